@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "alula/env.h"
+#include "alula/policy.h"
+
+namespace alula {
+
+struct Evaluation {
+  std::vector<double> returns;  ///< One per episode.
+  std::vector<std::int64_t> lengths;
+  double mean_return = 0;
+  double std_return = 0;
+  double mean_length = 0;
+  double terminated_share = 0;  ///< Of episodes that the task ended before its time limit.
+  std::map<std::string, double> metrics;  ///< The task's own figures, where any episode gave one.
+};
+
+/// Runs whole episodes with the policy's best actions. Each instance of `env` gets its share of
+/// them beforehand, so short episodes are not favoured. Throws ConfigError if the two do not fit.
+Evaluation evaluate(const Policy& policy, Env& env, int episodes, std::uint64_t seed = 0);
+
+/// The same on the built-in task that the policy was trained on, with `changes` to its parameters.
+Evaluation evaluate(const Policy& policy, int episodes, std::uint64_t seed = 0,
+                    const Parameters& changes = {});
+
+}  // namespace alula

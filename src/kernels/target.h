@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace alula::kernels {
+
+/// The instruction set that the kernels run on, such as "AVX2".
+std::string simd_target();
+
+/// All that this build can use on this CPU, best first.
+std::vector<std::string> simd_targets();
+
+/// Switches the whole process to one of those, or throws ConfigError. Not while kernels run.
+void use_simd_target(const std::string& name);
+
+/// One core's multiply-add rate on the current target, measured for about that long.
+double measure_peak_gflops(double seconds);
+
+}  // namespace alula::kernels

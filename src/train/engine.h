@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "alula/trainer.h"
+#include "config/settings.h"
+
+namespace alula {
+
+/// What an Engine is built from.
+struct EngineParts {
+  Config config;             // resolved or not
+  std::unique_ptr<Env> env;  // null for the built-in task
+  Teacher teacher;
+  /// Set by a checkpoint, which holds all it needs: the files that `config` names are not read.
+  bool is_resumed = false;
+  std::optional<Policy> teacher_policy;
+};
+
+/// The one training loop, behind Trainer. It collects a step or makes an update, whichever is due,
+/// and between any two of those its state is complete.
+class Engine {
+ public:
+  explicit Engine(EngineParts parts);
+  ~Engine();
+
+  /// Trains until steps() reaches `step` and no update is due; false if `should_stop` came first.
+  bool advance_to(std::int64_t step, const std::function<bool()>& should_stop = {});
+
+  /// Where `advance(steps)` should end. It counts from the last goal, which a vector step may have
+  /// overshot, so that overshoots do not add up.
+  std::int64_t goal_after(std::int64_t steps) const;
+
+  /// Changes `steps` in the configuration, and with it the span of the schedules.
+  void set_total_steps(std::int64_t steps);
+
+  /// Changes `threads`, which no result depends on.
+  void set_threads(int threads);
+
+  std::int64_t steps() const;
+  const Config& config() const { return config_; }
+  const Settings& settings() const { return settings_; }
+  const EnvSpec& spec() const;
+  bool is_built_in_task() const { return is_built_in_task_; }
+  const std::optional<Policy>& teacher_policy() const;
+
+  Metrics take_metrics();
+  Policy policy() const;
+  float value(std::span<const float> observation, std::span<const float> action) const;
+  void set_env_parameter(const std::string& key, const Parameter& value);
+  void restart_episodes();
+
+  /// Everything that changes while training. The environment's own arrays start with "env.".
+  void list_state(StateList& state);
+
+  /// Call after a file was read into the state list.
+  void finish_restoring(bool env_was_restored);
+
+ private:
+  struct Parts;
+
+  Config config_;
+  Settings settings_;
+  bool is_built_in_task_;
+  std::int64_t goal_ = 0;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace alula

@@ -1,0 +1,19 @@
+find_package(GTest REQUIRED)
+
+# One program per folder: test_kernels, test_io, ...
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
+foreach(source IN LISTS test_sources)
+  string(REGEX MATCH "^[^/]+" folder ${source})
+  set(program test_${folder})
+  if(NOT TARGET ${program})
+    add_executable(${program})
+    target_include_directories(${program} PRIVATE ${PROJECT_SOURCE_DIR}/src .)
+    target_compile_definitions(${program} PRIVATE ALULA_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+    # Optimising GoogleTest's macros takes far longer than it saves.
+    target_compile_options(${program} PRIVATE -O0)
+    target_link_libraries(${program} PRIVATE alula GTest::gtest_main GTest::gmock fmt::fmt
+                                             nlohmann_json::nlohmann_json)
+    add_test(NAME ${folder} COMMAND ${program})
+  endif()
+  target_sources(${program} PRIVATE ${source})
+endforeach()
