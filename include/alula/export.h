@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "alula/policy.h"
+
+namespace alula {
+
+/// What `export_c` wrote, and what it needs on a 32-bit microcontroller.
+struct ExportReport {
+  std::vector<std::string> files;
+  std::int64_t flash_bytes = 0;    ///< The constants, and an allowance for optimised code.
+  std::int64_t ram_bytes = 0;      ///< The caller's state, and an allowance for the stack.
+  std::int64_t multiply_adds = 0;  ///< Per step.
+  bool has_controller = false;     ///< Whether the files hold the quadrotor controller too.
+};
+
+/// Writes the policy as C99 to `name`.c and `name`.h in `folder`, which is created if need be.
+/// `name` also starts every identifier. Throws ConfigError for a bad name, or WriteError.
+ExportReport export_c(const Policy& policy, const std::string& folder,
+                      const std::string& name = "policy");
+
+/// Writes the policy as an ONNX model, replacing the file atomically. Throws WriteError.
+void export_onnx(const Policy& policy, const std::string& path);
+
+}  // namespace alula
