@@ -34,7 +34,8 @@ const Task* find_task(std::string_view name);
 /// Throws ConfigError, with the nearest name, if there is no such task.
 const Task& require_task(std::string_view name);
 
-/// `base` with `changes` laid over it. Naming a table anew (`airframe = "x500"`) drops its old keys.
+/// `base` with `changes` laid over it. Naming a table anew (`airframe = "x500"`) drops its old
+/// keys.
 Parameters overlay(Parameters base, const Parameters& changes);
 
 }  // namespace alula

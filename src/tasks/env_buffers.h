@@ -1,0 +1,47 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "alula/env.h"
+
+namespace alula {
+
+/// Owns all that an Env writes, for stepping one outside a Trainer.
+struct EnvBuffers {
+  std::vector<float> observation, privileged, reward, final_observation, final_privileged, metrics;
+  std::vector<std::uint8_t> active, terminated, truncated, skipped;
+
+  explicit EnvBuffers(const Env& env) {
+    const EnvSpec& spec = env.spec();
+    const auto count = static_cast<std::size_t>(env.size());
+    observation.resize(count * spec.agents * spec.observation_size);
+    privileged.resize(count * spec.privileged_size);
+    final_observation = observation;
+    final_privileged = privileged;
+    reward.resize(count);
+    metrics.resize(count * spec.metrics.size());
+    active.resize(count * spec.agents);
+    terminated.resize(count);
+    truncated = skipped = terminated;
+  }
+
+  void reset(Env& env, std::uint64_t seed) { env.reset(seed, fresh_output()); }
+  void step(Env& env, std::span<const float> actions) { env.step(actions, fresh_output()); }
+  bool has_ended(std::size_t i) const { return terminated[i] != 0 || truncated[i] != 0; }
+
+ private:
+  EnvOutput fresh_output() {
+    std::fill(active.begin(), active.end(), 1);
+    for (auto* flags : {&terminated, &truncated, &skipped}) {
+      std::fill(flags->begin(), flags->end(), 0);
+    }
+    return {observation, privileged,        active,           reward,  terminated,
+            truncated,   final_observation, final_privileged, metrics, skipped};
+  }
+};
+
+}  // namespace alula
