@@ -1,27 +1,69 @@
 cmake_minimum_required(VERSION 3.25)
-project(alula VERSION 0.1.0 LANGUAGES CXX)
+project(alula VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Deep reinforcement learning for continuous control, in seconds on a CPU")
+
+option(ALULA_BUILD_PROGRAM "Build the command-line program" ON)
+option(ALULA_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(ALULA_INSTALL "Install the library, its headers and the program" ${PROJECT_IS_TOP_LEVEL})
+option(ALULA_WERROR "Treat warnings as errors" OFF)
+set(ALULA_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-if(NOT CMAKE_BUILD_TYPE)
-  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Release, Debug or RelWithDebInfo" FORCE)
 endif()
 
-find_package(hwy REQUIRED)
-find_package(fmt REQUIRED)
-find_package(tomlplusplus REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(Threads REQUIRED)
+include(GNUInstallDirs)
+include(cmake/dependencies.cmake)
 
+# Whether a multiply and an add are fused must not be the compiler's choice: results would differ.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -ffp-contract=off -fno-math-errno)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  add_compile_options(-Wno-restrict)  # A false alarm for "text" + std::string.
+endif()
+if(ALULA_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(ALULA_SANITIZE)
+  add_compile_options(-fsanitize=${ALULA_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${ALULA_SANITIZE})
+endif()
+
+file(GLOB_RECURSE embedded_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+     presets/*.toml src/*)
+list(FILTER embedded_files INCLUDE REGEX "^presets/|/templates/")
+add_custom_command(
+  OUTPUT embedded.cpp
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} "-DFILES=${embedded_files}"
+          -DOUTPUT=embedded.cpp -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  DEPENDS cmake/embed.cmake ${embedded_files}
+  COMMENT "Embedding presets and templates"
+  VERBATIM)
+set_source_files_properties(${PROJECT_BINARY_DIR}/embedded.cpp PROPERTIES
+                            COMPILE_OPTIONS -Wno-overlength-strings)
+set_source_files_properties(src/core/version.cpp PROPERTIES
+                            COMPILE_DEFINITIONS ALULA_VERSION="${PROJECT_VERSION}")
 
 file(GLOB_RECURSE alula_sources CONFIGURE_DEPENDS src/*.cpp)
-add_library(alula STATIC ${alula_sources})
+add_library(alula STATIC ${alula_sources} ${PROJECT_BINARY_DIR}/embedded.cpp)
 add_library(alula::alula ALIAS alula)
-target_include_directories(alula PUBLIC include PRIVATE src)
+target_compile_features(alula PUBLIC cxx_std_20)
+target_include_directories(alula
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+  PRIVATE src)
 target_link_libraries(alula PRIVATE hwy::hwy fmt::fmt tomlplusplus::tomlplusplus
-                                    nlohmann_json::nlohmann_json Threads::Threads)
+                      $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> Threads::Threads)
 
-enable_testing()
-add_subdirectory(tests)
+if(ALULA_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(ALULA_INSTALL)
+  include(cmake/install.cmake)
+endif()

@@ -1,5 +1,3 @@
-find_package(GTest REQUIRED)
-
 # One program per folder: test_kernels, test_io, ...
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
 foreach(source IN LISTS test_sources)

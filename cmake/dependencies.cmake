@@ -1,0 +1,33 @@
+# Dependencies come from the system. Nothing is downloaded.
+
+set(missing "")
+
+# Finds a package, or notes what apt, Homebrew and conda-forge call it.
+macro(alula_find package apt brew conda)
+  find_package(${package} CONFIG QUIET)
+  if(NOT ${package}_FOUND)
+    string(APPEND missing " ${package}")
+    string(APPEND missing_apt " ${apt}")
+    string(APPEND missing_brew " ${brew}")
+    string(APPEND missing_conda " ${conda}")
+  endif()
+endmacro()
+
+find_package(Threads REQUIRED)
+alula_find(hwy libhwy-dev highway libhwy)
+alula_find(fmt libfmt-dev fmt fmt)
+alula_find(tomlplusplus libtomlplusplus-dev tomlplusplus tomlplusplus)
+alula_find(nlohmann_json nlohmann-json3-dev nlohmann-json nlohmann_json)
+if(ALULA_BUILD_PROGRAM)
+  alula_find(CLI11 libcli11-dev cli11 cli11)
+endif()
+if(ALULA_BUILD_TESTS)
+  alula_find(GTest "libgtest-dev libgmock-dev" googletest "gtest gmock")
+endif()
+
+if(missing)
+  message(FATAL_ERROR "Alula needs these libraries:${missing}. Install them with one of:\n"
+                      "  sudo apt-get install${missing_apt}\n"
+                      "  brew install${missing_brew}\n"
+                      "  conda install -c conda-forge${missing_conda}\n")
+endif()

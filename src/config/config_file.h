@@ -1,0 +1,24 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "alula/config.h"
+
+namespace alula {
+
+/// A Config that remembers its lines, for errors that show only once it is resolved.
+struct ConfigFile {
+  Config config;
+  std::string source;
+  std::map<std::string, int> lines;  // by key; a task parameter is "env.NAME"
+
+  /// Checks each key alone. Relative paths in the file count from its folder.
+  static ConfigFile load(const std::string& path);
+
+  /// `message`, after "source:line: " if it names a key that the file sets.
+  std::string locate(const std::string& message) const;
+};
+
+}  // namespace alula

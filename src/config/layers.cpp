@@ -1,0 +1,160 @@
+#include "config/layers.h"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "alula/errors.h"
+#include "config/assign.h"
+#include "config/settings.h"
+#include "config/toml_text.h"
+#include "core/embedded.h"
+#include "tasks/registry.h"
+
+namespace alula {
+namespace {
+
+/// C++ code can put anything in a member, so each is checked again.
+Config checked(Config config) {
+  for (const Key& key : all_keys()) {
+    if (const std::optional<Value> value = key.get(config)) {
+      key.put(config, checked_value(key, *value));
+    }
+  }
+  return config;
+}
+
+std::string algorithm_of(const Config& config) {
+  return config.algorithm.value_or(std::string(kAlgorithms.front()));
+}
+
+Config over_preset(std::string_view task, const Config& config) {
+  if (!config.preset.value_or(true)) return config;
+  return lay_over(find_preset(task, algorithm_of(config)).value_or(Config{}), config);
+}
+
+void check_combinations(const Settings& settings) {
+  const bool is_ppo = settings.algorithm == "ppo";
+  if (settings.lr_schedule == "kl" && !is_ppo) {
+    throw ConfigError(
+        fmt::format("'lr_schedule' can be kl only for ppo; use constant, linear or "
+                    "cosine for {}",
+                    settings.algorithm));
+  }
+  if (!is_ppo && settings.is_recurrent() && settings.burn_in >= settings.sequence_length) {
+    throw ConfigError(
+        fmt::format("'burn_in' ({}) must be less than 'sequence_length' ({}), or no "
+                    "step of a window is left to learn from",
+                    settings.burn_in, settings.sequence_length));
+  }
+  if (settings.algorithm == "sac" && settings.tune_alpha &&
+      static_cast<float>(settings.alpha) == 0) {
+    throw ConfigError("'alpha' must be above 0 to be tuned; for none, also set tune_alpha = false");
+  }
+  if (!is_ppo && settings.shared_batch && settings.actor_batch_size != settings.batch_size) {
+    throw ConfigError(
+        fmt::format("'actor_batch_size' ({}) can differ from 'batch_size' ({}) only "
+                    "with shared_batch = false",
+                    settings.actor_batch_size, settings.batch_size));
+  }
+}
+
+/// So that a stored configuration finds the file from any folder.
+void make_absolute(std::optional<std::string>& path) {
+  if (!path || path->empty()) return;
+  std::error_code error;
+  const std::filesystem::path absolute = std::filesystem::absolute(*path, error);
+  if (!error) path = absolute.string();
+}
+
+Config with_defaults(Config config) {
+  const std::string algorithm = algorithm_of(config);
+  require_keys_of(algorithm, config);
+  for (const Key& key : all_keys()) {
+    if (key.applies_to(algorithm) && !key.get(config)) key.put(config, key.default_for(algorithm));
+  }
+  // The preset is spelt out by now, and a later release's must not add to it.
+  config.preset = false;
+  make_absolute(config.initial_policy);
+  make_absolute(config.teacher);
+  check_combinations(make_settings(config));
+  return checked(std::move(config));
+}
+
+Parameters resolved_parameters(const Task& task, const Parameters& given) {
+  Parameters parameters;
+  try {
+    for (TaskParameter& each : task.resolve(given)) parameters[each.key] = std::move(each.value);
+  } catch (const ConfigError& error) {
+    for (const auto& [name, value] : given) {
+      const bool is_blamed = std::string_view(error.what()).find(name + "'") != std::string::npos;
+      if (is_blamed && find_key(name)) {
+        throw ConfigError(fmt::format(
+            "'env.{}' is not a parameter of {}; '{}' is a key of its own, and goes above [env]",
+            name, task.name, name));
+      }
+    }
+    throw;
+  }
+  return parameters;
+}
+
+}  // namespace
+
+Config lay_over(Config base, const Config& top) {
+  for (const Key& key : all_keys()) {
+    const std::optional<Value> value = key.get(top);
+    const Key* shared = find_key(key.fallback.same_as);
+    if (value || (shared && shared->get(top))) key.put(base, value);
+  }
+  base.env = overlay(std::move(base.env), top.env);
+  return base;
+}
+
+std::optional<Config> find_preset(std::string_view task, std::string_view algorithm) {
+  const std::string path = fmt::format("presets/{}/{}.toml", task, algorithm);
+  const std::optional<std::string_view> text = embedded_file(path);
+  if (!text) return std::nullopt;
+  return parse_config(*text, path);
+}
+
+Config with_gymnasium_preset(const Config& config) {
+  Config result = over_preset("gymnasium", checked(config));
+  result.preset = false;
+  return result;
+}
+
+Config Config::resolved() const {
+  Config config = checked(*this);
+  const std::string name = config.task.value_or("");
+  if (name.empty())
+    throw ConfigError("no task is named; set 'task' to one that 'alula tasks' lists");
+  const Task& built_in = require_task(name);
+  if (!config.algorithm) config.algorithm = built_in.default_algorithm;
+  config = with_defaults(over_preset(name, config));
+  config.env = resolved_parameters(built_in, config.env);
+  return config;
+}
+
+Config resolve_for_own_env(const Config& config) { return with_defaults(checked(config)); }
+
+Settings make_settings(const Config& resolved) {
+  const std::string algorithm = algorithm_of(resolved);
+  Config full = resolved;
+  for (const Key& key : all_keys()) {
+    if (key.get(full)) continue;
+    const Key* shared = find_key(key.fallback.same_as);
+    const Key& source = shared ? *shared : key;
+    const std::optional<Value> value = source.get(resolved);
+    key.put(full, value ? value : source.default_for(algorithm));
+    if (!key.fallback.automatic.empty()) key.put(full, std::numeric_limits<double>::quiet_NaN());
+  }
+  Settings settings;
+#define ALULA_KEY(type, name, used_by, fallback, allowed, help) \
+  settings.name = full.name.value_or(settings.name);
+#include "alula/config_keys.h"
+#undef ALULA_KEY
+  return settings;
+}
+
+}  // namespace alula

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "alula/config.h"
+
+namespace alula {
+
+/// `base` with all that `top` sets. A shared key in `top` also unsets `base`'s prefixed ones.
+Config lay_over(Config base, const Config& top);
+
+/// The file presets/TASK/ALGORITHM.toml, if there is one.
+std::optional<Config> find_preset(std::string_view task, std::string_view algorithm);
+
+/// `config` over presets/gymnasium/ for its algorithm, unless it says `preset = false`. Pass the
+/// result to a Trainer with the environment, or to resolve_for_own_env.
+Config with_gymnasium_preset(const Config& config);
+
+}  // namespace alula

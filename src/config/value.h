@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "alula/parameters.h"
+
+namespace alula {
+
+/// What a user can write after `key =`. Layer widths are held as a list of doubles.
+using Value = std::variant<bool, std::int64_t, double, std::string, std::vector<double>>;
+
+Parameter to_parameter(const Value& value);
+
+/// The value as TOML that reads back exactly.
+std::string to_toml(const Value& value);
+
+/// A decimal number that fills all of `text` but for spaces, whatever the locale.
+std::optional<Value> parse_number(std::string_view text);
+
+/// Users' text for a message: in quotes, shortened, and without control characters.
+std::string in_quotes(std::string_view text);
+
+std::string lower_case(std::string_view text);
+std::string_view trimmed(std::string_view text);
+
+}  // namespace alula
