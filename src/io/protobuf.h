@@ -1,17 +1,12 @@
 #pragma once
 
-#include <bit>
-#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
 
-namespace alula {
+#include "io/bytes.h"
 
-/// Appends the low `size` bytes of `value`, lowest first.
-inline void append_little_endian(std::string& bytes, std::uint64_t value, std::size_t size) {
-  for (std::size_t i = 0; i < size; ++i) bytes.push_back(static_cast<char>(value >> (8 * i)));
-}
+namespace alula {
 
 /// One message in the Protocol Buffers wire format. For a repeated field, add it once per element.
 class ProtoMessage {
@@ -25,13 +20,13 @@ class ProtoMessage {
 
   ProtoMessage& add_float(int field, float value) {
     append_tag(field, WireType::kFixed32);
-    append_little_endian(bytes_, std::bit_cast<std::uint32_t>(value), sizeof(value));
+    append_little_endian(bytes_, value);
     return *this;
   }
 
   ProtoMessage& add_double(int field, double value) {
     append_tag(field, WireType::kFixed64);
-    append_little_endian(bytes_, std::bit_cast<std::uint64_t>(value), sizeof(value));
+    append_little_endian(bytes_, value);
     return *this;
   }
 

@@ -1,0 +1,77 @@
+#include "io/metrics_log.h"
+
+#include <chrono>
+#include <cmath>
+#include <filesystem>
+#include <optional>
+#include <string_view>
+
+#include "io/json_text.h"
+#include "io/tensorboard.h"
+
+namespace alula {
+namespace {
+
+double wall_time() {
+  return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+std::string read_if_present(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::is_regular_file(path, ignored) ? read_file(path) : std::string();
+}
+
+/// The value that `key` has last in `lines`.
+std::optional<double> last_number(std::string_view lines, std::string_view key) {
+  const std::string label = json_string(key) + ':';
+  const std::size_t position = lines.rfind(label);
+  if (position == std::string_view::npos) return std::nullopt;
+  lines.remove_prefix(position + label.size());
+  return parse_json_number(lines.substr(0, lines.find_first_of(",}")));
+}
+
+std::string lines_up_to(std::string lines, std::int64_t last_step) {
+  std::size_t size = 0;
+  for (std::size_t end = 0; (end = lines.find('\n', size)) != std::string::npos; size = end + 1) {
+    const std::string_view line = std::string_view(lines).substr(size, end - size);
+    if (last_number(line, "step").value_or(0) > static_cast<double>(last_step)) break;
+  }
+  lines.resize(size);
+  return lines;
+}
+
+std::string json_line(std::int64_t step, const std::map<std::string, double>& metrics) {
+  std::string line = R"({"step":)" + std::to_string(step);
+  for (const auto& [name, value] : metrics) {
+    line.append(",").append(json_string(name)).append(":");
+    line.append(std::isfinite(value) ? json_number(value) : "null");
+  }
+  return line + "}\n";
+}
+
+}  // namespace
+
+MetricsLog::MetricsLog(const std::string& lines_path, const std::string& events_path,
+                       std::int64_t last_step)
+    : MetricsLog(lines_path, lines_up_to(read_if_present(lines_path), last_step), events_path,
+                 size_of_records_up_to(read_if_present(events_path), last_step)) {}
+
+MetricsLog::MetricsLog(const std::string& lines_path, const std::string& kept_lines,
+                       const std::string& events_path, std::uint64_t kept_events_size)
+    : earlier_seconds_(last_number(kept_lines, kSecondsMetric).value_or(0)),
+      lines_(lines_path, kept_lines.size()),
+      events_(events_path, kept_events_size) {
+  if (kept_events_size == 0) events_.append(version_record(wall_time()));
+}
+
+void MetricsLog::append(std::int64_t step, const std::map<std::string, double>& metrics) {
+  lines_.append(json_line(step, metrics));
+  events_.append(scalars_record(wall_time(), step, metrics));
+}
+
+void MetricsLog::sync() {
+  lines_.sync();
+  events_.sync();
+}
+
+}  // namespace alula

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "io/file.h"
+
+namespace alula {
+
+inline constexpr const char* kSecondsMetric = "time/seconds";
+
+/// The same metrics twice: as lines of JSON, and as TensorBoard events.
+class MetricsLog {
+ public:
+  /// Starts the files or continues them. Whatever they hold after `last_step` is cut off, since a
+  /// run that resumes from there will log it again.
+  MetricsLog(const std::string& lines_path, const std::string& events_path, std::int64_t last_step);
+
+  /// Steps must rise.
+  void append(std::int64_t step, const std::map<std::string, double>& metrics);
+
+  void sync();
+
+  /// kSecondsMetric in the last line that was kept on opening, or 0.
+  double earlier_seconds() const { return earlier_seconds_; }
+
+ private:
+  MetricsLog(const std::string& lines_path, const std::string& kept_lines,
+             const std::string& events_path, std::uint64_t kept_events_size);
+
+  double earlier_seconds_;
+  LogFile lines_;
+  LogFile events_;
+};
+
+}  // namespace alula
