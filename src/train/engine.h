@@ -47,6 +47,7 @@ class Engine {
   const EnvSpec& spec() const;
   bool is_built_in_task() const { return is_built_in_task_; }
   const std::optional<Policy>& teacher_policy() const;
+  bool has_teacher() const;  // a policy or a function
 
   Metrics take_metrics();
   Policy policy() const;

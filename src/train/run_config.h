@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "alula/config.h"
+#include "train/engine.h"
+
+namespace alula {
+
+/// For an engine fresh from a run's checkpoint: gives it `steps`, or else the total of the run's
+/// config.toml at `path`, and that file's threads. Returns what the file says, if it exists. Throws
+/// ConfigError if anything else in it was edited, which would otherwise pass without effect.
+std::optional<Config> apply_run_config(const std::string& path, std::optional<std::int64_t> steps,
+                                       bool env_has_changed, Engine& engine);
+
+}  // namespace alula

@@ -1,0 +1,51 @@
+#include "train/run_evaluator.h"
+
+#include "alula/errors.h"
+#include "alula/evaluate.h"
+#include "policy/policy_data.h"
+#include "train/engine.h"
+
+namespace alula {
+namespace {
+
+Metrics metrics_of(const Evaluation& result) {
+  Metrics metrics = {{kMeanReturnMetric, result.mean_return},
+                     {"eval/std_return", result.std_return},
+                     {"eval/mean_length", result.mean_length},
+                     {"eval/terminated_share", result.terminated_share}};
+  for (const auto& [name, value] : result.metrics) metrics.emplace("eval/" + name, value);
+  return metrics;
+}
+
+bool have_same_sizes(const EnvSpec& a, const EnvSpec& b) {
+  return a.observation_size == b.observation_size && a.action_low.size() == b.action_low.size();
+}
+
+}  // namespace
+
+RunEvaluator::RunEvaluator(const Engine& engine,
+                           const std::function<std::unique_ptr<Env>()>& make_env)
+    : episodes_(make_env || engine.is_built_in_task() ? engine.settings().eval_episodes : 0),
+      seed_(Random(static_cast<std::uint64_t>(engine.settings().seed), "evaluation").bits()) {
+  if (!is_enabled() || !make_env) return;
+  env_ = make_env();
+  if (!env_ || !have_same_sizes(env_->spec(), engine.spec())) {
+    throw ConfigError(
+        "the environment for evaluation must have the same observation and action sizes as the "
+        "one for training");
+  }
+}
+
+std::optional<Metrics> RunEvaluator::measure(const Policy& policy,
+                                             const std::function<bool()>& /*should_stop*/) {
+  if (!env_) return metrics_of(evaluate(policy, episodes_, seed_));
+  for (const auto& [key, value] : policy.data().env) {
+    const auto found = applied_.find(key);
+    if (found != applied_.end() && found->second == value) continue;
+    env_->set_parameter(key, value);
+    applied_[key] = value;
+  }
+  return metrics_of(evaluate(policy, *env_, episodes_, seed_));
+}
+
+}  // namespace alula

@@ -1,0 +1,163 @@
+#include "train/run_folder.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+
+#include "alula/errors.h"
+
+namespace alula {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kLockFile = ".lock";
+constexpr std::array kRunFiles = {kCheckpointFile, kConfigFile,  kPolicyFile,
+                                  kBestPolicyFile, kMetricsFile, kEventsFile};
+
+bool is_present(const std::string& path) {
+  std::error_code ignored;
+  return fs::exists(path, ignored);
+}
+
+std::optional<std::string_view> first_run_file(const std::string& folder) {
+  for (const std::string_view name : kRunFiles) {
+    if (is_present(path_in(folder, name))) return name;
+  }
+  return std::nullopt;
+}
+
+/// Nothing if another holds the lock. Otherwise, clears away what a killed holder left.
+std::optional<Descriptor> try_lock(const std::string& folder) {
+  Descriptor lock(::open(path_in(folder, kLockFile).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
+  if (lock.get() < 0) throw_write_error(folder, errno);
+  // Any other failure means a file system without locks, as on some clusters. Train there anyway.
+  if (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return std::nullopt;
+  for (const std::string_view name : kRunFiles) remove_stale_temporaries(path_in(folder, name));
+  return lock;
+}
+
+void remove_run_files(const std::string& folder) {
+  std::error_code ignored;
+  for (const std::string_view name : kRunFiles) fs::remove(path_in(folder, name), ignored);
+  fs::remove(path_in(folder, kLockFile), ignored);
+}
+
+void remove_draft(const std::string& draft) {
+  remove_run_files(draft);
+  ::rmdir(draft.c_str());
+}
+
+/// A folder that exists may be a mount point or a shell's directory, so it is never replaced.
+std::optional<Descriptor> fill_in_place(const std::string& folder,
+                                        const std::function<void(const std::string&)>& fill) {
+  if (first_run_file(folder)) return std::nullopt;
+  std::optional<Descriptor> lock = try_lock(folder);
+  if (!lock || first_run_file(folder)) return std::nullopt;
+  try {
+    fill(folder);
+  } catch (...) {
+    remove_run_files(folder);
+    throw;
+  }
+  return lock;
+}
+
+/// The draft's name is fixed, so that the next start takes over one that a kill left behind.
+std::optional<Descriptor> fill_and_rename(const std::string& path,
+                                          const std::function<void(const std::string&)>& fill) {
+  fs::path folder = path;
+  while (!folder.has_filename() || folder.filename() == ".") folder = folder.parent_path();
+  create_folder(folder.parent_path().string());
+  const std::string draft =
+      (folder.parent_path() / ("." + folder.filename().string() + ".draft")).string();
+  if (::mkdir(draft.c_str(), 0777) != 0 && errno != EEXIST) throw_write_error(path, errno);
+  std::optional<Descriptor> lock;
+  try {
+    lock = try_lock(draft);
+    if (!lock) return std::nullopt;
+    fill(draft);
+    if (std::rename(draft.c_str(), folder.c_str()) != 0) throw_write_error(path, errno);
+    return lock;
+  } catch (const Error&) {
+    if (lock) remove_draft(draft);
+    if (is_present(path)) return std::nullopt;  // another process was quicker
+    throw;
+  }
+}
+
+[[noreturn]] void throw_in_use(const std::string& path) {
+  throw ConfigError(
+      fmt::format("{} is in use by a run that is still going; stop that first", path));
+}
+
+}  // namespace
+
+std::string path_in(const std::string& folder, std::string_view name) {
+  return (fs::path(folder) / name).string();
+}
+
+bool holds_run(const std::string& folder) { return is_present(path_in(folder, kCheckpointFile)); }
+
+RunFolder::RunFolder(const std::string& path, Descriptor lock)
+    : path_(path),
+      absolute_path_(fs::absolute(path).string()),
+      lock_(std::move(lock)),
+      owner_(::getpid()) {}
+
+RunFolder::~RunFolder() {
+  // Closing is not enough: processes forked since, such as an environment's workers, share the
+  // lock.
+  if (lock_.get() >= 0 && owner_ == ::getpid()) ::flock(lock_.get(), LOCK_UN);
+}
+
+std::optional<RunFolder> RunFolder::create(const std::string& path,
+                                           const std::function<void(const std::string&)>& fill) {
+  std::error_code ignored;
+  const bool is_folder = fs::is_directory(path, ignored);
+  if (!is_folder && is_present(path)) return std::nullopt;
+  std::optional<Descriptor> lock =
+      is_folder ? fill_in_place(path, fill) : fill_and_rename(path, fill);
+  if (!lock) return std::nullopt;
+  return RunFolder(path, std::move(*lock));
+}
+
+RunFolder RunFolder::open(const std::string& path) {
+  if (path.empty() || !holds_run(path)) {
+    std::error_code ignored;
+    const std::string cause = fs::is_directory(path, ignored)
+                                  ? fmt::format("it has no {}", kCheckpointFile)
+                              : is_present(path) ? "it is a file; name the run's folder"
+                                                 : "there is no such folder";
+    throw FileError(fmt::format("cannot resume {}: {}", path, cause));
+  }
+  std::optional<Descriptor> lock = try_lock(path);
+  if (!lock) throw_in_use(path);
+  return {path, std::move(*lock)};
+}
+
+void RunFolder::refuse(const std::string& path) {
+  if (holds_run(path)) {
+    throw ConfigError(fmt::format(
+        "{0} already holds a run; choose another folder, or continue it with 'alula resume {0}'",
+        path));
+  }
+  if (const std::optional<std::string_view> name = first_run_file(path)) {
+    throw ConfigError(fmt::format(
+        "{} already holds a {}, which a run would overwrite; choose another folder", path, *name));
+  }
+  std::error_code ignored;
+  if (is_present(path) && !fs::is_directory(path, ignored)) {
+    throw ConfigError(fmt::format("{} is a file; name a folder for the run", path));
+  }
+  throw_in_use(path);
+}
+
+}  // namespace alula
