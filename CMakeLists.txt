@@ -60,7 +60,11 @@ target_include_directories(alula
 target_link_libraries(alula PRIVATE hwy::hwy fmt::fmt tomlplusplus::tomlplusplus
                       $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> Threads::Threads)
 
+if(ALULA_BUILD_PROGRAM)
+  add_subdirectory(cli)
+endif()
 if(ALULA_BUILD_TESTS)
+  add_subdirectory(benchmarks)
   enable_testing()
   add_subdirectory(tests)
 endif()

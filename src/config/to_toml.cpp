@@ -60,7 +60,7 @@ std::string write_parameters(const Config& config) {
   std::string text = "[env]\n";
   Parameters left = config.env;
   const auto write = [&](const std::string& name, const Parameter& parameter) {
-    const Value value = std::visit([](const auto& held) { return Value(held); }, parameter);
+    const Value value = from_parameter(parameter);
     text += fmt::format("{} = {}\n", parameter_name(name, config.env), to_toml(value));
   };
   for (const TaskParameter& documented : documented_parameters(config)) {

@@ -44,6 +44,10 @@ Parameter to_parameter(const Value& value) {
       value);
 }
 
+Value from_parameter(const Parameter& parameter) {
+  return std::visit([](const auto& held) { return Value(held); }, parameter);
+}
+
 std::string to_toml(const Value& value) {
   if (const auto* flag = std::get_if<bool>(&value)) return *flag ? "true" : "false";
   if (const auto* whole = std::get_if<std::int64_t>(&value)) return std::to_string(*whole);

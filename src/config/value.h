@@ -15,6 +15,7 @@ namespace alula {
 using Value = std::variant<bool, std::int64_t, double, std::string, std::vector<double>>;
 
 Parameter to_parameter(const Value& value);
+Value from_parameter(const Parameter& parameter);
 
 /// The value as TOML that reads back exactly.
 std::string to_toml(const Value& value);

@@ -1,0 +1,94 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "alula/errors.h"
+#include "alula/evaluate.h"
+#include "command.h"
+#include "config/value.h"
+#include "output.h"
+#include "policy/policy_data.h"
+#include "setup.h"
+#include "tasks/registry.h"
+
+namespace alula::cli {
+namespace {
+
+constexpr int kDefaultEpisodes = 100;
+constexpr int kMostEpisodes = 1 << 24;
+constexpr int kMostOutsideEnvs = 16;
+
+Parameters parameter_changes(const std::vector<std::string>& settings) {
+  for (const std::string& setting : settings) {
+    if (!trimmed(setting).starts_with("env.")) {
+      throw ConfigError(fmt::format("eval changes only the task, with --set env.KEY=VALUE, not {}",
+                                    in_quotes(setting)));
+    }
+  }
+  Config config;
+  apply_settings(settings, config);
+  return config.env;
+}
+
+Evaluation evaluate_on_its_task(const Policy& policy, int episodes, std::uint64_t seed,
+                                const Parameters& changes, const Hooks& hooks) {
+  const PolicyData& data = policy.data();
+  if (data.is_built_in_task) return evaluate(policy, episodes, seed, changes);
+  const std::unique_ptr<Env> env = make_outside_env(data.task, std::min(episodes, kMostOutsideEnvs),
+                                                    overlay(data.env, changes), hooks);
+  return evaluate(policy, *env, episodes, seed);
+}
+
+JsonFields to_json(const Evaluation& result) {
+  JsonFields metrics;
+  for (const auto& [name, value] : result.metrics) metrics.emplace_back(name, json_number(value));
+  return {{"episodes", std::to_string(result.returns.size())},
+          {"mean_return", json_number(result.mean_return)},
+          {"std_return", json_number(result.std_return)},
+          {"mean_length", json_number(result.mean_length)},
+          {"terminated_share", json_number(result.terminated_share)},
+          {"metrics", json_object(metrics)}};
+}
+
+Table to_table(const Evaluation& result) {
+  Table rows = {{"episodes", std::to_string(result.returns.size())},
+                {"mean_return", fmt::format("{:.5g}", result.mean_return)},
+                {"std_return", fmt::format("{:.5g}", result.std_return)},
+                {"mean_length", fmt::format("{:.5g}", result.mean_length)},
+                {"terminated_share", fmt::format("{:.4g}", result.terminated_share)}};
+  for (const auto& [name, value] : result.metrics) {
+    rows.push_back({name, fmt::format("{:.4g}", value)});
+  }
+  return rows;
+}
+
+int eval(const Arguments& arguments, const Hooks& hooks) {
+  const auto episodes = static_cast<int>(
+      arguments.integer("--episodes", 1, kMostEpisodes).value_or(kDefaultEpisodes));
+  const auto seed = static_cast<std::uint64_t>(arguments.integer("--seed", 0).value_or(0));
+  const Parameters changes = parameter_changes(arguments.all("--set"));
+  const Policy policy = load_policy(arguments.text("RUN"));
+
+  const Evaluation result = evaluate_on_its_task(policy, episodes, seed, changes, hooks);
+  if (arguments.has("--json")) {
+    print_line(json_object(to_json(result)));
+  } else {
+    print_table(to_table(result));
+  }
+  return kSuccess;
+}
+
+}  // namespace
+
+Command eval_command() {
+  return {"eval",
+          "Evaluate a policy on the task that it was trained on",
+          {{"RUN", "", "A run's folder, or a policy file"},
+           {"--episodes", "N", fmt::format("Episodes to run; {} by default", kDefaultEpisodes)},
+           {"--seed", "N", "Decides the episodes; 0 by default"},
+           {"--set", "env.KEY=VALUE", "Change a parameter of the task; may be repeated"},
+           json_option()},
+          eval};
+}
+
+}  // namespace alula::cli

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace alula::cli {
+
+/// To stdout. Throws WriteError, for instance if the disk is full.
+void print(std::string_view text);
+void print_line(std::string_view text);
+
+/// Rows of cells, in columns as wide as their widest cell.
+using Table = std::vector<std::vector<std::string>>;
+void print_table(const Table& rows);
+
+/// A line on stderr. Nothing is worth failing for there.
+void note(std::string_view text);
+
+/// `text` as one word of a shell command that the user may copy.
+std::string shell_word(const std::string& text);
+
+/// Names, each with a value that is JSON already.
+using JsonFields = std::vector<std::pair<std::string, std::string>>;
+
+std::string json_string(std::string_view text);
+std::string json_number(double number);  // null unless finite
+std::string json_array(const std::vector<std::string>& elements);
+std::string json_object(const JsonFields& fields);
+
+}  // namespace alula::cli

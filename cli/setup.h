@@ -1,0 +1,30 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "alula/run.h"
+#include "command.h"
+#include "config/config_file.h"
+
+namespace alula::cli {
+
+/// TASK and the options that configure a run.
+std::vector<Option> config_options();
+
+/// The resolved configuration that those options ask for, with the lines of the keys that a file
+/// decided. Throws ConfigError or FileError.
+ConfigFile resolve_config(const Arguments& arguments, const Hooks& hooks);
+
+/// Applies each `--set KEY=VALUE`.
+void apply_settings(const std::vector<std::string>& settings, Config& config);
+
+/// `count` instances of a task that is not built in. Throws ConfigError if there is no way to.
+std::unique_ptr<Env> make_outside_env(const std::string& task, int count,
+                                      const Parameters& keywords, const Hooks& hooks);
+
+/// What a run with this resolved configuration needs beside it; nothing for a built-in task.
+RunParts make_run_parts(const Config& config, const Hooks& hooks);
+
+}  // namespace alula::cli

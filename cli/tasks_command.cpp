@@ -1,0 +1,50 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "command.h"
+#include "config/keys.h"
+#include "config/layers.h"
+#include "output.h"
+#include "tasks/registry.h"
+
+namespace alula::cli {
+namespace {
+
+std::vector<std::string> presets_of(const Task& task) {
+  std::vector<std::string> algorithms;
+  for (const std::string_view algorithm : kAlgorithms) {
+    if (find_preset(task.name, algorithm)) algorithms.emplace_back(algorithm);
+  }
+  return algorithms;
+}
+
+int list_tasks(const Arguments& arguments, const Hooks& /*hooks*/) {
+  Table rows = {{"TASK", "DEFAULT", "PRESETS", "GOAL"}};
+  std::vector<std::string> objects;
+  for (const Task& task : all_tasks()) {
+    std::vector<std::string> presets = presets_of(task);
+    rows.push_back({std::string(task.name), std::string(task.default_algorithm),
+                    fmt::format("{}", fmt::join(presets, " ")), std::string(task.summary)});
+    std::ranges::transform(presets, presets.begin(), json_string);
+    objects.push_back(json_object({{"name", json_string(task.name)},
+                                   {"summary", json_string(task.summary)},
+                                   {"default_algorithm", json_string(task.default_algorithm)},
+                                   {"presets", json_array(presets)}}));
+  }
+  if (arguments.has("--json")) {
+    print_line(json_object({{"tasks", json_array(objects)}}));
+  } else {
+    print_table(rows);
+  }
+  return kSuccess;
+}
+
+}  // namespace
+
+Command tasks_command() {
+  return {"tasks", "List the built-in tasks and their presets", {json_option()}, list_tasks};
+}
+
+}  // namespace alula::cli

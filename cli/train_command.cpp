@@ -1,0 +1,38 @@
+#include "alula/errors.h"
+#include "command.h"
+#include "setup.h"
+#include "signals.h"
+#include "training.h"
+
+namespace alula::cli {
+namespace {
+
+Run start(const ConfigFile& file, const std::string& folder, const Hooks& hooks) {
+  try {
+    RunParts parts = make_run_parts(file.config, hooks);
+    defer_interrupts();
+    return Run::start(file.config, folder, std::move(parts));
+  } catch (const ConfigError& error) {
+    throw ConfigError(file.locate(error.what()));
+  }
+}
+
+int train(const Arguments& arguments, const Hooks& hooks) {
+  if (arguments.has("--out") && arguments.text("--out").empty()) {
+    throw ConfigError("--out is empty; name a folder, or leave it out for one under runs/");
+  }
+  Run run = start(resolve_config(arguments, hooks), arguments.text("--out"), hooks);
+  return train_and_report(run, arguments);
+}
+
+}  // namespace
+
+Command train_command() {
+  std::vector<Option> options = config_options();
+  options.push_back({"--out", "DIR", "The run's folder; runs/TASK-ALGO-TIME by default"});
+  options.push_back(quiet_option());
+  options.push_back(json_option());
+  return {"train", "Train a policy", options, train};
+}
+
+}  // namespace alula::cli
