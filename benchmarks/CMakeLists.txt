@@ -1,0 +1,15 @@
+add_custom_target(benchmarks)
+if(TARGET alula_program)
+  add_dependencies(benchmarks alula_program)
+endif()
+
+# Each source file is a program: peak.cpp becomes bin/bench_peak.
+file(GLOB benchmark_sources CONFIGURE_DEPENDS *.cpp)
+foreach(source IN LISTS benchmark_sources)
+  cmake_path(GET source STEM name)
+  add_executable(bench_${name} ${source})
+  set_target_properties(bench_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  target_include_directories(bench_${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(bench_${name} PRIVATE alula fmt::fmt)
+  add_dependencies(benchmarks bench_${name})
+endforeach()

@@ -1,0 +1,181 @@
+#!/usr/bin/env python3
+"""Trains the presets over several seeds, evaluates each policy and compares with the targets.
+
+    benchmarks/learning.py classic
+    benchmarks/learning.py pendulum:td3 --seeds 3 --set learning_rate=3e-3
+
+Exits with 1 if a target is missed. Times are those of the whole training process.
+"""
+
+import argparse
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from statistics import median
+
+import harness
+
+ALGORITHMS = ("sac", "td3", "ppo")
+
+
+@dataclass(frozen=True)
+class Case:
+    """Its target is met if `needed` of the seeds 1 to `seeds` keep within every limit."""
+
+    task: str
+    algorithm: str
+    needed: int = 0
+    seeds: int = 5
+    seconds: float | None = None
+    is_median_time: bool = False
+    at_least: dict[str, float] = field(default_factory=dict)
+    at_most: dict[str, float] = field(default_factory=dict)
+    settings: tuple[str, ...] = ()
+    variant: str = ""
+
+    @property
+    def name(self) -> str:
+        return ":".join(filter(None, (self.task, self.algorithm, self.variant)))
+
+    def is_met_by(self, figures: dict[str, float]) -> bool:
+        at_most = dict(self.at_most)
+        if self.seconds and not self.is_median_time:
+            at_most["seconds"] = self.seconds
+        return all(figures.get(name, -INF) >= low for name, low in self.at_least.items()) and all(
+            figures.get(name, INF) <= high for name, high in at_most.items()
+        )
+
+
+INF = float("inf")
+PRECISE = {"terminated_share": 0.01, "rms_error_m": 0.05, "action_change": 0.05}
+AIRBORNE = {"terminated_share": 0.02, "rms_error_m": 0.10}
+MEMORY = [
+    Case(task, algorithm, 4, 5, 30, at_least=goal)
+    for task, goal in (
+        ("pendulum-position", {"mean_return": -175.0}),
+        ("pendulum-velocity", {"mean_return": -250.0}),
+        ("recall", {"success": 0.95}),
+    )
+    for algorithm in ALGORITHMS
+]
+GROUPS = {
+    "classic": [
+        Case("pendulum", "sac", 9, 10, 0.25, is_median_time=True, at_least={"mean_return": -160}),
+        Case("pendulum", "td3", 9, 10, 0.4, at_least={"mean_return": -160}),
+        Case("pendulum", "ppo", 9, 10, 0.5, at_least={"mean_return": -170}),
+        *(
+            Case("mountain-car", each, 9, 10, 5, at_least={"mean_return": 90})
+            for each in ALGORITHMS
+        ),
+    ],
+    "memory": MEMORY,
+    "no-memory": [
+        replace(case, needed=0, settings=("actor_gru=[]", "critic_gru=[]"), variant="no-memory")
+        for case in MEMORY
+    ],
+    "flight": [
+        Case("quadrotor", "ppo", 4, 5, 10, at_most=PRECISE),
+        Case("quadrotor", "sac", 4, 5, 60, at_most=AIRBORNE),
+        Case("quadrotor", "td3", 4, 5, 60, at_most=AIRBORNE),
+        Case(
+            "quadrotor",
+            "ppo",
+            4,
+            5,
+            60,
+            at_most=AIRBORNE,
+            settings=("env.airframe=x500",),
+            variant="x500",
+        ),
+    ],
+    "teams": [Case("bottleneck", "ppo", 2, 3, 120, at_least={"success": 0.85})],
+}
+
+
+def select(name: str) -> list[Case]:
+    """A group, a case or all of a task's cases; anything else is trained without a target."""
+    if name in GROUPS:
+        return GROUPS[name]
+    cases = [case for group in GROUPS.values() for case in group]
+    chosen = [case for case in cases if case.name == name or (case.task == name and case.needed)]
+    task, _, algorithm = name.partition(":")
+    return chosen or [Case(task, algorithm)]
+
+
+def run_seed(case: Case, seed: int, arguments: argparse.Namespace) -> dict[str, float]:
+    settings = [f"algorithm={case.algorithm}"] if case.algorithm else []
+    settings += [f"seed={seed}", *case.settings]
+    if arguments.jobs > 1:
+        settings.append("threads=1")
+    with tempfile.TemporaryDirectory() as scratch:
+        run = Path(arguments.keep or scratch) / f"{Path(case.name).name.replace(':', '-')}-{seed}"
+        try:
+            timing = harness.timed_training(
+                arguments.build, case.task, settings + arguments.set, run
+            )
+            figures = harness.evaluation(arguments.build, run, arguments.episodes)
+        except RuntimeError as error:
+            print(f"{case.name} seed {seed} failed: {error}", file=sys.stderr)
+            return {}
+    hidden = ("episodes", "std_return")
+    shown = {name: value for name, value in figures.items() if name not in hidden}
+    return {"seconds": timing.seconds, **shown}
+
+
+def describe(figures: dict[str, float]) -> str:
+    return "  ".join(f"{name} {value:.4g}" for name, value in figures.items())
+
+
+def run_case(case: Case, arguments: argparse.Namespace) -> list[str]:
+    """Prints a line per seed, and returns the case's row of the summary."""
+    seeds = range(arguments.first_seed, arguments.first_seed + (arguments.seeds or case.seeds))
+    results = []
+    with ThreadPoolExecutor(arguments.jobs) as pool:
+        runs = pool.map(lambda seed: run_seed(case, seed, arguments), seeds)
+        for seed, figures in zip(seeds, runs, strict=True):
+            mark = "  MISS" if case.needed and not case.is_met_by(figures) else ""
+            print(f"{case.name} seed {seed}:  {describe(figures)}{mark}", flush=True)
+            results.append(figures)
+
+    medians = {}
+    for name in ["seconds", *([*case.at_least, *case.at_most] or ["mean_return"])]:
+        if values := [figures[name] for figures in results if name in figures]:
+            medians[name] = median(values)
+    seconds = medians.pop("seconds", INF)
+    row = [case.name, f"{seconds:.3g}", describe(medians)]
+    if not case.needed:
+        return [*row, "", "", "" if all(results) else "missed"]
+
+    passed = sum(map(case.is_met_by, results))
+    is_met = passed * case.seeds >= case.needed * len(results) and seconds <= (case.seconds or INF)
+    limits = [f"{name} >= {low}" for name, low in case.at_least.items()]
+    limits += [f"{name} <= {high}" for name, high in case.at_most.items()]
+    target = f"{', '.join(limits)} in {case.seconds} s on {case.needed} of {case.seeds}"
+    return [*row, f"{passed} of {len(results)}", target, "met" if is_met else "missed"]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument(
+        "names", nargs="+", help=f"{', '.join(GROUPS)}, TASK, TASK:ALGORITHM or FILE.toml"
+    )
+    parser.add_argument("--seeds", type=int, help="how many; by default as the target says")
+    parser.add_argument("--first-seed", type=int, default=1)
+    parser.add_argument("--episodes", type=int, default=1000, help="per evaluation")
+    parser.add_argument("--jobs", type=int, default=1, help="runs at once, then on a thread each")
+    parser.add_argument("--keep", metavar="DIR", help="keep the run folders here")
+    harness.add_common_options(parser)
+    arguments = parser.parse_args()
+
+    rows = [run_case(case, arguments) for name in arguments.names for case in select(name)]
+    print()
+    harness.print_table([["Case", "Median s", "Median", "Seeds within", "Target", "Result"], *rows])
+    return int(any(row[-1] == "missed" for row in rows))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
