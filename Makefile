@@ -1,0 +1,68 @@
+# Each target installs what it needs. CMAKE_OPTIONS and BENCH_OPTIONS are passed on.
+
+BUILD ?= build
+PYTHON ?= python3
+VENV ?= .venv
+ALULA := $(BUILD)/bin/alula
+JOBS ?= $(shell nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
+CXX_FILES = $(shell find include src cli python tests benchmarks examples \
+              \( -name 'build*' -o -name templates \) -prune -o \
+              \( -name '*.h' -o -name '*.cpp' \) -print 2>/dev/null)
+
+.PHONY: program demo test bench lint format install clean configure
+.NOTPARALLEL:
+
+## Builds build/bin/alula.
+program: configure
+	cmake --build $(BUILD) -j $(JOBS) --target alula_program
+
+## Trains a quadrotor to fly, evaluates the policy and exports it as C.
+demo: program
+	rm -rf $(BUILD)/demo
+	$(ALULA) train quadrotor --seed 1 --out $(BUILD)/demo/run
+	$(ALULA) eval $(BUILD)/demo/run --episodes 1000
+	$(ALULA) export $(BUILD)/demo/run --format c --out $(BUILD)/demo/firmware
+
+## Runs every test.
+test: configure $(VENV)/installed
+	scripts/system-packages test
+	cmake --build $(BUILD) -j $(JOBS)
+	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
+	ALULA_PROGRAM=$(abspath $(ALULA)) ALULA_BUILD_DIR=$(abspath $(BUILD)) $(VENV)/bin/pytest
+
+## Times the workloads. BENCH_OPTIONS="sac-64 --repeats 3" picks among them.
+bench: configure
+	scripts/system-packages python
+	cmake --build $(BUILD) -j $(JOBS) --target benchmarks
+	$(PYTHON) benchmarks/speed.py --build $(BUILD) $(BENCH_OPTIONS)
+
+lint: configure $(VENV)/installed
+	scripts/system-packages lint
+	@clang-format --dry-run --Werror $(CXX_FILES)
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/mypy
+	BUILD=$(BUILD) JOBS=$(JOBS) scripts/tidy
+
+format: $(VENV)/installed
+	scripts/system-packages lint
+	@clang-format -i $(CXX_FILES)
+	$(VENV)/bin/ruff check --select I --fix
+	$(VENV)/bin/ruff format
+
+## Installs the program, the library and its headers, under PREFIX if that is given.
+install: program
+	cmake --install $(BUILD) $(if $(PREFIX),--prefix $(PREFIX))
+
+clean:
+	rm -rf $(BUILD) build-debug build-sanitize build-tsan
+
+configure:
+	scripts/system-packages build
+	cmake --preset release -B $(BUILD) --log-level=WARNING $(CMAKE_OPTIONS)
+
+$(VENV)/installed: requirements-dev.txt
+	scripts/system-packages python
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r requirements-dev.txt
+	touch $@

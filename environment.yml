@@ -1,0 +1,20 @@
+# For macOS, other distributions, and users without root:
+#   conda env create -f environment.yml && conda activate alula && make demo
+name: alula
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - cli11
+  - cmake>=3.25
+  - cxx-compiler
+  - fmt
+  - gmock
+  - gtest
+  - libhwy
+  - make
+  - ninja
+  - nlohmann_json
+  - pip
+  - python>=3.11
+  - tomlplusplus

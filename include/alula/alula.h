@@ -1,0 +1,18 @@
+#pragma once
+
+// All of Alula's C++ interface.
+
+#include "alula/batch_env.h"
+#include "alula/config.h"
+#include "alula/env.h"
+#include "alula/errors.h"
+#include "alula/evaluate.h"
+#include "alula/export.h"
+#include "alula/parameters.h"
+#include "alula/policy.h"
+#include "alula/random.h"
+#include "alula/run.h"
+#include "alula/state.h"
+#include "alula/tasks.h"
+#include "alula/trainer.h"
+#include "alula/version.h"
