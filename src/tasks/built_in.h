@@ -15,6 +15,8 @@ TaskBuilder build_pendulum_position;
 TaskBuilder build_pendulum_velocity;
 TaskBuilder build_mountain_car;
 TaskBuilder build_recall;
+TaskBuilder build_quadrotor;
+TaskBuilder build_quadrotor_x500;
 
 /// The range of every key that counts an episode's steps.
 constexpr Bounds kEpisodeSteps{1, 1e9};

@@ -11,10 +11,9 @@ namespace {
 class MountainCar {
  public:
   explicit MountainCar(ParameterTable& table)
-      : power_(static_cast<float>(
-            table.number("power", 0.0015, {0, 1}, "Speed gained in a step at full force"))),
-        goal_velocity_(static_cast<float>(table.number("goal_velocity", 0, {-0.07, 0.07},
-                                                       "Least speed that counts at the flag"))),
+      : power_(table.single("power", 0.0015, {0, 1}, "Speed gained in a step at full force")),
+        goal_velocity_(
+            table.single("goal_velocity", 0, {-0.07, 0.07}, "Least speed that counts at the flag")),
         time_limit_(
             table.integer("episode_steps", 999, kEpisodeSteps, "Steps until the time limit")) {}
 

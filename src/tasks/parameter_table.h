@@ -22,6 +22,9 @@ class ParameterTable {
   explicit ParameterTable(Parameters given) : given_(std::move(given)) {}
 
   double number(const std::string& key, double fallback, Bounds bounds, std::string_view help);
+  float single(const std::string& key, double fallback, Bounds bounds, std::string_view help) {
+    return static_cast<float>(number(key, fallback, bounds, help));
+  }
   int integer(const std::string& key, int fallback, Bounds bounds, std::string_view help);
   std::string choice(const std::string& key, const std::vector<std::string>& options,
                      std::string_view help);  // the first option is the default

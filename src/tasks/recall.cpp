@@ -15,10 +15,9 @@ class Recall {
       : episode_steps_(table.integer("episode_steps", 40, kEpisodeSteps, "Steps in an episode")),
         wait_steps_(table.integer("wait_steps", 20, {0, episode_steps_ - 1.0},
                                   "Steps at the start in which the point cannot move")),
-        step_size_(static_cast<float>(
-            table.number("step_size", 0.1, {0, 10}, "Largest move per axis and step [m]"))),
-        success_radius_(static_cast<float>(table.number(
-            "success_radius", 0.15, {0, 10}, "An episode that ends this near is a success [m]"))) {}
+        step_size_(table.single("step_size", 0.1, {0, 10}, "Largest move per axis and step [m]")),
+        success_radius_(table.single("success_radius", 0.15, {0, 10},
+                                     "An episode that ends this near is a success [m]")) {}
 
   static EnvSpec spec() {
     return {.name = "recall",

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "tasks/parameter_table.h"
+
+namespace alula {
+
+constexpr int kMaxRotors = 32;
+
+using Matrix3 = std::array<std::array<float, 3>, 3>;
+
+struct Rotor {
+  std::array<float, 3> position{};  // from the centre of mass: x forward, y left, z up
+  float spin = 0;                   // 1 if it turns clockwise seen from above, else -1
+  float hover_speed = 0;            // derived; in [0, 1]
+
+  float hover_action() const { return 2 * hover_speed - 1; }
+};
+
+struct Airframe {
+  float mass = 0;
+  Matrix3 inertia{};
+  Matrix3 inverse_inertia{};            // derived
+  std::array<float, 3> thrust_curve{};  // a rotor at speed r in [0, 1] gives c0 + c1 r + c2 r²
+  float torque_ratio = 0;
+  float lag_up = 0;
+  float lag_down = 0;
+  std::vector<Rotor> rotors;
+};
+
+/// Declares the keys `airframe.*`, over the preset or file that `airframe` names, or else over
+/// `fallback`. Call it last: it refuses unknown keys, and then an airframe that cannot fly.
+Airframe read_airframe(ParameterTable& table, const std::string& fallback, double gravity);
+
+}  // namespace alula
