@@ -61,6 +61,8 @@ std::string foreign_advice(std::string_view name) {
     advice = "; leave out the commas";
   } else if (text && lower_case(*text) == "auto" && !key.fallback.automatic.empty()) {
     advice = "; leave it unset for the automatic value";
+  } else if (text && lower_case(*text).starts_with("auto") && key.name == "ent_coef") {
+    advice = "; for sac use 'alpha' and 'tune_alpha'";
   }
   throw ConfigError(fmt::format("'{}' must be {}, not {}{}", key.name, key.describe_values(),
                                 in_quotes(text ? *text : to_toml(value)), advice));
@@ -84,6 +86,13 @@ double checked_number(const Key& key, const Value& value) {
   }
   if (!is_within(key.allowed, *number)) refuse(key, value);
   return *number;
+}
+
+/// "100.000" is a hundred thousand in much of the world, and a hundred in TOML.
+bool has_thousands_point(std::string_view text) {
+  const std::size_t point = text.find('.');
+  return point <= 3 && text.size() == point + 4 &&
+         text.find_first_not_of("0123456789.") == std::string_view::npos;
 }
 
 std::int64_t checked_integer(const Key& key, const Value& value) {
@@ -122,6 +131,9 @@ std::string checked_text(const Key& key, const Value& value) {
 Value checked_value(const Key& key, const Value& value) {
   if (key.type == KeyType::kText) return checked_text(key, value);
   const auto* text = std::get_if<std::string>(&value);
+  if (text && key.type == KeyType::kInteger && has_thousands_point(trimmed(*text))) {
+    refuse(key, value, "; write it without a thousands separator");
+  }
   const Value unquoted = text ? parse_value(*text) : value;
   if (key.type == KeyType::kInteger) return checked_integer(key, unquoted);
   if (key.type == KeyType::kNumber) return checked_number(key, unquoted);
@@ -131,7 +143,7 @@ Value checked_value(const Key& key, const Value& value) {
 }
 
 void set_value(Config& config, std::string_view name, const Value& value) {
-  if (name.starts_with(kEnvPrefix) && name != kEnvPrefix) {
+  if (name.starts_with(kEnvPrefix)) {
     config.env[std::string(name.substr(kEnvPrefix.size()))] = to_parameter(value);
     return;
   }
@@ -144,12 +156,12 @@ void Config::set(std::string_view key, std::string_view value) {
   const std::string_view name = trimmed(key);
   const Key* known = find_key(name);
   const bool is_quoted = value.starts_with('"') || value.starts_with('\'');
-  if (known && known->type == KeyType::kText && !is_quoted) {
-    set_value(*this, name, std::string(value));
-  } else if (known && known->type == KeyType::kWidths && !trimmed(value).starts_with('[')) {
+  if (!known || is_quoted) {
+    set_value(*this, name, parse_value(value));
+  } else if (known->type == KeyType::kWidths && !trimmed(value).starts_with('[')) {
     set_value(*this, name, fmt::format("[{}]", value));  // Shells treat brackets as patterns.
   } else {
-    set_value(*this, name, parse_value(value));
+    set_value(*this, name, std::string(value));
   }
 }
 

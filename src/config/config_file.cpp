@@ -13,6 +13,18 @@
 namespace alula {
 namespace {
 
+/// A whole number that was written with a point is judged by its spelling.
+Value as_written(const TomlEntry& entry, std::string_view bytes) {
+  const Key* key = find_key(entry.key);
+  if (!key || key->type != KeyType::kInteger || !std::holds_alternative<double>(entry.value)) {
+    return entry.value;
+  }
+  const std::string text = to_plain_text(bytes, "");
+  std::string_view line = line_of(text, entry.line);
+  line.remove_prefix(line.find('=') + 1);
+  return std::string(trimmed(line.substr(0, line.find('#'))));
+}
+
 ConfigFile parse_file(std::string_view bytes, const std::string& source) {
   std::vector<TomlEntry> entries = parse_toml(bytes, source);
   // The algorithm goes first, so that a misspelt key gets a suggestion from among its keys.
@@ -21,7 +33,7 @@ ConfigFile parse_file(std::string_view bytes, const std::string& source) {
   ConfigFile file{.config = {}, .source = source, .lines = {}};
   for (const TomlEntry& entry : entries) {
     try {
-      set_value(file.config, entry.key, entry.value);
+      set_value(file.config, entry.key, as_written(entry, bytes));
     } catch (const ConfigError& error) {
       throw ConfigError(fmt::format("{}:{}: {}", source, entry.line, error.what()));
     }

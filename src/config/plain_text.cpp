@@ -152,6 +152,13 @@ std::string to_plain_text(std::string_view bytes, const std::string& source) {
   return text;
 }
 
+std::string_view line_of(std::string_view text, std::size_t number) {
+  for (; number > 1 && text.find('\n') != std::string_view::npos; --number) {
+    text.remove_prefix(text.find('\n') + 1);
+  }
+  return text.substr(0, text.find('\n'));
+}
+
 std::string syntax_hint(std::string_view line) {
   line = trimmed(line.substr(0, line.find('#')));
   const std::size_t equals = line.find('=');

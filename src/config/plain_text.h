@@ -17,6 +17,9 @@ std::string read_toml_file(const std::string& path);
 /// parser's stack and for word processors' characters outside strings and comments.
 std::string to_plain_text(std::string_view bytes, const std::string& source);
 
+/// Lines count from 1.
+std::string_view line_of(std::string_view text, std::size_t number);
+
 /// The likely cause of a syntax error on this line, or nothing.
 std::string syntax_hint(std::string_view line);
 

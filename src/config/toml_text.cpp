@@ -14,13 +14,6 @@ namespace {
 
 constexpr std::size_t kLongestKey = 200;
 
-std::string_view line_of(std::string_view text, std::size_t number) {
-  for (; number > 1 && text.find('\n') != std::string_view::npos; --number) {
-    text.remove_prefix(text.find('\n') + 1);
-  }
-  return text.substr(0, text.find('\n'));
-}
-
 std::optional<Value> to_scalar(const toml::node& node) {
   if (const auto* flag = node.as_boolean()) return flag->get();
   if (const auto* whole = node.as_integer()) return whole->get();

@@ -1,0 +1,200 @@
+#include <fmt/format.h>
+
+#include <cmath>
+#include <cstdlib>
+
+#include "config/helpers.h"
+#include "config/keys.h"
+#include "config/layers.h"
+#include "config/settings.h"
+#include "io/file.h"
+#include "tasks/registry.h"
+
+namespace alula {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+const std::filesystem::path kRoot = std::filesystem::path(ALULA_TESTS_DIR).parent_path();
+
+Config resolve(const std::string& text) {
+  return parse("task = 'pendulum'\npreset = false\n" + text).resolved();
+}
+
+TEST(Resolving, EveryTaskAndAlgorithmIsCompleteStableAndStorable) {
+  for (const Task& task : all_tasks()) {
+    for (const std::string_view algorithm : kAlgorithms) {
+      SCOPED_TRACE(fmt::format("{} {}", task.name, algorithm));
+      Config config;
+      config.task = task.name;
+      config.algorithm = algorithm;
+      const Config resolved = config.resolved();
+      EXPECT_EQ(resolved.preset, false);
+      EXPECT_EQ(resolved.resolved(), resolved);
+      EXPECT_EQ(parse(resolved.to_toml()), resolved);
+      EXPECT_EQ(resolved.env.size(), task.resolve(resolved.env).size());
+      for (const Key& key : all_keys()) {
+        if (!key.applies_to(algorithm) || key.default_for(algorithm)) {
+          EXPECT_EQ(key.get(resolved).has_value(), key.applies_to(algorithm)) << key.name;
+        }
+      }
+    }
+  }
+}
+
+TEST(Resolving, EveryPresetFileIsAppliedUnlessSkipped) {
+  int count = 0;
+  for (const auto& file : std::filesystem::recursive_directory_iterator(kRoot / "presets")) {
+    if (file.path().extension() != ".toml") continue;
+    SCOPED_TRACE(file.path());
+    ++count;
+    Config config;
+    config.task = file.path().parent_path().filename().string();
+    config.algorithm = file.path().stem().string();
+    const auto finish = [](const Config& given) {
+      return given.task == "gymnasium" ? resolve_for_own_env(with_gymnasium_preset(given))
+                                       : given.resolved();
+    };
+    const Config tuned = finish(config);
+    config.preset = false;
+    EXPECT_EQ(tuned, finish(lay_over(Config::load(file.path()), config)));
+    EXPECT_EQ(finish(config).actor_hidden, (std::vector{64, 64}));
+  }
+  EXPECT_GE(count, 3);
+}
+
+TEST(Resolving, TheTaskChoosesTheAlgorithm) {
+  for (const Task& task : all_tasks()) {
+    Config config;
+    config.task = task.name;
+    EXPECT_EQ(config.resolved().algorithm, task.default_algorithm);
+  }
+}
+
+TEST(Resolving, DefaultsDependOnTheAlgorithm) {
+  EXPECT_EQ(resolve("algorithm = 'sac'").policy_delay, 1);
+  EXPECT_EQ(resolve("algorithm = 'td3'").policy_delay, 2);
+  EXPECT_EQ(resolve("algorithm = 'ppo'").n_envs, 8);
+}
+
+TEST(Resolving, AnOwnEnvironmentGetsNoPresetAndKeepsItsParameters) {
+  const Config own = resolve_for_own_env(parse("task = 'pendulum'\nenv.anything = 1"));
+  Config expected = resolve("algorithm = 'sac'");
+  expected.env = {{"anything", 1.0}};
+  EXPECT_EQ(own, expected);
+}
+
+TEST(Resolving, PathsHoldFromAnyFolder) {
+  EXPECT_EQ(resolve("initial_policy = 'p'").initial_policy,
+            (std::filesystem::current_path() / "p").string());
+  EXPECT_EQ(resolve("").initial_policy, "");
+}
+
+TEST(Resolving, BadCombinationsAreRefused) {
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"lr_schedule = 'kl'", "only for ppo"},
+      {"critic_gru = [8]\nburn_in = 4\nsequence_length = 4", "less than 'sequence_length'"},
+      {"alpha = 0", "tune_alpha = false"},
+      {"actor_batch_size = 7", "shared_batch = false"},
+      {"n_epochs = 1", "key of ppo"},
+      {"[env]\nactor_learning_rate = 1", "goes above [env]"},
+      {"algorithm = 'ppo'\nlr_schedule = 'kl'", "(accepted)"},
+      {"burn_in = 4\nsequence_length = 4\nactor_encoder = [8]", "(accepted)"},
+      {"alpha = 0\ntune_alpha = false", "(accepted)"},
+      {"actor_batch_size = 7\nshared_batch = false", "(accepted)"},
+  };
+  for (const auto& each : cases) {
+    EXPECT_THAT(refusal([&] { resolve(each.first); }), HasSubstr(each.second));
+  }
+  EXPECT_THAT(refusal([] { Config().resolved(); }), HasSubstr("no task"));
+}
+
+TEST(Resolving, MembersSetInCodeAreCheckedToo) {
+  Config config;
+  config.task = "pendulum";
+  config.gamma = std::nan("");
+  EXPECT_THAT(refusal([&] { config.resolved(); }), HasSubstr("'gamma'"));
+  config.gamma.reset();
+  config.critic_hidden = std::vector{-1};
+  EXPECT_THAT(refusal([&] { resolve_for_own_env(config); }), HasSubstr("'critic_hidden'"));
+}
+
+TEST(Layers, ASharedKeyOverridesEarlierPrefixedOnesButNotItsOwnLayers) {
+  const Config base = parse("actor_learning_rate = 1\ncritic_learning_rate = 2\nseed = 5");
+  const Config top = parse("learning_rate = 3\ncritic_learning_rate = 4");
+  EXPECT_EQ(lay_over(base, top), parse("learning_rate = 3\ncritic_learning_rate = 4\nseed = 5"));
+  EXPECT_EQ(lay_over(top, base), parse("learning_rate = 3\nactor_learning_rate = 1\n"
+                                       "critic_learning_rate = 2\nseed = 5"));
+}
+
+TEST(Layers, EditingTheSharedKeyOfAPrintedConfigurationReachesThePrefixedOnes) {
+  std::string text = resolve("learning_rate = 0.25").to_toml();
+  EXPECT_THAT(text, HasSubstr("\n# actor_learning_rate = 0.25\n"));
+  EXPECT_THAT(text, Not(HasSubstr("n_epochs")));
+  const std::string line = "\nlearning_rate = 0.25";
+  text.replace(text.find(line), line.size(), "\nlearning_rate = 0.5");
+  EXPECT_EQ(make_settings(parse(text).resolved()).actor_learning_rate, 0.5);
+}
+
+TEST(Settings, HoldInheritedAndAutomaticValues) {
+  const Settings settings = make_settings(resolve("tau = 0.5\nactor_activation = 'tanh'"));
+  EXPECT_EQ(settings.critic_tau, 0.5);
+  EXPECT_EQ(settings.actor_activation, "tanh");
+  EXPECT_EQ(settings.critic_activation, "relu");
+  EXPECT_TRUE(std::isnan(settings.target_entropy));
+  EXPECT_EQ(make_settings(resolve("target_entropy = -2")).target_entropy, -2);
+}
+
+TEST(Keys, InheritOnlyFromAKeyOfTheSameTypeThatHasADefault) {
+  for (const Key& key : all_keys()) {
+    if (key.fallback.same_as.empty()) continue;
+    const Key* shared = find_key(key.fallback.same_as);
+    ASSERT_NE(shared, nullptr) << key.name;
+    EXPECT_EQ(shared->type, key.type) << key.name;
+    EXPECT_TRUE(shared->default_for("sac")) << key.name;
+  }
+}
+
+std::string describe_default(const Key& key) {
+  if (!key.fallback.same_as.empty()) return fmt::format("as `{}`", key.fallback.same_as);
+  if (!key.fallback.automatic.empty()) return std::string(key.fallback.automatic);
+  std::string first;
+  std::string others;
+  for (const std::string_view algorithm : kAlgorithms) {
+    if (!key.applies_to(algorithm)) continue;
+    const std::string value = fmt::format("`{}`", to_toml(*key.default_for(algorithm)));
+    if (first.empty()) first = value;
+    if (value != first) others += fmt::format("; {} {}", algorithm, value);
+  }
+  return first + others;
+}
+
+std::string key_reference() {
+  std::string text;
+  for (const char* group : {"sac, td3 and ppo", "sac and td3", "sac", "td3", "ppo"}) {
+    text += fmt::format("\n### For {}\n\n| Key | Default | Takes | Meaning |\n|---|---|---|---|\n",
+                        group);
+    for (const Key& key : all_keys()) {
+      if (key.describe_algorithms() != group) continue;
+      text += fmt::format("| `{}` | {} | {} | {} |\n", key.name, describe_default(key),
+                          key.describe_values(), key.help);
+    }
+  }
+  return text;
+}
+
+TEST(Keys, TheReferencePageIsCurrent) {
+  const std::string path = kRoot / "docs/configuration.md";
+  const std::string page = read_file(path);
+  const std::string_view marker = "-->\n";
+  const std::string expected = page.substr(0, page.rfind(marker) + marker.size()) + key_reference();
+  if (std::getenv("ALULA_UPDATE_DOCS")) write_file(path, expected);
+  EXPECT_TRUE(read_file(path) == expected) << "run: ALULA_UPDATE_DOCS=1 build/tests/test_config";
+  for (const Key& key : all_keys()) {
+    EXPECT_NE(expected.find(fmt::format("\n| `{}` |", key.name)), std::string::npos) << key.name;
+  }
+}
+
+}  // namespace
+}  // namespace alula
