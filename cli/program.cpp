@@ -19,7 +19,7 @@ namespace alula::cli {
 namespace {
 
 std::vector<Command> all_commands() {
-  return {train_command(), resume_command(), eval_command(),
+  return {train_command(), resume_command(), eval_command(), export_command(),
           tasks_command(), config_command(), info_command()};
 }
 

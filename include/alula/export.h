@@ -18,11 +18,12 @@ struct ExportReport {
 };
 
 /// Writes the policy as C99 to `name`.c and `name`.h in `folder`, which is created if need be.
-/// `name` also starts every identifier. Throws ConfigError for a bad name, or WriteError.
+/// `name` also starts every identifier. Throws ConfigError for a bad name or for weights that
+/// could overflow a float, or WriteError.
 ExportReport export_c(const Policy& policy, const std::string& folder,
                       const std::string& name = "policy");
 
-/// Writes the policy as an ONNX model, replacing the file atomically. Throws WriteError.
+/// Writes the policy as an ONNX model, in a folder that is created if need be. Throws WriteError.
 void export_onnx(const Policy& policy, const std::string& path);
 
 }  // namespace alula

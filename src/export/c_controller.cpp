@@ -1,0 +1,117 @@
+#include "export/c_controller.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <numbers>
+#include <numeric>
+#include <string>
+#include <vector>
+
+#include "export/observation_limit.h"
+#include "tasks/quadrotor/parameters.h"
+
+namespace alula {
+namespace {
+
+/// A longer gap than this means that something else has been flying.
+constexpr int kRestartPeriods = 25;
+
+/// The signs of (forward, left) of PX4's quadrotor X: front right, back left, front left, back
+/// right.
+constexpr std::array<std::array<float, 2>, 4> kPx4Corners = {{{1, -1}, {-1, 1}, {1, 1}, {-1, -1}}};
+
+/// For each of PX4's motors, the airframe's. Any layout but an X keeps the airframe's order.
+std::vector<std::size_t> px4_order(const std::vector<Rotor>& rotors) {
+  std::vector<std::size_t> order;
+  for (const std::array<float, 2>& corner : kPx4Corners) {
+    const auto found = std::find_if(rotors.begin(), rotors.end(), [&](const Rotor& rotor) {
+      return rotor.position[0] * corner[0] > 0 && rotor.position[1] * corner[1] > 0;
+    });
+    if (found != rotors.end()) order.push_back(static_cast<std::size_t>(found - rotors.begin()));
+  }
+  if (order.size() != kPx4Corners.size() || rotors.size() != kPx4Corners.size()) {
+    order.resize(rotors.size());
+    std::iota(order.begin(), order.end(), 0);
+  }
+  return order;
+}
+
+std::string motor_table(const std::vector<Rotor>& rotors, const std::vector<std::size_t>& order) {
+  std::string table = " *   FLU  PX4  forward     left  spin  hover";
+  for (std::size_t i = 0; i < rotors.size(); ++i) {
+    const Rotor& rotor = rotors[i];
+    table +=
+        fmt::format("\n *   {:3}  {:3}  {:7.3f}  {:7.3f}  {:4}  {:.3f}", i,
+                    std::find(order.begin(), order.end(), i) - order.begin(), rotor.position[0],
+                    rotor.position[1], rotor.spin > 0 ? "cw" : "ccw", rotor.hover_speed);
+  }
+  return table;
+}
+
+void add_motors(const std::vector<Rotor>& rotors, TemplateFields& fields) {
+  const std::vector<std::size_t> order = px4_order(rotors);
+  std::vector<float> hover_actions;
+  hover_actions.reserve(rotors.size());
+  for (const Rotor& rotor : rotors) hover_actions.push_back(rotor.hover_action());
+  fields.values.insert({{"motors", motor_table(rotors, order)},
+                        {"px4_motors", fmt::format("{}", fmt::join(order, ", "))},
+                        {"hover_actions", float_lines(hover_actions)}});
+}
+
+std::string limit_literal(float limit) {
+  return float_literal(std::min(limit, kSmallestObservationLimit));
+}
+
+void add_limits(const QuadrotorParameters& p, TemplateFields& fields) {
+  // Training is dense within the starts' range, and thin near the error that counts as a crash.
+  const float position =
+      std::min(p.max_position_error, std::max(p.start_position, p.max_position_error / 3));
+  const float velocity = 3 * std::max(p.start_velocity, 1.0F);
+  // The second derivative of size · (sin 2a / 2, sin a, 0)
+  const float rate = 2 * std::numbers::pi_v<float> / p.lap_seconds;
+  const float acceleration = p.path_size * rate * rate;
+  fields.values.insert({{"position_limit", limit_literal(position)},
+                        {"velocity_limit", limit_literal(velocity)},
+                        {"body_rate_limit", limit_literal(p.max_body_rate)},
+                        {"acceleration_x_limit", limit_literal(2 * acceleration)},
+                        {"acceleration_y_limit", limit_literal(acceleration)}});
+}
+
+void add_layout(const QuadrotorParameters& p, TemplateFields& fields) {
+  namespace layout = quadrotor_observation;
+  const int history_size = p.observation_size() - layout::kActions;
+  fields.values.insert({{"position_error", std::to_string(layout::kPositionError)},
+                        {"velocity_error", std::to_string(layout::kVelocityError)},
+                        {"acceleration", std::to_string(layout::kReferenceAcceleration)},
+                        {"rotation", std::to_string(layout::kRotation)},
+                        {"body_rate", std::to_string(layout::kBodyRate)},
+                        {"history_size", std::to_string(history_size)},
+                        {"history_room", std::to_string(std::max(history_size, 1))}});
+}
+
+/// A policy from a wrapped environment may bear the task's name and still differ from it.
+bool fits(const PolicyData& data, const QuadrotorParameters& p) {
+  return data.observation_size() == p.observation_size() &&
+         data.action_low == std::vector<float>(p.airframe.rotors.size(), -1) &&
+         data.action_high == std::vector<float>(p.airframe.rotors.size(), 1) &&
+         data.control_rate_hz == p.control_rate_hz;
+}
+
+}  // namespace
+
+bool add_controller_fields(const PolicyData& data, TemplateFields& fields) {
+  if (!data.is_built_in_task || !is_quadrotor_task(data.task) || data.sees_privileged) return false;
+  const QuadrotorParameters parameters = quadrotor_parameters(data.task, data.env);
+  if (!fits(data, parameters)) return false;
+  add_motors(parameters.airframe.rotors, fields);
+  add_limits(parameters, fields);
+  add_layout(parameters, fields);
+  fields.values["restart_periods"] = std::to_string(kRestartPeriods);
+  return true;
+}
+
+}  // namespace alula
