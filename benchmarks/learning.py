@@ -79,16 +79,7 @@ GROUPS = {
         Case("quadrotor", "ppo", 4, 5, 10, at_most=PRECISE),
         Case("quadrotor", "sac", 4, 5, 60, at_most=AIRBORNE),
         Case("quadrotor", "td3", 4, 5, 60, at_most=AIRBORNE),
-        Case(
-            "quadrotor",
-            "ppo",
-            4,
-            5,
-            60,
-            at_most=AIRBORNE,
-            settings=("env.airframe=x500",),
-            variant="x500",
-        ),
+        Case("quadrotor-x500", "ppo", 4, 5, 60, at_most=AIRBORNE),
     ],
     "teams": [Case("bottleneck", "ppo", 2, 3, 120, at_least={"success": 0.85})],
 }

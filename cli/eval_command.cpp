@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "alula/errors.h"
 #include "alula/evaluate.h"
@@ -10,6 +11,7 @@
 #include "policy/policy_data.h"
 #include "setup.h"
 #include "tasks/registry.h"
+#include "train/robustness.h"
 
 namespace alula::cli {
 namespace {
@@ -62,6 +64,34 @@ Table to_table(const Evaluation& result) {
   return rows;
 }
 
+std::string to_json(const std::vector<RobustnessRow>& rows) {
+  std::vector<std::string> objects;
+  objects.reserve(rows.size());
+  for (const RobustnessRow& row : rows) {
+    objects.push_back(json_object({{"quantity", json_string(row.quantity)},
+                                   {"key", json_string("env." + row.key)},
+                                   {"value", json_number(row.value)},
+                                   {"in_trained_range", row.is_trained ? "true" : "false"},
+                                   {"terminated_share", json_number(row.crash_share)},
+                                   {"rms_error_m", json_number(row.rms_error_m)},
+                                   {"action_change", json_number(row.action_change)}}));
+  }
+  return json_array(objects);
+}
+
+Table to_table(const std::vector<RobustnessRow>& rows) {
+  const auto figure = [](double value) {
+    return std::isnan(value) ? "-" : fmt::format("{:.3f}", value);
+  };
+  Table table = {{"QUANTITY", "SETTING", "TRAINED", "CRASHES", "RMS ERROR [m]", "ACTION CHANGE"}};
+  for (const RobustnessRow& row : rows) {
+    table.push_back({row.quantity, fmt::format("env.{}={:.4g}", row.key, row.value),
+                     row.is_trained ? "yes" : "no", fmt::format("{:.1f}%", 100 * row.crash_share),
+                     figure(row.rms_error_m), figure(row.action_change)});
+  }
+  return table;
+}
+
 int eval(const Arguments& arguments, const Hooks& hooks) {
   const auto episodes = static_cast<int>(
       arguments.integer("--episodes", 1, kMostEpisodes).value_or(kDefaultEpisodes));
@@ -69,11 +99,20 @@ int eval(const Arguments& arguments, const Hooks& hooks) {
   const Parameters changes = parameter_changes(arguments.all("--set"));
   const Policy policy = load_policy(arguments.text("RUN"));
 
+  std::vector<RobustnessRow> robustness;
+  if (arguments.has("--robustness"))
+    robustness = measure_robustness(policy, episodes, seed, changes);
   const Evaluation result = evaluate_on_its_task(policy, episodes, seed, changes, hooks);
   if (arguments.has("--json")) {
-    print_line(json_object(to_json(result)));
-  } else {
-    print_table(to_table(result));
+    JsonFields fields = to_json(result);
+    if (!robustness.empty()) fields.emplace_back("robustness", to_json(robustness));
+    print_line(json_object(fields));
+    return kSuccess;
+  }
+  print_table(to_table(result));
+  if (!robustness.empty()) {
+    print_line("");
+    print_table(to_table(robustness));
   }
   return kSuccess;
 }
@@ -81,14 +120,16 @@ int eval(const Arguments& arguments, const Hooks& hooks) {
 }  // namespace
 
 Command eval_command() {
-  return {"eval",
-          "Evaluate a policy on the task that it was trained on",
-          {{"RUN", "", "A run's folder, or a policy file"},
-           {"--episodes", "N", fmt::format("Episodes to run; {} by default", kDefaultEpisodes)},
-           {"--seed", "N", "Decides the episodes; 0 by default"},
-           {"--set", "env.KEY=VALUE", "Change a parameter of the task; may be repeated"},
-           json_option()},
-          eval};
+  return {
+      "eval",
+      "Evaluate a policy on the task that it was trained on",
+      {{"RUN", "", "A run's folder, or a policy file"},
+       {"--episodes", "N", fmt::format("Episodes to run; {} by default", kDefaultEpisodes)},
+       {"--seed", "N", "Decides the episodes; 0 by default"},
+       {"--set", "env.KEY=VALUE", "Change a parameter of the task; may be repeated"},
+       {"--robustness", "", "For the quadrotor: push mass, thrust, lag, delay and wind in turn"},
+       json_option()},
+      eval};
 }
 
 }  // namespace alula::cli

@@ -89,6 +89,9 @@ void apply_settings(const std::vector<std::string>& settings, Config& config) {
 ConfigFile resolve_config(const Arguments& arguments, const Hooks& hooks) {
   ConfigFile file = file_layer(arguments.text("TASK"));
   const Config flags = flag_layer(arguments);
+  if (!file.source.empty() && !file.config.task && !flags.task) {
+    throw ConfigError(file.source + ": names no task; add a line such as task = \"pendulum\"");
+  }
   for (const Key& key : all_keys()) {
     if (key.get(flags)) file.lines.erase(std::string(key.name));
   }

@@ -132,7 +132,7 @@ Config Config::resolved() const {
   const Task& built_in = require_task(name);
   if (!config.algorithm) config.algorithm = built_in.default_algorithm;
   config = with_defaults(over_preset(name, config));
-  config.env = resolved_parameters(built_in, config.env);
+  config.env = resolved_parameters(built_in, with_numbers_unquoted(config.env));
   return config;
 }
 

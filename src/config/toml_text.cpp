@@ -114,7 +114,7 @@ Parameters load_parameters(const std::string& path) {
   for (const TomlEntry& entry : parse_toml(read_toml_file(path), path)) {
     parameters[entry.key] = to_parameter(entry.value);
   }
-  return parameters;
+  return with_numbers_unquoted(std::move(parameters));
 }
 
 }  // namespace alula

@@ -77,6 +77,15 @@ std::optional<Value> parse_number(std::string_view text) {
   return std::nullopt;
 }
 
+Parameters with_numbers_unquoted(Parameters parameters) {
+  for (auto& [name, parameter] : parameters) {
+    const auto* text = std::get_if<std::string>(&parameter);
+    const std::optional<Value> number = text ? parse_number(*text) : std::nullopt;
+    if (number) parameter = to_parameter(*number);
+  }
+  return parameters;
+}
+
 std::string in_quotes(std::string_view text) {
   constexpr std::size_t kLongest = 80;
   std::string result = "'";

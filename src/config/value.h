@@ -23,6 +23,9 @@ std::string to_toml(const Value& value);
 /// A decimal number that fills all of `text` but for spaces, whatever the locale.
 std::optional<Value> parse_number(std::string_view text);
 
+/// With each text that is a number replaced by that number.
+Parameters with_numbers_unquoted(Parameters parameters);
+
 /// Users' text for a message: in quotes, shortened, and without control characters.
 std::string in_quotes(std::string_view text);
 

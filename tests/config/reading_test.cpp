@@ -201,7 +201,7 @@ TEST(Reading, AnyFiniteNumberAndAwkwardNamesSurviveARoundTrip) {
 TEST(Files, ParametersAreFlattened) {
   const Scratch scratch;
   const std::string path = scratch.write(
-      "frame.toml", "mass = 2\r\n[[rotors]]\r\nat = [1, 2.5]\r\n[[rotors]]\r\nturn = 'cw'\r\n");
+      "frame.toml", "mass = '2'\r\n[[rotors]]\r\nat = [1, 2.5]\r\n[[rotors]]\r\nturn = 'cw'\r\n");
   const Parameters expected = {
       {"mass", 2.0}, {"rotors.0.at", std::vector{1.0, 2.5}}, {"rotors.1.turn", std::string("cw")}};
   EXPECT_EQ(load_parameters(path), expected);

@@ -85,6 +85,10 @@ TEST(Resolving, AnOwnEnvironmentGetsNoPresetAndKeepsItsParameters) {
   EXPECT_EQ(own, expected);
 }
 
+TEST(Resolving, ATasksNumbersMayBeQuoted) {
+  EXPECT_EQ(resolve("env.g = '3.5'"), resolve("env.g = 3.5"));
+}
+
 TEST(Resolving, PathsHoldFromAnyFolder) {
   EXPECT_EQ(resolve("initial_policy = 'p'").initial_policy,
             (std::filesystem::current_path() / "p").string());

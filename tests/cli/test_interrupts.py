@@ -1,0 +1,59 @@
+import contextlib
+import json
+import signal
+import time
+
+import pytest
+
+
+@contextlib.contextmanager
+def endless_run(alula):
+    """A process that has begun to train in the folder `run`."""
+    arguments = ["tiny.toml", "--steps", "1e9", "--out", "run", "--json"]
+    with alula.start("train", *arguments, "--set", "eval_episodes=0") as process:
+        try:
+            assert process.stderr.readline().startswith("Training")
+            time.sleep(0.05)
+            yield process
+        finally:
+            process.kill()
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_saves_a_run_that_resumes_exactly(alula, number):
+    with endless_run(alula) as process:
+        process.send_signal(number)
+        process.send_signal(number)
+        stdout, stderr = process.communicate(timeout=60)
+    assert process.returncode == 130
+    assert "alula resume run" in stderr
+
+    total = json.loads(stdout)["steps"] + 500
+    assert alula.json("resume", "run", "--steps", total, "--threads", 2)["steps"] == total
+    alula.run("train", "tiny.toml", "--steps", total, "--out", "straight")
+    resumed, straight = (alula.folder / name / "policy.safetensors" for name in ("run", "straight"))
+    assert resumed.read_bytes() == straight.read_bytes()
+
+
+def test_two_processes_cannot_write_one_run(alula):
+    with endless_run(alula):
+        assert "another process" in alula.run("resume", "run", status=2).stderr
+        alula.run("train", "tiny.toml", "--out", "run", status=2)
+
+
+def test_a_closed_pipe_does_not_end_the_run(alula):
+    with alula.start("train", "tiny.toml", "--steps", 3000, "--json") as process:
+        process.stderr.close()
+        assert json.loads(process.stdout.read())["steps"] == 3000
+
+
+def test_a_finished_run_stays_as_it_is(alula, trained):
+    before = (trained / "policy.safetensors").read_bytes()
+    assert "--steps" in alula.run("resume", trained).stderr
+    assert (trained / "policy.safetensors").read_bytes() == before
+
+
+def test_a_stretched_schedule_is_announced(alula):
+    alula.run("train", "tiny.toml", "--set", "lr_schedule=linear", "--out", "run")
+    assert "stretched" in alula.run("resume", "run", "--steps", 700).stderr
+    assert "stretched" not in alula.run("resume", "run").stderr
