@@ -28,8 +28,8 @@ Value as_written(const TomlEntry& entry, std::string_view bytes) {
 ConfigFile parse_file(std::string_view bytes, const std::string& source) {
   std::vector<TomlEntry> entries = parse_toml(bytes, source);
   // The algorithm goes first, so that a misspelt key gets a suggestion from among its keys.
-  std::ranges::stable_partition(entries,
-                                [](const auto& entry) { return entry.key == "algorithm"; });
+  std::stable_partition(entries.begin(), entries.end(),
+                        [](const auto& entry) { return entry.key == "algorithm"; });
   ConfigFile file{.config = {}, .source = source, .lines = {}};
   for (const TomlEntry& entry : entries) {
     try {
