@@ -12,8 +12,8 @@
 
 namespace {
 
-constexpr int kStepsPerRound = 2'000'000;
-constexpr int kRounds = 5;
+constexpr int kStepsPerRound = 1'000'000;
+constexpr int kRounds = 10;
 constexpr int kActionSets = 16;
 
 void measure(int count) {

@@ -15,3 +15,7 @@ foreach(source IN LISTS test_sources)
   endif()
   target_sources(${program} PRIVATE ${source})
 endforeach()
+
+add_executable(quadrotor_trace tasks/quadrotor_trace.cpp)
+target_include_directories(quadrotor_trace PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(quadrotor_trace PRIVATE alula fmt::fmt)

@@ -17,6 +17,7 @@ TaskBuilder build_mountain_car;
 TaskBuilder build_recall;
 TaskBuilder build_quadrotor;
 TaskBuilder build_quadrotor_x500;
+TaskBuilder build_bottleneck;
 
 /// The range of every key that counts an episode's steps.
 constexpr Bounds kEpisodeSteps{1, 1e9};

@@ -126,6 +126,7 @@ constexpr std::array kTasks{
     task<build_recall>("recall", "sac", "Reach a goal that was shown once; needs memory"),
     task<build_quadrotor>("quadrotor", "ppo", "Fly a figure eight by commanding rotor speeds"),
     task<build_quadrotor_x500>("quadrotor-x500", "ppo", "The same with a 2 kg airframe"),
+    task<build_bottleneck>("bottleneck", "ppo", "Five discs pass a gap without touching"),
 };
 
 }  // namespace

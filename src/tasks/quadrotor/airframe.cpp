@@ -97,6 +97,7 @@ Airframe declare_airframe(ParameterTable& table) {
   const auto [xy, xz, yz] = triple("airframe.inertia_products", {-1e7, 1e7},
                                    "The inertia matrix's entries xy, xz and yz [kg m^2]");
   airframe.inertia = {{{xx, xy, xz}, {xy, yy, yz}, {xz, yz, zz}}};
+  airframe.is_inertia_diagonal = xy == 0 && xz == 0 && yz == 0;
   airframe.thrust_curve =
       triple("airframe.thrust_curve", {-1e7, 1e7},
              "c0, c1, c2: one rotor at speed r in [0, 1] gives c0 + c1 r + c2 r^2 [N]");
@@ -218,7 +219,9 @@ void find_hover(Airframe& airframe, double gravity) {
         "env.airframe.mass weighs {:.4g} N",
         count * c0, weight));
   }
-  const List shares = balanced_shares(airframe, {c0 / weight, peak / weight});
+  // A rotor that must idle for the others to balance could not steer.
+  const double least = 0.99 * c0 / weight + 0.01 / count;
+  const List shares = balanced_shares(airframe, {least, peak / weight});
   if (shares.empty()) {
     throw ConfigError(
         "the airframe cannot hover: no thrusts carry its weight and cancel all moments; in "

@@ -23,7 +23,8 @@ struct Rotor {
 struct Airframe {
   float mass = 0;
   Matrix3 inertia{};
-  Matrix3 inverse_inertia{};            // derived
+  Matrix3 inverse_inertia{};  // derived
+  bool is_inertia_diagonal = false;
   std::array<float, 3> thrust_curve{};  // a rotor at speed r in [0, 1] gives c0 + c1 r + c2 r²
   float torque_ratio = 0;
   float lag_up = 0;

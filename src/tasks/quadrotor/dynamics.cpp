@@ -41,7 +41,7 @@ struct Load {
   V3 moment;
 };
 
-/// One vector of the fleet's vehicles.
+/// One vector of the fleet's vehicles. All of it is inlined, so that its members stay in registers.
 class Flight {
  public:
   HWY_INLINE Flight(Fleet& fleet, std::size_t first)
@@ -51,24 +51,38 @@ class Flight {
         first_(first),
         lanes_(std::min(kLanes, fleet.count() - first)),
         rotors_(p_.rotors()),
+        is_diagonal_(p_.airframe.is_inertia_diagonal),
         dt_(static_cast<float>(1 / p_.control_rate_hz)) {}
 
-  HWY_INLINE void step(const float* actions, const EnvOutput& output) {
-    const int longest_delay = record_actions(actions);
-    integrate(longest_delay);
+  /// Ages the stored actions and adds the new one.
+  HWY_INLINE void record(const float* given) {
+    const int newest = actions(0);
+    const int oldest_age = std::max({p_.action_history - 1, longest_delay(), 1});
+    for (int slot = actions(oldest_age) - 1; slot >= newest; --slot) {
+      state_.set(slot + rotors_, state_.get(slot));
+    }
+    read_rows(given + first_ * rotors_, rotors_, lanes_, {state_.at(newest), state_.stride});
+  }
+
+  /// Returns whether any vehicle has drawn a new start.
+  HWY_INLINE bool step(const EnvOutput& output) {
+    for (int slot = actions(0); slot < actions(1); ++slot) {
+      state_.set(slot, hn::Clamp(state_.get(slot), all(-1), all(1)));
+    }
     hn::StoreU(steps() + hn::Set(Ints(), 1), Ints(), fleet_.steps(first_));
     const V phase = state_.get(Fleet::kPhase) + all(dt_ / p_.lap_seconds);
     state_.set(Fleet::kPhase, phase - hn::Round(phase));
     follow_path();
+    integrate();
     blow_gusts();
     const Mask is_flying = score(output);
     observe(output);
-    if (hn::AllTrue(Floats(), hn::AndNot(has_reached(p_.episode_steps), is_flying))) return;
-    if (restart_ended(is_flying, output)) launch(output);
+    if (hn::AllTrue(Floats(), hn::AndNot(has_reached(p_.episode_steps), is_flying))) return false;
+    return restart_ended(is_flying, output);
   }
 
   /// Moves the vehicles that have just drawn a start to their place on the path.
-  HWY_NOINLINE void launch(const EnvOutput& output) {
+  HWY_INLINE void launch(const EnvOutput& output) {
     follow_path();
     const Mask is_underway = has_reached(1);
     for (int k = 0; k < 6; ++k) {  // position and velocity
@@ -80,6 +94,8 @@ class Flight {
   }
 
  private:
+  HWY_INLINE int actions(int age) const { return Fleet::actions(age, rotors_); }
+  HWY_INLINE int thrust_scales() const { return Fleet::thrust_scales(rotors_); }
   HWY_INLINE hn::Vec<Ints> steps() const { return hn::LoadU(Ints(), fleet_.steps(first_)); }
 
   HWY_INLINE Mask has_reached(int step) const {
@@ -99,29 +115,15 @@ class Flight {
     return scaled(all(p_.gravity), state_.get3(Fleet::kWind) + state_.get3(Fleet::kGust));
   }
 
-  /// Ages the stored actions and adds the new one. Returns the longest delay of any lane.
-  HWY_INLINE int record_actions(const float* actions) {
-    const V delay = state_.get(Fleet::kDelay);
-    const auto longest = static_cast<int>(hn::GetLane(hn::MaxOfLanes(Floats(), delay)));
-    const int newest = fleet_.actions(0);
-    const int oldest_age = std::max({p_.action_history - 1, longest, 1});
-    for (int slot = fleet_.actions(oldest_age) - 1; slot >= newest; --slot) {
-      state_.set(slot + rotors_, state_.get(slot));
-    }
-    for (int r = 0; r < rotors_; ++r) {
-      float* column = state_.at(newest + r);
-      const float* given = actions + first_ * rotors_ + r;
-      for (std::size_t lane = 0; lane < lanes_; ++lane) column[lane] = given[lane * rotors_];
-      state_.set(newest + r, hn::Clamp(state_.get(newest + r), all(-1), all(1)));
-    }
-    return longest;
+  HWY_INLINE int longest_delay() const {
+    return static_cast<int>(hn::GetLane(hn::MaxOfLanes(Floats(), state_.get(Fleet::kDelay))));
   }
 
-  HWY_INLINE V delayed_command(int rotor, int longest_delay) const {
-    V action = state_.get(fleet_.actions(0) + rotor);
-    for (int age = 1; age <= longest_delay; ++age) {
+  HWY_INLINE V delayed_command(int rotor, int oldest_age) const {
+    V action = state_.get(actions(0) + rotor);
+    for (int age = 1; age <= oldest_age; ++age) {
       action = hn::IfThenElse(state_.get(Fleet::kDelay) == all(static_cast<float>(age)),
-                              state_.get(fleet_.actions(age) + rotor), action);
+                              state_.get(actions(age) + rotor), action);
     }
     return hn::MulAdd(action, all(0.5F), all(0.5F));
   }
@@ -131,17 +133,18 @@ class Flight {
     const Airframe& airframe = p_.airframe;
     const Rotor& rotor = airframe.rotors[index];
     const V3 c = all(airframe.thrust_curve);
-    const V thrust = state_.get(fleet_.thrust_scales() + index) *
-                     hn::MulAdd(hn::MulAdd(c.z, speed, c.y), speed, c.x);
+    const V thrust =
+        state_.get(thrust_scales() + index) * hn::MulAdd(hn::MulAdd(c.z, speed, c.y), speed, c.x);
     const V3 arm = all({rotor.position[1], -rotor.position[0], rotor.spin * airframe.torque_ratio});
     load = {load.thrust + thrust, mul_add(thrust, arm, load.moment)};
   }
 
   /// Advances the rotors exactly, and gives their load at the step's start, middle and end.
-  HWY_INLINE void spin_rotors(int longest_delay, V per_mass, Load& start, Load& middle, Load& end) {
+  HWY_INLINE void spin_rotors(V per_mass, Load& start, Load& middle, Load& end) {
+    const int oldest_age = longest_delay();
     start = middle = end = Load{all(0), state_.get3(Fleet::kTorque)};
     for (int r = 0; r < rotors_; ++r) {
-      const V command = delayed_command(r, longest_delay);
+      const V command = delayed_command(r, oldest_age);
       const V speed = state_.get(Fleet::kRotorSpeeds + r);
       const V decay = hn::IfThenElse(speed < command, state_.get(Fleet::kHalfStepDecay),
                                      state_.get(Fleet::kHalfStepDecay + 1));
@@ -164,20 +167,21 @@ class Flight {
     const V3& q = body.attitude.v;
     const V3 half_up{hn::MulAdd(q.x, q.z, w * q.y), hn::MulSub(q.y, q.z, w * q.x),
                      all(0.5F) - hn::MulAdd(q.x, q.x, q.y * q.y)};
-    const V3 momentum = times(p_.airframe.inertia, body.rate);
-    return {body.velocity,
-            mul_add(load.thrust + load.thrust, half_up, mul_add(damping, body.velocity, outside)),
-            times(body.attitude, scaled(all(0.5F), body.rate)),
-            times(p_.airframe.inverse_inertia, load.moment - cross(body.rate, momentum))};
+    const V3 momentum = times(p_.airframe.inertia, is_diagonal_, body.rate);
+    return {
+        body.velocity,
+        mul_add(load.thrust + load.thrust, half_up, mul_add(damping, body.velocity, outside)),
+        times(body.attitude, scaled(all(0.5F), body.rate)),
+        times(p_.airframe.inverse_inertia, is_diagonal_, load.moment - cross(body.rate, momentum))};
   }
 
   /// One step of the classical Runge-Kutta method.
-  HWY_INLINE void integrate(int longest_delay) {
+  HWY_INLINE void integrate() {
     const V per_mass = all(1 / p_.airframe.mass) / state_.get(Fleet::kMassScale);
     Load start;
     Load middle;
     Load end;
-    spin_rotors(longest_delay, per_mass, start, middle, end);
+    spin_rotors(per_mass, start, middle, end);
     const V3 outside = disturbance() - all({0, 0, p_.gravity});
     const V damping = all(-p_.drag) * per_mass;
 
@@ -242,7 +246,7 @@ class Flight {
     const V3 error = position_error();
     const V3 rate = state_.get3(Fleet::kBodyRate);
     V squared_change = all(0);
-    for (int slot = fleet_.actions(0); slot < fleet_.actions(1); ++slot) {
+    for (int slot = actions(0); slot < actions(1); ++slot) {
       const V change = state_.get(slot) - state_.get(slot + rotors_);
       squared_change = hn::MulAdd(change, change, squared_change);
     }
@@ -304,13 +308,14 @@ class Flight {
     seen.set(layout::kReferenceAcceleration, state_.get3(Fleet::kReferenceAcceleration));
     set_rotation(seen, attitude());
     seen.set(layout::kBodyRate, state_.get3(Fleet::kBodyRate));
-    int slot = copy_fields(fleet_.actions(0), p_.action_history * rotors_, seen, layout::kActions);
+    int slot = copy_fields(actions(0), p_.action_history * rotors_, seen, layout::kActions);
     slot = copy_fields(Fleet::kRotorSpeeds, rotors_, seen, slot);
     seen.set(slot, disturbance());
-    seen.set(slot + 3, scaled(all(1) / state_.get(Fleet::kInertiaScale),
-                              times(p_.airframe.inverse_inertia, state_.get3(Fleet::kTorque))));
+    seen.set(slot + 3,
+             scaled(all(1) / state_.get(Fleet::kInertiaScale),
+                    times(p_.airframe.inverse_inertia, is_diagonal_, state_.get3(Fleet::kTorque))));
     slot = copy_fields(Fleet::kMassScale, 4, seen, slot + 6);
-    copy_fields(fleet_.thrust_scales(), rotors_, seen, slot);
+    copy_fields(thrust_scales(), rotors_, seen, slot);
   }
 
   static HWY_INLINE void blur(const Slots& seen, int slot, float sigma, const V3& noise) {
@@ -320,18 +325,17 @@ class Flight {
   HWY_INLINE void add_sensor_noise(const Slots& seen) const {
     namespace layout = quadrotor_observation;
     const Noise source = noise();
-    std::array<Direction, 5> n;
-    for (std::uint32_t k = 0; k < n.size(); ++k) n[k] = source.pair(kSensorChannels + k);
-    blur(seen, layout::kPositionError, p_.position_noise, {n[0].cos, n[0].sin, n[1].cos});
-    blur(seen, layout::kVelocityError, p_.velocity_noise, {n[1].sin, n[2].cos, n[2].sin});
-    blur(seen, layout::kBodyRate, p_.body_rate_noise, {n[3].cos, n[3].sin, n[4].cos});
+    const std::array<V, 10> n = source.draw<5>(kSensorChannels);
+    blur(seen, layout::kPositionError, p_.position_noise, {n[0], n[1], n[2]});
+    blur(seen, layout::kVelocityError, p_.velocity_noise, {n[3], n[4], n[5]});
+    blur(seen, layout::kBodyRate, p_.body_rate_noise, {n[6], n[7], n[8]});
     if (p_.attitude_noise > 0) {
       const Quaternion turn = times(attitude(), source.triple(kAttitudeChannels));
       set_rotation(seen, normalized(mul_add(all(p_.attitude_noise / 2), turn, attitude())));
     }
   }
 
-  HWY_NOINLINE void observe(const EnvOutput& output) const {
+  HWY_INLINE void observe(const EnvOutput& output) const {
     constexpr std::size_t kMostSlots =
         quadrotor_observation::kActions + (kMaxActionHistory + 2) * kMaxRotors + 10;
     alignas(64) std::array<float, kMostSlots * kLanes> scratch;
@@ -350,20 +354,26 @@ class Flight {
   std::size_t first_;
   std::size_t lanes_;  // those that hold a real vehicle
   int rotors_;
+  bool is_diagonal_;
   float dt_;
 };
 
 }  // namespace
 }  // namespace quadrotor
 
-void launch_vectors(Fleet& fleet, std::size_t first, std::size_t last, const EnvOutput& output) {
+HWY_NOINLINE void launch_vectors(Fleet& fleet, std::size_t first, std::size_t last,
+                                 const EnvOutput& output) {
   for (; first < last; first += quadrotor::kLanes) quadrotor::Flight(fleet, first).launch(output);
 }
 
 void fly_vectors(Fleet& fleet, std::size_t first, std::size_t last, const float* actions,
                  const EnvOutput& output) {
-  for (; first < last; first += quadrotor::kLanes) {
-    quadrotor::Flight(fleet, first).step(actions, output);
+  // A pass of its own, so that the step does not wait for these stores.
+  for (std::size_t i = first; i < last; i += quadrotor::kLanes) {
+    quadrotor::Flight(fleet, i).record(actions);
+  }
+  for (std::size_t i = first; i < last; i += quadrotor::kLanes) {
+    if (quadrotor::Flight(fleet, i).step(output)) launch_vectors(fleet, i, i + 1, output);
   }
 }
 

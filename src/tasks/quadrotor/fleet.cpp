@@ -37,7 +37,7 @@ Fleet::Fleet(QuadrotorParameters parameters, int count, TaskMode mode)
       count_(static_cast<std::size_t>(count)),
       // An odd number of cache lines, so that the fields do not all compete for one cache set.
       stride_((((count_ + kMaxLanes - 1) / kMaxLanes) | 1U) * kMaxLanes),
-      storage_(static_cast<std::size_t>(actions(kStoredActions)) * stride_ + kMaxLanes),
+      storage_(static_cast<std::size_t>(actions(kStoredActions, rotors_)) * stride_ + kMaxLanes),
       steps_(stride_),
       noise_keys_(2 * stride_),
       random_(stride_) {
@@ -92,7 +92,8 @@ void Fleet::draw_start(std::size_t i) {
   for (int r = 0; r < rotors_; ++r) {
     const Rotor& rotor = p.airframe.rotors[r];
     at(kRotorSpeeds + r, i) = rotor.hover_speed;
-    for (int age = 0; age < remembered; ++age) at(actions(age) + r, i) = rotor.hover_action();
+    for (int age = 0; age < remembered; ++age)
+      at(actions(age, rotors_) + r, i) = rotor.hover_action();
   }
 }
 
@@ -130,7 +131,8 @@ void Fleet::draw_physics(std::size_t i) {
 
   const float thrust_scale = draw(random, p.thrust_scale);
   for (int r = 0; r < rotors_; ++r) {
-    at(thrust_scales() + r, i) = thrust_scale * (1 + p.motor_mismatch * random.uniform(-1, 1));
+    at(thrust_scales(rotors_) + r, i) =
+        thrust_scale * (1 + p.motor_mismatch * random.uniform(-1, 1));
   }
   Random gusts(random.bits());
   for (int axis = 0; axis < 3; ++axis) {
@@ -173,8 +175,8 @@ void Fleet::list_state(StateList& state) {
   add_field("half_step_decay", kHalfStepDecay, 2);
   add_field("metric_sums", kSquaredErrorSum, 3);
   add_field("rotor_speeds", kRotorSpeeds, rotors_);
-  add_field("thrust_scales", thrust_scales(), rotors_);
-  add_field("actions", actions(0), kStoredActions * rotors_);
+  add_field("thrust_scales", thrust_scales(rotors_), rotors_);
+  add_field("actions", actions(0, rotors_), kStoredActions * rotors_);
   add("noise_keys", noise_keys_.data(), 2);
   add("episode.steps", steps_.data(), 1);
   state.require_range(0, std::numeric_limits<std::int32_t>::max() - 1);

@@ -38,9 +38,9 @@ class Fleet {
   static constexpr int kSquaredChangeSum = kSquaredErrorSum + 1;
   static constexpr int kScoredSteps = kSquaredChangeSum + 1;
   static constexpr int kRotorSpeeds = kScoredSteps + 1;
-  int thrust_scales() const { return kRotorSpeeds + rotors_; }
+  static int thrust_scales(int rotors) { return kRotorSpeeds + rotors; }
   /// The action of `age` steps ago, as far back as the observation or the delay reaches.
-  int actions(int age) const { return kRotorSpeeds + (2 + age) * rotors_; }
+  static int actions(int age, int rotors) { return kRotorSpeeds + (2 + age) * rotors; }
 
   Fleet(QuadrotorParameters parameters, int count, TaskMode mode);
   Fleet(const Fleet&) = delete;

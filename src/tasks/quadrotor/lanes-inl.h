@@ -7,8 +7,6 @@
 #endif
 
 #include <hwy/highway.h>
-// After highway.h, which it needs.
-#include <hwy/contrib/math/math-inl.h>
 
 #include "tasks/quadrotor/fleet.h"
 
@@ -63,7 +61,8 @@ HWY_INLINE Mask is_within(const V3& a, float limit) {
 
 HWY_INLINE V3 all(const std::array<float, 3>& a) { return {all(a[0]), all(a[1]), all(a[2])}; }
 
-HWY_INLINE V3 times(const Matrix3& m, const V3& a) {
+HWY_INLINE V3 times(const Matrix3& m, bool is_diagonal, const V3& a) {
+  if (is_diagonal) return {all(m[0][0]) * a.x, all(m[1][1]) * a.y, all(m[2][2]) * a.z};
   return {dot(all(m[0]), a), dot(all(m[1]), a), dot(all(m[2]), a)};
 }
 
@@ -108,24 +107,59 @@ class Noise {
   HWY_INLINE Noise(Word first_key, Word second_key, Word step)
       : base_(hn::Xor(mix(first_key + step * hn::Set(Words(), kGolden)), second_key)) {}
 
-  /// Box-Muller, with 20 bits of a hash for the radius (out to 5.4 sigma) and 12 for the angle.
-  HWY_INLINE Direction pair(std::uint32_t channel) const {
-    const Word bits = mix(base_ + hn::Set(Words(), channel * kGolden));
-    const V uniform = centred(hn::ShiftRight<12>(bits), 0x1p-20F);
-    const V radius = hn::Sqrt(all(-2) * hn::Log(Floats(), uniform));
-    const Word low_bits = hn::And(bits, hn::Set(Words(), 0xFFFU));
-    const Direction unit = direction(centred(low_bits, 0x1p-12F) - all(0.5F));
-    return {radius * unit.cos, radius * unit.sin};
+  /// Box-Muller on one hash per pair, from `channel` on: 20 bits give the radius (out to 5.4
+  /// sigma), 10 an angle within a quadrant and 2 the signs. The pairs go through each stage
+  /// together, because one pair alone is a long chain of dependent instructions.
+  template <std::uint32_t kPairs>
+  HWY_INLINE std::array<V, 2 * kPairs> draw(std::uint32_t channel) const {
+    std::array<Word, kPairs> bits;
+    std::array<V, kPairs> radii;
+    std::array<V, 2 * kPairs> normals;
+    HWY_UNROLL(5)
+    for (std::uint32_t k = 0; k < kPairs; ++k) {
+      bits[k] = mix(base_ + hn::Set(Words(), (channel + k) * kGolden));
+    }
+    HWY_UNROLL(5)
+    for (std::uint32_t k = 0; k < kPairs; ++k) {
+      radii[k] = hn::Sqrt(minus_log(centred(hn::ShiftRight<12>(bits[k]), 0x1p-20F)));
+    }
+    HWY_UNROLL(5)
+    for (std::uint32_t k = 0; k < kPairs; ++k) {
+      // (cos x - sin x, cos x + sin x) is the point at 45° + x, times the missing root of 2.
+      const V share = centred(hn::And(bits[k], hn::Set(Words(), 0x3FFU)), 0x1p-10F);
+      const V x = hn::MulSub(share, all(1.5707963F), all(0.7853982F));
+      const V xx = x * x;
+      const V sin = x * hn::MulAdd(hn::MulAdd(xx, all(1.0F / 120), all(-1.0F / 6)), xx, all(1));
+      const V cos = hn::MulAdd(hn::MulAdd(xx, all(1.0F / 24), all(-0.5F)), xx, all(1));
+      normals[2 * k] = with_sign(radii[k] * (cos - sin), hn::ShiftLeft<20>(bits[k]));
+      normals[2 * k + 1] = with_sign(radii[k] * (cos + sin), hn::ShiftLeft<21>(bits[k]));
+    }
+    return normals;
   }
 
   /// Takes this channel and the next.
   HWY_INLINE V3 triple(std::uint32_t channel) const {
-    const Direction first = pair(channel);
-    return {first.cos, first.sin, pair(channel + 1).cos};
+    const std::array<V, 4> normals = draw<2>(channel);
+    return {normals[0], normals[1], normals[2]};
   }
 
  private:
   static constexpr std::uint32_t kGolden = 0x9e3779b9U;
+
+  static HWY_INLINE V with_sign(V size, Word top_bit) {
+    return hn::CopySignToAbs(size, hn::BitCast(Floats(), top_bit));
+  }
+
+  /// To four digits, for 0 < u < 1: u = 2^e (1 - t) with |t| <= 1/3, and a Taylor series in t.
+  static HWY_INLINE V minus_log(V u) {
+    const auto bits = hn::BitCast(Ints(), u);
+    const auto e = hn::ShiftRight<23>(bits - hn::BitCast(Ints(), all(2.0F / 3)));
+    const V t = all(1) - hn::BitCast(Floats(), bits - hn::ShiftLeft<23>(e));
+    V series = all(1.0F / 6);
+    for (const float c : {0.2F, 0.25F, 1.0F / 3, 0.5F, 1.0F})
+      series = hn::MulAdd(series, t, all(c));
+    return hn::MulSub(series, t, hn::ConvertTo(Floats(), e) * all(0.6931472F));
+  }
 
   // MurmurHash3's finaliser.
   static HWY_INLINE Word mix(Word x) {
@@ -158,33 +192,61 @@ struct Slots {
   }
 };
 
+#if HWY_TARGET != HWY_SCALAR
+/// Stores each group of four lanes, `stride` floats after the one before.
+template <class Tag>
+HWY_INLINE void store_fours(Tag tag, hn::Vec<Tag> value, float* to, std::size_t stride) {
+  if constexpr (hn::MaxLanes(Tag()) == 4) {
+    hn::StoreU(value, tag, to);
+  } else {
+    const hn::Half<Tag> half;
+    store_fours(half, hn::LowerHalf(half, value), to, stride);
+    store_fours(half, hn::UpperHalf(half, value), to + hn::MaxLanes(half) / 4 * stride, stride);
+  }
+}
+
+/// Transposes four slots into four columns of each lane's row.
+HWY_INLINE void write_tile(const Slots& slots, int slot, float* rows, std::size_t row_size) {
+  const Floats d;
+  const V even_low = hn::InterleaveLower(d, slots.get(slot), slots.get(slot + 2));
+  const V odd_low = hn::InterleaveLower(d, slots.get(slot + 1), slots.get(slot + 3));
+  const V even_high = hn::InterleaveUpper(d, slots.get(slot), slots.get(slot + 2));
+  const V odd_high = hn::InterleaveUpper(d, slots.get(slot + 1), slots.get(slot + 3));
+  float* tile = rows + slot;
+  store_fours(d, hn::InterleaveLower(d, even_low, odd_low), tile, 4 * row_size);
+  store_fours(d, hn::InterleaveUpper(d, even_low, odd_low), tile + row_size, 4 * row_size);
+  store_fours(d, hn::InterleaveLower(d, even_high, odd_high), tile + 2 * row_size, 4 * row_size);
+  store_fours(d, hn::InterleaveUpper(d, even_high, odd_high), tile + 3 * row_size, 4 * row_size);
+}
+#endif
+
 /// Writes slots [0, width) of the first `lanes` lanes as one row per lane. `width` is at least 4.
 HWY_INLINE void write_rows(const Slots& slots, int width, std::size_t lanes, float* rows) {
   const auto row_size = static_cast<std::size_t>(width);
-  std::size_t lane = 0;
 #if HWY_TARGET != HWY_SCALAR
-  const hn::FixedTag<float, 4> four;
-  for (; lane + 4 <= lanes; lane += 4) {
-    for (int next = 0; next < width; next += 4) {
-      const int slot = HWY_MIN(next, width - 4);  // the last tile overlaps its neighbour
-      const auto a = hn::Load(four, slots.at(slot) + lane);
-      const auto b = hn::Load(four, slots.at(slot + 1) + lane);
-      const auto c = hn::Load(four, slots.at(slot + 2) + lane);
-      const auto e = hn::Load(four, slots.at(slot + 3) + lane);
-      const auto ac_low = hn::InterleaveLower(four, a, c);
-      const auto be_low = hn::InterleaveLower(four, b, e);
-      const auto ac_high = hn::InterleaveUpper(four, a, c);
-      const auto be_high = hn::InterleaveUpper(four, b, e);
-      float* tile = rows + lane * row_size + slot;
-      hn::StoreU(hn::InterleaveLower(four, ac_low, be_low), four, tile);
-      hn::StoreU(hn::InterleaveUpper(four, ac_low, be_low), four, tile + row_size);
-      hn::StoreU(hn::InterleaveLower(four, ac_high, be_high), four, tile + 2 * row_size);
-      hn::StoreU(hn::InterleaveUpper(four, ac_high, be_high), four, tile + 3 * row_size);
-    }
+  if (lanes == kLanes) {
+    for (int slot = 0; slot + 4 < width; slot += 4) write_tile(slots, slot, rows, row_size);
+    write_tile(slots, width - 4, rows, row_size);  // may overlap its neighbour
+    return;
   }
 #endif
-  for (; lane < lanes; ++lane) {
+  for (std::size_t lane = 0; lane < lanes; ++lane) {
     for (int slot = 0; slot < width; ++slot) rows[lane * row_size + slot] = slots.at(slot)[lane];
+  }
+}
+
+/// The reverse of write_rows.
+HWY_INLINE void read_rows(const float* rows, int width, std::size_t lanes, const Slots& slots) {
+  if (width == 4 && lanes == kLanes) {
+    V3 first;
+    V last;
+    hn::LoadInterleaved4(Floats(), rows, first.x, first.y, first.z, last);
+    slots.set(0, first);
+    slots.set(3, last);
+    return;
+  }
+  for (std::size_t lane = 0; lane < lanes; ++lane) {
+    for (int slot = 0; slot < width; ++slot) slots.at(slot)[lane] = *rows++;
   }
 }
 

@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.25)
+project(custom_env LANGUAGES CXX)
+
+find_package(alula REQUIRED)
+
+add_executable(custom_env main.cpp)
+target_link_libraries(custom_env PRIVATE alula::alula)
