@@ -4,11 +4,8 @@
 
 namespace alula {
 
-/// The cores that this process may use, given its affinity and its container's quota.
-int available_cores();
-
-/// Threads that help whoever holds a Scope. They start on first use, spin briefly for work and then
-/// sleep.
+/// Threads that help whoever holds a Scope. They start with the first Scope, spin briefly for work
+/// and then sleep.
 class ThreadPool {
  public:
   explicit ThreadPool(int threads);
@@ -38,6 +35,8 @@ class ThreadPool {
 
  private:
   struct Crew;
+  void abandon_inherited_crew();
+
   int threads_;
   std::unique_ptr<Crew> crew_;
 };

@@ -14,6 +14,9 @@ std::vector<std::string> simd_targets();
 /// Switches the whole process to one of those, or throws ConfigError. Not while kernels run.
 void use_simd_target(const std::string& name);
 
+/// Switches to the target that ALULA_SIMD names, if it is set. Only the first call does anything.
+void use_simd_target_from_environment();
+
 /// One core's multiply-add rate on the current target, measured for about that long.
 double measure_peak_gflops(double seconds);
 

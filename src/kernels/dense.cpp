@@ -1,0 +1,79 @@
+#include "kernels/dense.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/parallel.h"
+#include "kernels/product.h"
+
+namespace alula::kernels {
+namespace {
+
+Operand operand(ConstMatrix matrix) { return {matrix.data, matrix.stride, 1}; }
+
+/// Splits by rows of the result, where each share is worth a hand-over.
+void multiply_shared(const Product& product) {
+  constexpr std::size_t kMultiplyAddsPerShare = 150'000;
+  constexpr int kRowGrain = 12;  // whole register tiles
+
+  const std::size_t work = product.c.size() * product.depth;
+  if (work < 2 * kMultiplyAddsPerShare) return multiply(product);
+  const int grains = product.c.rows / kRowGrain;
+  const auto shares = static_cast<int>(
+      std::min<std::size_t>(std::min(team_size(), grains), work / kMultiplyAddsPerShare));
+  if (shares < 2) return multiply(product);
+  parallel_for(shares, [&](int share) {
+    const int begin = grains * share / shares * kRowGrain;
+    const int end = share + 1 == shares ? product.c.rows : grains * (share + 1) / shares * kRowGrain;
+    multiply(product.block(begin, end - begin, 0, product.c.cols));
+  });
+}
+
+constexpr int kFewOutputs = 4;
+
+/// With few outputs, vectors run along the inputs instead: dwᵀ = dyᵀ · x.
+void narrow_weight_gradient(ConstMatrix x, ConstMatrix dy, Matrix dw, float* dbias) {
+  constexpr int kInputsAtOnce = 256;
+  std::array<float, std::size_t{kFewOutputs} * kInputsAtOnce> scratch;
+  for (int first = 0; first < x.cols; first += kInputsAtOnce) {
+    const int count = std::min(kInputsAtOnce, x.cols - first);
+    const Matrix flipped(scratch.data(), dy.cols, count);
+    multiply({operand(dy).transposed(), operand(x).from(0, first), x.rows, flipped});
+    transpose(flipped, dw.row_range(first, count));
+  }
+  for (int output = 0; output < dy.cols; ++output) {
+    float sum = 0;
+    for (int r = 0; r < dy.rows; ++r) sum += dy(r, output);
+    dbias[output] = sum;
+  }
+}
+
+}  // namespace
+
+void dense_forward(ConstMatrix x, ConstMatrix w, const float* bias, Activation f, Matrix y) {
+  assert(x.cols == w.rows && y.rows == x.rows && y.cols == w.cols);
+  multiply_shared({operand(x), operand(w), x.cols, y, bias, 0, f});
+}
+
+void dense_input_gradient(ConstMatrix dy, ConstMatrix w, Activation f, ConstMatrix saved,
+                          Matrix dx) {
+  assert(dy.cols == w.cols && dx.rows == dy.rows && dx.cols == w.rows);
+  assert(f == Activation::kNone || (saved.rows >= dx.rows && saved.cols == dx.cols));
+  multiply_shared(
+      {operand(dy), operand(w).transposed(), dy.cols, dx, nullptr, 0, f, saved.data, saved.stride});
+}
+
+void dense_weight_gradient(ConstMatrix x, ConstMatrix dy, Matrix dw, float* dbias) {
+  assert(x.rows == dy.rows && dw.rows == x.cols && dw.cols == dy.cols);
+  if (dy.cols <= kFewOutputs) return narrow_weight_gradient(x, dy, dw, dbias);
+  multiply_shared({operand(x).transposed(), operand(dy), x.rows, dw});
+  constexpr float kOne = 1;
+  multiply({{&kOne, 0, 0}, operand(dy), dy.rows, Matrix(dbias, 1, dy.cols)});
+}
+
+void add_product(ConstMatrix a, ConstMatrix b, Matrix c) {
+  assert(a.cols == b.rows && c.rows == a.rows && c.cols == b.cols);
+  multiply_shared({operand(a), operand(b), a.cols, c, c.data, c.stride});
+}
+
+}  // namespace alula::kernels

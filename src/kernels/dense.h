@@ -1,0 +1,24 @@
+#pragma once
+
+#include "core/matrix.h"
+#include "kernels/activation.h"
+
+// The three products of a dense layer, for any sizes. Weights are inputs × outputs. Large products
+// are shared among free threads, which never changes a bit of the result.
+
+namespace alula::kernels {
+
+/// y = f(x · w + bias)
+void dense_forward(ConstMatrix x, ConstMatrix w, const float* bias, Activation f, Matrix y);
+
+/// dx = (dy · wᵀ) ⊙ f′, for the activation f that made x. `saved` is as in through_slope.
+void dense_input_gradient(ConstMatrix dy, ConstMatrix w, Activation f, ConstMatrix saved,
+                          Matrix dx);
+
+/// dw = xᵀ · dy, and dbias = the sum of dy's rows.
+void dense_weight_gradient(ConstMatrix x, ConstMatrix dy, Matrix dw, float* dbias);
+
+/// c += a · b
+void add_product(ConstMatrix a, ConstMatrix b, Matrix c);
+
+}  // namespace alula::kernels

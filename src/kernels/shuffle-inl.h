@@ -1,0 +1,114 @@
+// The two operations that cross lanes: transposing, and dot products.
+
+#if defined(ALULA_KERNELS_SHUFFLE_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef ALULA_KERNELS_SHUFFLE_INL_H
+#undef ALULA_KERNELS_SHUFFLE_INL_H
+#else
+#define ALULA_KERNELS_SHUFFLE_INL_H
+#endif
+
+#include <algorithm>
+
+#include "kernels/lanes-inl.h"
+#include "kernels/product.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace alula::kernels::HWY_NAMESPACE {
+
+#if HWY_TARGET == HWY_SCALAR
+
+HWY_INLINE void transpose_4x4(ConstMatrix from, Matrix to) {
+  for (int r = 0; r < 4; ++r) {
+    for (int c = 0; c < 4; ++c) to(c, r) = from(r, c);
+  }
+}
+
+HWY_INLINE void sum_each(const Vec (&vectors)[4], float* sums) {
+  for (int i = 0; i < 4; ++i) sums[i] = sum_lanes(vectors[i]);
+}
+
+#else
+
+HWY_INLINE void transpose_4x4(ConstMatrix from, Matrix to) {
+  const hn::FixedTag<float, 4> d;
+  const auto r0 = hn::LoadU(d, from.row(0));
+  const auto r1 = hn::LoadU(d, from.row(1));
+  const auto r2 = hn::LoadU(d, from.row(2));
+  const auto r3 = hn::LoadU(d, from.row(3));
+  const auto even_left = hn::InterleaveLower(d, r0, r2);
+  const auto odd_left = hn::InterleaveLower(d, r1, r3);
+  const auto even_right = hn::InterleaveUpper(d, r0, r2);
+  const auto odd_right = hn::InterleaveUpper(d, r1, r3);
+  hn::StoreU(hn::InterleaveLower(d, even_left, odd_left), d, to.row(0));
+  hn::StoreU(hn::InterleaveUpper(d, even_left, odd_left), d, to.row(1));
+  hn::StoreU(hn::InterleaveLower(d, even_right, odd_right), d, to.row(2));
+  hn::StoreU(hn::InterleaveUpper(d, even_right, odd_right), d, to.row(3));
+}
+
+template <class Tag>
+HWY_INLINE void store_sum_of_quads(Tag d, hn::Vec<Tag> v, float* sums) {
+  if constexpr (hn::MaxLanes(Tag()) == 4) {
+    hn::StoreU(v, d, sums);
+  } else {
+    const hn::Half<Tag> half;
+    store_sum_of_quads(half, hn::Add(hn::LowerHalf(half, v), hn::UpperHalf(half, v)), sums);
+  }
+}
+
+/// sums[i] = the sum of vectors[i]'s lanes, with the shuffles shared among the four.
+HWY_INLINE void sum_each(const Vec (&vectors)[4], float* sums) {
+  const auto fold = [](Vec a, Vec b) HWY_ATTR {
+    return hn::Add(hn::InterleaveLower(Floats(), a, b), hn::InterleaveUpper(Floats(), a, b));
+  };
+  store_sum_of_quads(Floats(), fold(fold(vectors[0], vectors[2]), fold(vectors[1], vectors[3])),
+                     sums);
+}
+
+#endif
+
+inline void transpose_matrix(ConstMatrix from, Matrix to) {
+  const int block_rows = from.rows / 4 * 4;
+  const int block_cols = from.cols / 4 * 4;
+  for (int r = 0; r < block_rows; r += 4) {
+    for (int c = 0; c < block_cols; c += 4) {
+      transpose_4x4({&from(r, c), 4, 4, from.stride}, {&to(c, r), 4, 4, to.stride});
+    }
+  }
+  for (int r = block_rows; r < from.rows; ++r) {
+    for (int c = 0; c < block_cols; ++c) to(c, r) = from(r, c);
+  }
+  for (int c = block_cols; c < from.cols; ++c) {
+    for (int r = 0; r < from.rows; ++r) to(c, r) = from(r, c);
+  }
+}
+
+/// c = start + a · b as dot products, for a's rows and b's columns that are contiguous.
+inline void multiply_by_dots(const Product p) {
+  const int last_row = p.c.rows - 1;
+  for (int col = 0; col < p.c.cols; ++col) {
+    const float* b = p.b.at(0, col);
+    for (int row = 0; row <= last_row; row += 4) {
+      const float* a[4];
+      Vec dots[4];
+      for (int i = 0; i < 4; ++i) {
+        a[i] = p.a.at(std::min(row + i, last_row), 0);
+        dots[i] = zeros();
+      }
+      for_each_vector(p.depth, [&](std::size_t k, auto lanes) HWY_ATTR {
+        const Vec column = lanes.load(b + k);
+        for (int i = 0; i < 4; ++i) dots[i] = hn::MulAdd(lanes.load(a[i] + k), column, dots[i]);
+      });
+      float sums[4];
+      sum_each(dots, sums);
+      for (int i = 0; i < 4 && row + i <= last_row; ++i) {
+        const float start = p.start == nullptr ? 0 : p.start[(row + i) * p.start_stride + col];
+        p.c(row + i, col) = start + sums[i];
+      }
+    }
+  }
+}
+
+}  // namespace alula::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

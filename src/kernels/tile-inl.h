@@ -1,0 +1,108 @@
+// The innermost loop of every wide product: a tile of the result, held in registers.
+
+#if defined(ALULA_KERNELS_TILE_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef ALULA_KERNELS_TILE_INL_H
+#undef ALULA_KERNELS_TILE_INL_H
+#else
+#define ALULA_KERNELS_TILE_INL_H
+#endif
+
+#include "kernels/math-inl.h"
+#include "kernels/product.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace alula::kernels::HWY_NAMESPACE {
+
+// 6 × 4 sums fit in 32 registers beside the operands, and 6 × 2 in 16.
+inline constexpr int kTileRows = 6;
+inline constexpr int kTileVectors = HWY_ARCH_ARM_A64 || kLanes == 16 ? 4 : 2;
+
+/// kRows × kVectors of c from `row` on. Here b's rows are contiguous, `start` is not null, and f is
+/// ReLU or none.
+template <int kRows, int kVectors>
+HWY_INLINE void multiply_tile(const Product& p, int row) {
+  Vec sums[kRows][kVectors];
+  const float* start = p.start + row * p.start_stride;
+  HWY_UNROLL(8)
+  for (int r = 0; r < kRows; ++r, start += p.start_stride) {
+    HWY_UNROLL(8)
+    for (std::ptrdiff_t v = 0; v < kVectors; ++v) sums[r][v] = AllLanes::load(start + v * kLanes);
+  }
+
+  const float* a = p.a.at(row, 0);
+  const float* b = p.b.data;
+  int remaining = p.depth;
+  do {
+    HWY_UNROLL(8)
+    for (int r = 0; r < kRows; ++r) {
+      const Vec factor = splat(a[r * p.a.row_step]);
+      HWY_UNROLL(8)
+      for (std::ptrdiff_t v = 0; v < kVectors; ++v) {
+        sums[r][v] = hn::MulAdd(factor, AllLanes::load(b + v * kLanes), sums[r][v]);
+      }
+    }
+    a += p.a.col_step;
+    b += p.b.row_step;
+  } while (--remaining > 0);
+
+  const auto store = [&](const auto& finish) HWY_ATTR {
+    float* c = p.c.row(row);
+    const std::ptrdiff_t stride = p.c.stride;
+    HWY_UNROLL(8)
+    for (int r = 0; r < kRows; ++r, c += stride) {
+      HWY_UNROLL(8)
+      for (std::ptrdiff_t v = 0; v < kVectors; ++v) {
+        AllLanes::store(finish(sums[r][v], r, v * kLanes), c + v * kLanes);
+      }
+    }
+  };
+  if (p.f == Activation::kNone) {
+    store([](Vec sum, int, std::ptrdiff_t) HWY_ATTR { return sum; });
+  } else if (p.saved == nullptr) {
+    store([](Vec sum, int, std::ptrdiff_t) HWY_ATTR { return activation<Activation::kRelu>(sum); });
+  } else {
+    const std::ptrdiff_t stride = p.saved_stride;
+    const float* saved = p.saved + row * stride;
+    store([=](Vec sum, int r, std::ptrdiff_t col) HWY_ATTR {
+      return through_slope<Activation::kRelu>(sum, AllLanes::load(saved + r * stride + col));
+    });
+  }
+}
+
+template <int kRows, int kVectors>
+HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const Product& product, int begin, int end) {
+  for (int row = begin; row < end; row += kRows) multiply_tile<kRows, kVectors>(product, row);
+}
+
+/// All rows of a product that is kVectors wide.
+template <int kVectors>
+void multiply_strip(const Product& p) {
+  const int rows = p.c.rows;
+  // Tiles of one or two rows wait on latency, so end with 4 + 3 or 4 + 4 instead.
+  int rest = rows % kTileRows;
+  if ((rest == 1 || rest == 2) && rows > kTileRows) rest += kTileRows;
+  if (rows > rest) multiply_tiles<kTileRows, kVectors>(p, 0, rows - rest);
+  if (rest > kTileRows) {
+    multiply_tiles<4, kVectors>(p, rows - rest, rows - rest + 4);
+    rest -= 4;
+  }
+  switch (rest) {
+    case 5:
+      return multiply_tiles<5, kVectors>(p, rows - rest, rows);
+    case 4:
+      return multiply_tiles<4, kVectors>(p, rows - rest, rows);
+    case 3:
+      return multiply_tiles<3, kVectors>(p, rows - rest, rows);
+    case 2:
+      return multiply_tiles<2, kVectors>(p, rows - rest, rows);
+    case 1:
+      return multiply_tiles<1, kVectors>(p, rows - rest, rows);
+    default:
+      return;
+  }
+}
+
+}  // namespace alula::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
