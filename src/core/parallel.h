@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <memory>
 
 namespace alula {
@@ -44,6 +45,13 @@ class ThreadPool {
 /// The threads that a parallel_for would have here, the caller included.
 int team_size();
 
+/// The least work that repays handing it, and its data, to another core.
+inline constexpr std::size_t kMultiplyAddsPerShare = 150'000;
+
+inline bool is_worth_sharing(std::size_t multiply_adds) {
+  return multiply_adds >= kMultiplyAddsPerShare;
+}
+
 namespace detail {
 void run_tasks(int count, void (*task)(const void* context, int index), const void* context);
 }
@@ -61,6 +69,13 @@ void parallel_for(int count, const Task& task) {
 template <class First, class Second>
 void side_by_side(const First& first, const Second& second) {
   parallel_for(2, [&](int index) { index == 0 ? first() : second(); });
+}
+
+template <class First, class Second>
+void side_by_side_if(bool is_worth_it, const First& first, const Second& second) {
+  if (is_worth_it) return side_by_side(first, second);
+  first();
+  second();
 }
 
 }  // namespace alula

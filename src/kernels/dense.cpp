@@ -13,7 +13,6 @@ Operand operand(ConstMatrix matrix) { return {matrix.data, matrix.stride, 1}; }
 
 /// Splits by rows of the result, where each share is worth a hand-over.
 void multiply_shared(const Product& product) {
-  constexpr std::size_t kMultiplyAddsPerShare = 150'000;
   constexpr int kRowGrain = 12;  // whole register tiles
 
   const std::size_t work = product.c.size() * product.depth;

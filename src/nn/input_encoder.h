@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+
+#include "nn/normalizer.h"
+
+namespace alula {
+
+/// Builds a network's input: the observation, normalised or not, and then any previous action.
+class InputEncoder {
+ public:
+  InputEncoder(int observation_size, bool normalizes, int previous_action_size)
+      : observation_size_(observation_size), previous_action_size_(previous_action_size) {
+    if (normalizes) normalizer.emplace(observation_size);
+  }
+
+  int size() const { return observation_size_ + previous_action_size_; }
+  bool takes_previous_action() const { return previous_action_size_ > 0; }
+
+  /// Returns the top of `scratch`, or the observation itself where there is nothing to do.
+  ConstMatrix encode(ConstMatrix observation, ConstMatrix previous_action, Matrix scratch) const {
+    if (!normalizer && !takes_previous_action()) return observation;
+    const Matrix input = scratch.top(observation.rows);
+    const Matrix front = input.col_range(0, observation_size_);
+    normalizer ? normalizer->apply(observation, front) : copy(observation, front);
+    if (takes_previous_action()) {
+      copy(previous_action, input.col_range(observation_size_, previous_action_size_));
+    }
+    return input;
+  }
+
+  void list_state(StateList& state) {
+    if (normalizer) state.add("normalizer", *normalizer);
+  }
+
+  std::optional<Normalizer> normalizer;
+
+ private:
+  int observation_size_;
+  int previous_action_size_;
+};
+
+}  // namespace alula
