@@ -1,5 +1,6 @@
 #include "data/rollout.h"
 
+#include <algorithm>
 #include <limits>
 
 #include "core/moments.h"
@@ -31,6 +32,24 @@ Rollout::Rollout(const Problem& problem, int step_count)
       advantage(outcome.size()),
       value_target(outcome.size()),
       log_std(problem.action) {}
+
+void Rollout::store(int step, const Transition& transition) {
+  const auto append = [step](auto from, auto& to) {
+    std::copy(from.begin(), from.end(), &to[step * from.size()]);
+  };
+  append(transition.reward, reward);
+  append(transition.outcome, outcome);
+  append(transition.before.active, active);
+}
+
+void Rollout::cut_episodes(int step, std::span<const float> next_value) {
+  for (int env = 0; env < envs; ++env) {
+    const std::size_t i = static_cast<std::size_t>(step) * envs + env;
+    if (outcome[i] != Outcome::kRunning) continue;
+    outcome[i] = Outcome::kRestarted;
+    final_value[i] = next_value[env];
+  }
+}
 
 // δ = r + γ V′ − V,  A = δ + γ λ A′. The trace stops wherever an episode does.
 void Rollout::compute_advantages(const AdvantageOptions& options, float reward_factor) {

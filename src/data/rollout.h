@@ -36,6 +36,12 @@ struct AdvantageOptions {
 struct Rollout {
   Rollout(const Problem& problem, int step_count);
 
+  /// Keeps what the environments answered at that step.
+  void store(int step, const Transition& transition);
+
+  /// Ends the episodes that were still running after that step, with their successors' values.
+  void cut_episodes(int step, std::span<const float> next_value);
+
   /// Generalised advantage estimation; also fills `value_target`.
   void compute_advantages(const AdvantageOptions& options, float reward_factor);
 
