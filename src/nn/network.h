@@ -24,6 +24,8 @@ struct NetworkShape {
 
   /// In floating point, so that absurd sizes can be measured and refused.
   double parameter_count() const;
+
+  bool operator==(const NetworkShape&) const = default;
 };
 
 /// Rows of input, time-major. A feed-forward batch is many sequences of one step.

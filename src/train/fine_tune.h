@@ -1,0 +1,17 @@
+#pragma once
+
+#include "algorithms/agent.h"
+#include "alula/env.h"
+#include "policy/policy_data.h"
+
+// Starting a run from a saved policy. The critic starts afresh.
+
+namespace alula {
+
+/// Sets the keys that describe the actor to the policy's, unless the user has set them.
+void adopt_architecture(const PolicyData& policy, Config& config);
+
+/// Copies the weights and the normaliser. Throws ConfigError, naming the key, if they do not fit.
+void start_from(const PolicyData& policy, const EnvSpec& spec, Agent& agent);
+
+}  // namespace alula

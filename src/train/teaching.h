@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+
+#include "alula/trainer.h"
+#include "core/buffer.h"
+#include "nn/action_bounds.h"
+#include "tasks/env_buffers.h"
+
+namespace alula {
+
+/// Asks a teacher, a function or a policy, what it would do in the last `envs` environments.
+class Teaching {
+ public:
+  Teaching(Teacher function, std::optional<Policy> policy, const EnvSpec& spec, int envs);
+
+  int envs() const { return envs_; }
+  bool has_teacher() const { return function_ || policy_; }
+  const std::optional<Policy>& policy() const { return policy_; }
+
+  /// Actions in [-1, 1]. The arguments cover all environments; `previous_action` is what was done.
+  ConstMatrix label(const EnvBuffers& now, std::span<const std::uint8_t> starts,
+                    ConstMatrix previous_action);
+
+  void list_state(StateList& state);
+
+ private:
+  void ask_policy(const Policy& policy, PolicyState& state, const TeacherInput& input,
+                  ConstMatrix previous_action);
+
+  Teacher function_;
+  std::optional<Policy> policy_;
+  std::optional<PolicyState> policy_state_;
+  int envs_;
+  ActionBounds bounds_;
+  MatrixBuffer action_;
+};
+
+}  // namespace alula
