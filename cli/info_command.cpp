@@ -5,7 +5,7 @@
 
 #include "alula/version.h"
 #include "command.h"
-#include "core/parallel.h"
+#include "core/machine.h"
 #include "kernels/target.h"
 #include "output.h"
 
