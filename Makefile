@@ -35,6 +35,7 @@ bench: configure
 	scripts/system-packages python
 	cmake --build $(BUILD) -j $(JOBS) --target benchmarks
 	$(PYTHON) benchmarks/speed.py --build $(BUILD) $(BENCH_OPTIONS)
+	$(BUILD)/bin/bench_quadrotor_speed
 
 lint: configure $(VENV)/installed
 	scripts/system-packages lint

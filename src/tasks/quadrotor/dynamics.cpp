@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numbers>
 
-#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4 | HWY_AVX3_DL)
+#include "kernels/simd.h"
 #include "tasks/quadrotor/fleet.h"
 
 #undef HWY_TARGET_INCLUDE

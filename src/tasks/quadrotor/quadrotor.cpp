@@ -11,6 +11,9 @@
 namespace alula {
 namespace {
 
+/// A few microseconds of work, the least that is worth handing to another thread.
+constexpr std::size_t kVehiclesPerTask = 8 * Fleet::kMaxLanes;
+
 using Names = std::vector<std::string>;
 
 void name_axes(Names& names, std::string_view name, std::string_view unit) {
@@ -77,7 +80,11 @@ void QuadrotorEnv::reset(std::uint64_t seed, const EnvOutput& output) {
 }
 
 void QuadrotorEnv::step(std::span<const float> actions, const EnvOutput& output) {
-  fly(fleet_, 0, fleet_.count(), actions.data(), output);
+  const std::size_t count = fleet_.count();
+  parallel_for(static_cast<int>((count + kVehiclesPerTask - 1) / kVehiclesPerTask), [&](int task) {
+    const std::size_t first = static_cast<std::size_t>(task) * kVehiclesPerTask;
+    fly(fleet_, first, std::min(count, first + kVehiclesPerTask), actions.data(), output);
+  });
 }
 
 QuadrotorState QuadrotorEnv::state(int index) const {

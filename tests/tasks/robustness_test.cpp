@@ -1,0 +1,80 @@
+#include "train/robustness.h"
+
+#include <cmath>
+#include <map>
+
+#include "policy/policy_data.h"
+#include "tasks/rig.h"
+
+namespace alula {
+namespace {
+
+using testing::ElementsAre;
+
+/// Always commands hover, which holds only while nothing is off.
+Policy open_loop_policy(const std::string& task, const Parameters& env) {
+  const EnvSpec spec = make_task(task, 1, env)->spec();
+  const int actions = static_cast<int>(spec.action_low.size());
+  PolicyData data;
+  data.output = {spec.observation_size, actions,
+                 std::vector<float>(spec.action_low.size() * spec.observation_size),
+                 spec.rest_action};
+  data.output.bias.resize(actions);
+  data.squash = Squash::kClip;
+  data.action_low = spec.action_low;
+  data.action_high = spec.action_high;
+  data.task = task;
+  data.is_built_in_task = true;
+  data.env = env;
+  return Policy(data);
+}
+
+TEST(Robustness, GoesUpToAndPastTheTrainedRange) {
+  std::map<std::string, std::vector<double>> within;
+  std::map<std::string, std::vector<double>> past;
+  for (const RobustnessRow& row : measure_robustness(open_loop_policy("quadrotor", {}), 1)) {
+    (row.is_trained ? within : past)[row.quantity].push_back(row.value);
+  }
+  EXPECT_THAT(within["mass"], ElementsAre(0.8, 1, 1.2));
+  EXPECT_THAT(past["mass"], ElementsAre(0.6, 0.7, 1.3, 1.4));
+  EXPECT_THAT(past["thrust"], ElementsAre(0.8, 0.85, 1.15, 1.2));
+  EXPECT_THAT(past["lag"], ElementsAre(0.25, 1.75, 2));
+  EXPECT_THAT(within["delay"], ElementsAre(0, 1));
+  EXPECT_THAT(past["delay"], ElementsAre(2, 3, 5));
+  EXPECT_THAT(past["wind"], ElementsAre(0.075, 0.1, 0.2));
+}
+
+TEST(Robustness, EachRowFliesWithItsValue) {
+  Parameters still{{"path", std::string("hover")}, {"mass_scale", 1.0}, {"thrust_scale", 1.0}};
+  for (const char* key :
+       {"start_position", "start_velocity", "start_body_rate", "start_angle_degrees", "wind"}) {
+    still[key] = 0.0;
+  }
+  // The error is that of a steady acceleration, at the one step that is scored.
+  const Parameters changes{
+      {"episode_seconds", 1.0}, {"settle_seconds", 0.99}, {"max_position_error", 1.0}};
+  for (const auto& row : measure_robustness(open_loop_policy("quadrotor", still), 2, 0, changes)) {
+    const std::map<std::string, double> pull{{"mass", std::abs(1 / row.value - 1)},
+                                             {"thrust", std::abs(row.value - 1)},
+                                             {"wind", std::sqrt(3) * row.value}};
+    const double error = pull.contains(row.quantity) ? 9.81 / 2 * pull.at(row.quantity) : 0;
+    EXPECT_EQ(row.crash_share, 0) << row.quantity << row.value;
+    EXPECT_NEAR(row.rms_error_m, error, 1e-3) << row.quantity << row.value;
+    EXPECT_NEAR(row.action_change, 0, 1e-6);
+  }
+}
+
+TEST(Robustness, RowsWithoutSurvivorsHaveNoError) {
+  const RobustnessRow lightest =
+      measure_robustness(open_loop_policy("quadrotor-x500", {}), 4).front();
+  EXPECT_EQ(lightest.crash_share, 1);
+  EXPECT_TRUE(std::isnan(lightest.rms_error_m));
+}
+
+TEST(Robustness, IsOnlyForQuadrotors) {
+  EXPECT_THAT([] { measure_robustness(open_loop_policy("pendulum", {}), 1); },
+              is_refused("'pendulum'"));
+}
+
+}  // namespace
+}  // namespace alula
