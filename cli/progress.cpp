@@ -17,6 +17,7 @@ namespace {
 constexpr unsigned kCallsPerClockReading = 16;
 constexpr double kSecondsPerBar = 0.1;
 constexpr double kSecondsPerLine = 10;
+constexpr double kSecondsOfRate = 2;
 constexpr std::int64_t kLinesPerRun = 10;
 constexpr std::size_t kBarCells = 20;
 constexpr const char* kClearLine = "\r\x1b[K";
@@ -45,17 +46,14 @@ std::string short_duration(double seconds) {
 }  // namespace
 
 Progress::Progress(std::int64_t first_step, std::int64_t total_steps)
-    : first_step_(first_step),
-      total_steps_(total_steps),
-      is_terminal_(can_redraw()),
-      shown_step_(first_step) {}
+    : total_steps_(total_steps), is_terminal_(can_redraw()), shown_step_(first_step) {}
 
 Progress::~Progress() {
   if (is_terminal_) std::fputs(kClearLine, stderr);
 }
 
 void Progress::record(const Metrics& metrics) {
-  if (metrics.contains("rollout/mean_return")) training_return_ = metrics.at("rollout/mean_return");
+  if (metrics.contains("episode_return")) training_return_ = metrics.at("episode_return");
   if (metrics.contains("eval/mean_return")) evaluation_return_ = metrics.at("eval/mean_return");
 }
 
@@ -67,17 +65,21 @@ void Progress::update(std::int64_t step) {
                           : seconds - shown_seconds_ >= kSecondsPerLine ||
                                 step - shown_step_ >= total_steps_ / kLinesPerRun;
   if (!is_due) return;
+  // Warm-up is far faster than learning, so an average over the whole run would mislead.
+  const double kept = std::exp((shown_seconds_ - seconds) / kSecondsOfRate);
+  recent_steps_ = kept * recent_steps_ + static_cast<double>(step - shown_step_);
+  recent_seconds_ = kept * recent_seconds_ + seconds - shown_seconds_;
   shown_step_ = step;
   shown_seconds_ = seconds;
   if (is_terminal_) {
-    draw_bar(step, describe(step, seconds));
+    draw_bar(step, describe(step));
   } else {
-    note(describe(step, seconds));
+    note(describe(step));
   }
 }
 
-std::string Progress::describe(std::int64_t step, double seconds) const {
-  const double rate = static_cast<double>(step - first_step_) / seconds;
+std::string Progress::describe(std::int64_t step) const {
+  const double rate = recent_steps_ / recent_seconds_;
   const auto left = static_cast<double>(std::max<std::int64_t>(total_steps_ - step, 0));
   std::string text = fmt::format("{}/{} steps", short_count(static_cast<double>(step)),
                                  short_count(static_cast<double>(total_steps_)));

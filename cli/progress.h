@@ -28,16 +28,17 @@ class Progress {
  private:
   using Clock = std::chrono::steady_clock;
 
-  std::string describe(std::int64_t step, double seconds) const;
+  std::string describe(std::int64_t step) const;
   void draw_bar(std::int64_t step, const std::string& description) const;
 
-  std::int64_t first_step_;
   std::int64_t total_steps_;
   bool is_terminal_;
   Clock::time_point start_ = Clock::now();
   unsigned calls_ = 0;
   std::int64_t shown_step_;
   double shown_seconds_ = 0;
+  double recent_steps_ = 0;
+  double recent_seconds_ = 0;
   std::optional<double> training_return_;
   std::optional<double> evaluation_return_;
 };

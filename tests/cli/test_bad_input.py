@@ -123,7 +123,7 @@ def test_a_damaged_file_is_refused_with_the_cause(alula, trained, command, name,
 
 def test_a_folder_that_cannot_be_made(alula):
     result = alula.run("train", "tiny.toml", "--out", "tiny.toml/run", status=1)
-    assert "tiny.toml/run" in result.stderr
+    assert "tiny.toml: Not a directory" in result.stderr
 
 
 def test_a_failed_write_leaves_the_last_checkpoint_whole(alula, trained):

@@ -37,7 +37,7 @@ def test_a_signal_saves_a_run_that_resumes_exactly(alula, number):
 
 def test_two_processes_cannot_write_one_run(alula):
     with endless_run(alula):
-        assert "another process" in alula.run("resume", "run", status=2).stderr
+        assert "in use" in alula.run("resume", "run", status=2).stderr
         alula.run("train", "tiny.toml", "--out", "run", status=2)
 
 
