@@ -1,9 +1,9 @@
 #include "train/run_evaluator.h"
 
 #include "alula/errors.h"
-#include "alula/evaluate.h"
 #include "policy/policy_data.h"
 #include "train/engine.h"
+#include "train/evaluation.h"
 
 namespace alula {
 namespace {
@@ -37,15 +37,22 @@ RunEvaluator::RunEvaluator(const Engine& engine,
 }
 
 std::optional<Metrics> RunEvaluator::measure(const Policy& policy,
-                                             const std::function<bool()>& /*should_stop*/) {
-  if (!env_) return metrics_of(evaluate(policy, episodes_, seed_));
-  for (const auto& [key, value] : policy.data().env) {
+                                             const std::function<bool()>& should_stop) {
+  const std::unique_ptr<Env> task = env_ ? nullptr : make_evaluation_task(policy, episodes_);
+  if (env_) apply(policy.data().env);
+  const std::optional<Evaluation> result =
+      evaluate_until(policy, env_ ? *env_ : *task, episodes_, seed_, should_stop);
+  if (!result) return std::nullopt;
+  return metrics_of(*result);
+}
+
+void RunEvaluator::apply(const Parameters& parameters) {
+  for (const auto& [key, value] : parameters) {
     const auto found = applied_.find(key);
     if (found != applied_.end() && found->second == value) continue;
     env_->set_parameter(key, value);
     applied_[key] = value;
   }
-  return metrics_of(evaluate(policy, *env_, episodes_, seed_));
 }
 
 }  // namespace alula

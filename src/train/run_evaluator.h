@@ -20,6 +20,8 @@ class RunEvaluator {
   std::optional<Metrics> measure(const Policy& policy, const std::function<bool()>& should_stop);
 
  private:
+  void apply(const Parameters& parameters);
+
   int episodes_;
   std::uint64_t seed_;
   std::unique_ptr<Env> env_;  // null for the built-in task
