@@ -1,0 +1,118 @@
+"""Writes small runs of each kind, for tests that old files still open.
+
+    python tests/samples/generate.py build/bin/alula tests/samples/v1
+
+Once a release has written a format, its samples stay as they are: give a new format a new folder.
+The expected actions are computed here, with NumPy, from what docs/formats.md says.
+"""
+
+import argparse
+import itertools
+import json
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import safe_open
+
+COMMON = ["preset=false", "steps=60", "n_envs=2", "batch_size=8", "eval_episodes=1"]
+COMMON += ["actor_hidden=[3]", "critic_hidden=[3]", "activation=tanh", "learning_rate=0.01"]
+REPLAY = ["buffer_size=48", "learning_starts=20"]
+ROLLOUT = ["n_steps=8", "n_epochs=2"]
+NORMALIZED = ["normalize_observations=true", "normalize_rewards=true"]
+MEMORY = ["actor_encoder=[2]", "actor_gru=[2]", "critic_gru=[2]", "sequence_length=4"]
+MEMORY += ["env.episode_steps=7", "env.wait_steps=2"]
+
+# The first keeps its whole folder, and teaches the last.
+SAMPLES = {
+    "sac": ("pendulum", ["algorithm=sac", *REPLAY]),
+    "td3": ("pendulum", ["algorithm=td3", *REPLAY, *NORMALIZED, "critic_layer_norm=true"]),
+    "ppo": ("mountain-car", ["algorithm=ppo", *ROLLOUT, *NORMALIZED, "lr_schedule=kl"]),
+    "sac-gru": ("recall", ["algorithm=sac", *REPLAY, *MEMORY, *NORMALIZED]),
+    "td3-gru": ("recall", ["algorithm=td3", *REPLAY, *MEMORY, "n_step=2"]),
+    "ppo-gru": ("recall", ["algorithm=ppo", *ROLLOUT, *MEMORY]),
+    "imitation": ("pendulum", ["algorithm=ppo", *ROLLOUT, "teacher=sac/policy.safetensors"]),
+}
+
+
+class ReferencePolicy:
+    """One episode of a policy whose activation is tanh."""
+
+    def __init__(self, path: Path) -> None:
+        with safe_open(path, "np") as file:
+            self.metadata = file.metadata()
+            names = file.keys()
+            self.tensors = {name: file.get_tensor(name).astype(np.float64) for name in names}
+        self.states = {name: self.tensors[f"{name}.initial_state"] for name in self.layers("gru")}
+        self.unit_action = np.zeros_like(self.tensors["action_low"])
+        first = next(itertools.chain(self.layers("encoder"), self.layers("hidden")))
+        self.observation_size = self.tensors[f"{first}.weight"].shape[1]
+        if self.metadata["previous_action"] == "true":
+            self.observation_size -= len(self.unit_action)
+
+    def layers(self, stack: str) -> Iterator[str]:
+        names = (f"{stack}.{index}" for index in itertools.count())
+        present = {name.rpartition(".")[0] for name in self.tensors}
+        return itertools.takewhile(present.__contains__, names)
+
+    def linear(self, layer: str, x: Any, suffix: str = "") -> Any:
+        return self.tensors[f"{layer}.weight{suffix}"] @ x + self.tensors[f"{layer}.bias{suffix}"]
+
+    def gru(self, layer: str, x: Any) -> Any:
+        state = self.states[layer]
+        from_input = self.linear(layer, x, "_ih").reshape(3, -1)
+        from_state = self.linear(layer, state, "_hh").reshape(3, -1)
+        reset, update = 1 / (1 + np.exp(-from_input[:2] - from_state[:2]))
+        candidate = np.tanh(from_input[2] + reset * from_state[2])
+        self.states[layer] = (1 - update) * candidate + update * state
+        return self.states[layer]
+
+    def act(self, x: Any) -> Any:
+        if "observation_mean" in self.tensors:
+            clip = float(self.metadata["observation_clip"])
+            x = (x - self.tensors["observation_mean"]) * self.tensors["observation_scale"]
+            x = np.clip(x, -clip, clip)
+        if self.metadata["previous_action"] == "true":
+            x = np.concatenate([x, self.unit_action])
+        for layer in self.layers("encoder"):
+            x = np.tanh(self.linear(layer, x))
+        for layer in self.layers("gru"):
+            x = self.gru(layer, x)
+        for layer in self.layers("hidden"):
+            x = np.tanh(self.linear(layer, x))
+        x = self.linear("output", x)
+        self.unit_action = np.tanh(x) if self.metadata["squash"] == "tanh" else np.clip(x, -1, 1)
+        low, high = self.tensors["action_low"], self.tensors["action_high"]
+        return (high + low) / 2 + self.unit_action * (high - low) / 2
+
+
+def write_actions(run: Path) -> None:
+    policy = ReferencePolicy(run / "policy.safetensors")
+    observations = np.random.default_rng(0).uniform(-1, 1, (4, policy.observation_size)).round(2)
+    steps = [{"observation": x.tolist(), "action": policy.act(x).tolist()} for x in observations]
+    (run / "actions.json").write_text(json.dumps(steps) + "\n")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Writes small runs of each kind.")
+    parser.add_argument("program", type=Path)
+    parser.add_argument("folder", type=Path)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        for index, (name, (task, settings)) in enumerate(SAMPLES.items()):
+            command = [arguments.program.resolve(), "train", task, "--quiet", "--out", name]
+            command += [f"--set={setting}" for setting in COMMON + settings]
+            subprocess.run(command, cwd=scratch, check=True)
+            run = Path(scratch, name)
+            write_actions(run)
+            unwanted = [".lock"] if index == 0 else [".lock", "config*", "metrics*", "ev*", "best*"]
+            ignore = shutil.ignore_patterns(*unwanted)
+            shutil.copytree(run, arguments.folder / name, ignore=ignore, dirs_exist_ok=True)
+
+
+if __name__ == "__main__":
+    main()
