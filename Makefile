@@ -5,7 +5,7 @@ PYTHON ?= python3
 VENV ?= .venv
 ALULA := $(BUILD)/bin/alula
 JOBS ?= $(shell nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
-CXX_FILES = $(shell find include src cli python tests benchmarks examples \
+CXX_FILES = $(shell find include src cli python tests benchmarks examples fuzz \
               \( -name 'build*' -o -name templates \) -prune -o \
               \( -name '*.h' -o -name '*.cpp' \) -print 2>/dev/null)
 
@@ -56,7 +56,7 @@ install: program
 	cmake --install $(BUILD) $(if $(PREFIX),--prefix $(PREFIX))
 
 clean:
-	rm -rf $(BUILD) build-debug build-sanitize build-tsan
+	rm -rf $(BUILD) build-debug build-sanitize build-tsan build-fuzz
 
 configure:
 	scripts/system-packages build

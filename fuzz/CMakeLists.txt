@@ -1,0 +1,28 @@
+if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  message(FATAL_ERROR "ALULA_FUZZ needs Clang and its libFuzzer: apt install clang libclang-rt-dev")
+endif()
+
+# Coverage of SIMD loops would guide the search nowhere, and with UBSan, Clang takes many minutes
+# over them.
+get_target_property(sources alula SOURCES)
+foreach(source IN LISTS sources)
+  if(source MATCHES "/src/kernels/")
+    set(option -fno-sanitize=undefined)
+  elseif(source MATCHES "/quadrotor/dynamics|embedded")
+    set(option -fno-sanitize=all)
+  else()
+    set(option -fsanitize=fuzzer-no-link)
+  endif()
+  set_property(SOURCE ${source} TARGET_DIRECTORY alula APPEND PROPERTY COMPILE_OPTIONS ${option})
+endforeach()
+
+add_custom_target(fuzzers)
+foreach(reader policy checkpoint config)
+  add_executable(fuzz_${reader} ${reader}.cpp)
+  target_include_directories(fuzz_${reader} PRIVATE ${PROJECT_SOURCE_DIR}/src
+                                                    ${PROJECT_SOURCE_DIR}/tests)
+  target_compile_options(fuzz_${reader} PRIVATE -fsanitize=fuzzer)
+  target_link_options(fuzz_${reader} PRIVATE -fsanitize=fuzzer)
+  target_link_libraries(fuzz_${reader} PRIVATE alula fmt::fmt)
+  add_dependencies(fuzzers fuzz_${reader})
+endforeach()
