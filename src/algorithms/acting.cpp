@@ -33,7 +33,8 @@ ConstMatrix ExplorationNoise::next(std::span<const std::uint8_t> starts) {
   const float renewal = std::sqrt(1 - correlation_ * correlation_);
   for (int r = 0; r < noise.rows; ++r) {
     for (int c = 0; c < noise.cols; ++c) {
-      noise(r, c) = starts[r] != 0 ? fresh(r, c) : correlation_ * noise(r, c) + renewal * fresh(r, c);
+      noise(r, c) =
+          starts[r] != 0 ? fresh(r, c) : correlation_ * noise(r, c) + renewal * fresh(r, c);
     }
   }
   return noise;

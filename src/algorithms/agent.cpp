@@ -56,8 +56,8 @@ NetworkShape actor_shape(const Settings& settings, const Problem& problem) {
 
 NetworkShape critic_shape(const Settings& settings, const Problem& problem) {
   return {
-      .inputs = problem.critic_observation +
-                previous_action_size(settings, settings.critic_gru, problem.agents * problem.action),
+      .inputs = problem.critic_observation + previous_action_size(settings, settings.critic_gru,
+                                                                  problem.agents * problem.action),
       .encoder = settings.critic_encoder,
       .gru = settings.critic_gru,
       .side_inputs = settings.algorithm == "ppo" ? 0 : problem.action,
@@ -102,7 +102,8 @@ void Agent::initialize_output(std::span<const float> rest_action) {
                        ? std::atanh(std::clamp(rest_action[i], -kLargestSquashed, kLargestSquashed))
                        : rest_action[i];
   }
-  if (!is_squashed) fill(actor.block("log_std"), static_cast<float>(std::log(settings.initial_std)));
+  if (!is_squashed)
+    fill(actor.block("log_std"), static_cast<float>(std::log(settings.initial_std)));
 }
 
 void Agent::observe(const Transition& transition) {

@@ -23,7 +23,8 @@ AdamOptions critic_adam_options(const Settings& settings);
 class Agent {
  public:
   /// The settings must outlive the agent. `rest_action` is in [-1, 1], or empty.
-  Agent(const Settings& run_settings, const Problem& sizes, std::span<const float> rest_action = {});
+  Agent(const Settings& run_settings, const Problem& sizes,
+        std::span<const float> rest_action = {});
 
   /// Counts a step and adds it to the running statistics.
   void observe(const Transition& transition);

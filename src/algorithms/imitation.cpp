@@ -85,7 +85,8 @@ double Imitation::choose_weight(double imitation_norm, double rl_norm) {
   stats.add(Stat::kImitationNorm, imitation_norm);
   stats.add(Stat::kImitationRlNorm, rl_norm);
   stats.add(Stat::kImitationWeight, weight);
-  if (rl_norm >= kVanishingNorm) stats.add(Stat::kImitationRatio, weight * imitation_norm / rl_norm);
+  if (rl_norm >= kVanishingNorm)
+    stats.add(Stat::kImitationRatio, weight * imitation_norm / rl_norm);
   return weight;
 }
 

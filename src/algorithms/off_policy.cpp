@@ -8,8 +8,12 @@ namespace alula {
 namespace {
 
 SamplerOptions sampler_options(const Settings& settings) {
-  return {settings.gamma,   settings.n_step,             settings.ignore_termination,
-          settings.burn_in, settings.windows_from_start, settings.full_window_probability};
+  return {settings.gamma,
+          settings.n_step,
+          settings.ignore_termination,
+          settings.burn_in,
+          settings.windows_from_start,
+          settings.full_window_probability};
 }
 
 std::vector<Batch> make_batches(const Agent& agent) {

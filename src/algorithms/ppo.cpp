@@ -48,9 +48,11 @@ class Ppo final : public Algorithm {
     const Matrix mean = rollout_.mean.view().row_range(step_ * action.rows, action.rows);
     const auto run_actor = [&] { copy(actor_run_.forward_step(step_, situation.actor), mean); };
     const auto run_critic = [&] {
-      copy(critic_run_.forward_step(step_, situation.critic), rollout_.at_step(rollout_.value, step_));
+      copy(critic_run_.forward_step(step_, situation.critic),
+           rollout_.at_step(rollout_.value, step_));
     };
-    side_by_side_if(is_worth_sharing(critic_.layout().size() * rollout_.envs), run_actor, run_critic);
+    side_by_side_if(is_worth_sharing(critic_.layout().size() * rollout_.envs), run_actor,
+                    run_critic);
 
     const Matrix sample = rollout_.action.view().row_range(step_ * action.rows, action.rows);
     const ConstMatrix noise = exploration_.next(situation.actor.starts);
@@ -74,8 +76,10 @@ class Ppo final : public Algorithm {
     const auto ends_with_value = [&](Outcome outcome) {
       return outcome != Outcome::kRunning && advantage_options_.bootstraps(outcome);
     };
-    if (is_last || std::any_of(transition.outcome.begin(), transition.outcome.end(), ends_with_value)) {
-      const View next{transition.next_critic_observation, transition.action.reshaped(rollout_.envs), {}};
+    if (is_last ||
+        std::any_of(transition.outcome.begin(), transition.outcome.end(), ends_with_value)) {
+      const View next{
+          transition.next_critic_observation, transition.action.reshaped(rollout_.envs), {}};
       copy(critic_run_.stepper.forward(next), rollout_.at_step(rollout_.final_value, step_));
     }
     ++step_;
@@ -83,7 +87,8 @@ class Ppo final : public Algorithm {
   }
 
   void cut_episodes(const Situation& last) override {
-    if (step_ > 0) rollout_.cut_episodes(step_ - 1, critic_run_.stepper.forward(last.critic).flat());
+    if (step_ > 0)
+      rollout_.cut_episodes(step_ - 1, critic_run_.stepper.forward(last.critic).flat());
   }
 
   bool is_update_due() const override { return step_ == rollout_.steps; }
@@ -182,7 +187,8 @@ class Ppo final : public Algorithm {
   // L = mean (V − target)² / 2
   void fit_critic() {
     // The teacher's returns say nothing about the student's value.
-    const auto samples = imitation_.teacher_drives() ? minibatches_.rl_samples() : minibatches_.samples();
+    const auto samples =
+        imitation_.teacher_drives() ? minibatches_.rl_samples() : minibatches_.samples();
     if (iteration_ < settings_.critic_warmup_iterations || samples.empty()) return;
     const float* value = critic_run_.forward_minibatch().data;
     float* d_value = critic_run_.d_output().data;
@@ -199,7 +205,8 @@ class Ppo final : public Algorithm {
 
     const double loss = share * square_error / 2;
     const double rate = agent_.scheduled(settings_.critic_learning_rate);
-    agent_.stats.add(Stat::kCriticGradNorm, critic_optimizer_.step(critic_.parameters(), rate, loss));
+    agent_.stats.add(Stat::kCriticGradNorm,
+                     critic_optimizer_.step(critic_.parameters(), rate, loss));
     agent_.stats.add(Stat::kCriticLoss, loss);
     agent_.stats.add(Stat::kCriticLearningRate, rate);
     agent_.stats.add(Stat::kMeanValue, share * value_sum / agent_.reward_factor());

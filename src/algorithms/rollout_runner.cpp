@@ -34,7 +34,8 @@ ConstMatrix RolloutRunner::forward_minibatch() {
   minibatches_.gather(recorded_, inputs_);
   fill(d_output(), 0);
   const Sequences chunks{inputs_.input.top(d_output().rows), minibatches_.chunk_length(),
-                         inputs_.starts, inputs_.memory.top(minibatches_.chunks() * inputs_.agents)};
+                         inputs_.starts,
+                         inputs_.memory.top(minibatches_.chunks() * inputs_.agents)};
   return network_.forward(chunks, pass_);
 }
 

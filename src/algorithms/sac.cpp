@@ -158,10 +158,12 @@ class Sac final : public OffPolicy {
     if (weight_sum == 0) return;  // nothing but burn-in
 
     const float alpha = temperature_.alpha();
-    const auto [mean_value, dq_da] = critics_.judge(batch, now_.action, TwinCritics::Judge::kSmaller);
+    const auto [mean_value, dq_da] =
+        critics_.judge(batch, now_.action, TwinCritics::Judge::kSmaller);
     now_.distribution.backward(batch.weight, alpha, dq_da, d_output_.view());
     agent_.actor.backward(d_output_.view(), pass, agent_.actor_optimizer.gradients());
-    agent_.step_actor(agent_.scheduled(settings_.actor_learning_rate), -alpha * entropy - mean_value);
+    agent_.step_actor(agent_.scheduled(settings_.actor_learning_rate),
+                      -alpha * entropy - mean_value);
     temperature_.tune(entropy);
     agent_.stats.add(Stat::kEntropy, entropy);
     agent_.stats.add(Stat::kActionStd, static_cast<double>(deviation_sum) / deviation.cols);

@@ -4,11 +4,30 @@ namespace alula {
 namespace {
 
 constexpr std::array kNames = {
-    "episode_return", "episode_length", "terminated_share", "actor_loss", "actor_grad_norm",
-    "actor_learning_rate", "critic_loss", "critic_grad_norm", "critic_learning_rate", "mean_value",
-    "entropy", "action_std", "alpha", "alpha_loss", "kl", "clip_fraction", "explained_variance",
-    "imitation/error", "imitation/norm", "imitation/rl_norm", "imitation/weight", "imitation/ratio",
-    "imitation/capped", "imitation/fell_back",
+    "episode_return",
+    "episode_length",
+    "terminated_share",
+    "actor_loss",
+    "actor_grad_norm",
+    "actor_learning_rate",
+    "critic_loss",
+    "critic_grad_norm",
+    "critic_learning_rate",
+    "mean_value",
+    "entropy",
+    "action_std",
+    "alpha",
+    "alpha_loss",
+    "kl",
+    "clip_fraction",
+    "explained_variance",
+    "imitation/error",
+    "imitation/norm",
+    "imitation/rl_norm",
+    "imitation/weight",
+    "imitation/ratio",
+    "imitation/capped",
+    "imitation/fell_back",
 };
 static_assert(kNames.size() == static_cast<std::size_t>(Stat::kCount));
 

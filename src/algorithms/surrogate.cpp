@@ -56,7 +56,8 @@ Surrogate::Result Surrogate::evaluate(Samples samples, ConstMatrix mean,
   result.clip_fraction = static_cast<double>(clipped) / count;
 
   const auto entropy_slope = static_cast<float>(settings_.ent_coef * agents_per_sample);
-  for (int c = 0; c < mean.cols; ++c) d_log_std[c] = backward(c, log_std[c], d_mean) - entropy_slope;
+  for (int c = 0; c < mean.cols; ++c)
+    d_log_std[c] = backward(c, log_std[c], d_mean) - entropy_slope;
   return result;
 }
 

@@ -44,7 +44,9 @@ class Td3 final : public OffPolicy {
   void learn(const Turn& turn) override {
     // The actor's own pass does not depend on the critics, so it can run beside the target's.
     bool is_proposal_due = turn.actor_batch != nullptr;
-    const auto propose = [&] { act_on(agent_.actor, turn.actor_batch->actor_now(), pass_, action_); };
+    const auto propose = [&] {
+      act_on(agent_.actor, turn.actor_batch->actor_now(), pass_, action_);
+    };
     for (Batch& batch : turn.critic_batches) {
       const auto propose_next = [&] {
         act_on(target_actor_, batch.actor_next(), next_pass_, next_action_);
@@ -58,7 +60,8 @@ class Td3 final : public OffPolicy {
       critics_.fit(turn.critic_batches.front(), turn.critic_batches.back());
     }
     if (turn.actor_batch != nullptr) improve_actor(*turn.actor_batch);
-    if (turn.is_every(settings_.critic_target_update_interval)) critics_.track(settings_.critic_tau);
+    if (turn.is_every(settings_.critic_target_update_interval))
+      critics_.track(settings_.critic_tau);
     if (turn.is_every(settings_.actor_target_update_interval)) {
       target_actor_.track(agent_.actor, settings_.actor_tau);
     }

@@ -157,7 +157,8 @@ ThreadPool::~ThreadPool() { abandon_inherited_crew(); }
 
 void ThreadPool::abandon_inherited_crew() {
   // Joining threads that this process does not have would hang.
-  if (crew_ && crew_->is_inherited()) [[maybe_unused]] const Crew* leaked = crew_.release();
+  if (crew_ && crew_->is_inherited()) [[maybe_unused]]
+    const Crew* leaked = crew_.release();
 }
 
 ThreadPool::Scope::Scope(ThreadPool& pool) : outer_(current_team) {

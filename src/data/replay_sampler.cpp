@@ -135,7 +135,8 @@ inline void ReplaySampler::copy_observations(Position at, int row, ReplayBatch& 
 }
 
 /// Sums up to `max_steps` rewards within the episode, moves `at` past them and returns their count.
-inline int ReplaySampler::copy_step(Position& at, int max_steps, int row, ReplayBatch& batch) const {
+inline int ReplaySampler::copy_step(Position& at, int max_steps, int row,
+                                    ReplayBatch& batch) const {
   copy_row(buffer_.action(at), batch.action.cols(), batch.action.row(row));
   const auto gamma = static_cast<float>(options_.gamma);
   float reward = 0;

@@ -23,7 +23,8 @@ void multiply_shared(const Product& product) {
   if (shares < 2) return multiply(product);
   parallel_for(shares, [&](int share) {
     const int begin = grains * share / shares * kRowGrain;
-    const int end = share + 1 == shares ? product.c.rows : grains * (share + 1) / shares * kRowGrain;
+    const int end =
+        share + 1 == shares ? product.c.rows : grains * (share + 1) / shares * kRowGrain;
     multiply(product.block(begin, end - begin, 0, product.c.cols));
   });
 }

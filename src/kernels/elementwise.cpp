@@ -120,7 +120,8 @@ void gaussian_noise(std::uint64_t key, std::span<float> noise) {
     const auto bits = scramble(hn::Xor(scramble(counter), high));
     // 24 bits, centred in their bins, so that ±1 cannot occur.
     const auto level = hn::ShiftRight<8>(hn::BitCast(hn::RebindToSigned<Floats>(), bits));
-    const Vec uniform = hn::Mul(hn::Add(hn::ConvertTo(Floats(), level), splat(0.5F)), splat(0x1p-23F));
+    const Vec uniform =
+        hn::Mul(hn::Add(hn::ConvertTo(Floats(), level), splat(0.5F)), splat(0x1p-23F));
     lanes.store(normal_quantile(uniform), &noise[i]);
   });
 }

@@ -59,8 +59,8 @@ HWY_INLINE Vec tanh(Vec x) {
 /// Φ(x), by Abramowitz and Stegun's 7.1.26.
 HWY_INLINE Vec normal_cdf(Vec x) {
   const Vec t = hn::Div(splat(1), hn::MulAdd(hn::Abs(x), splat(0.231641888F), splat(1)));
-  const Vec series = polynomial(t, 0.0F, 0.127414796F, -0.142248368F, 0.710706871F, -0.726576014F,
-                                0.530702715F);
+  const Vec series =
+      polynomial(t, 0.0F, 0.127414796F, -0.142248368F, 0.710706871F, -0.726576014F, 0.530702715F);
   const Vec tail = hn::Mul(series, exp(hn::Mul(hn::Mul(x, x), splat(-0.5F))));
   return hn::IfThenElse(hn::Lt(x, zeros()), tail, hn::Sub(splat(1), tail));
 }

@@ -41,7 +41,8 @@ void pack(Operand b, int cols, Matrix panel) {
   }
   for (int col = 0; col < panel.cols; col += kLanes) {
     const auto copy_vectors = [&](auto lanes) HWY_ATTR {
-      for (int k = 0; k < panel.rows; ++k) AllLanes::store(lanes.load(b.at(k, col)), &panel(k, col));
+      for (int k = 0; k < panel.rows; ++k)
+        AllLanes::store(lanes.load(b.at(k, col)), &panel(k, col));
     };
     col + kLanes <= cols ? copy_vectors(AllLanes())
                          : copy_vectors(FirstLanes{static_cast<std::size_t>(cols - col)});

@@ -99,7 +99,8 @@ double measure_peak_gflops(double seconds) {
     volatile float half = 0.5F;
     const auto start = Clock::now();
     const double operations = HWY_DYNAMIC_DISPATCH(saturate_multipliers)(kRounds, &half);
-    rates.push_back(operations / std::chrono::duration<double, std::nano>(Clock::now() - start).count());
+    rates.push_back(operations /
+                    std::chrono::duration<double, std::nano>(Clock::now() - start).count());
   } while (Clock::now() < end);
   std::sort(rates.begin(), rates.end());
   return rates[rates.size() / 2];

@@ -50,8 +50,8 @@ class Dense {
   /// Takes `dz`, the gradient from before f, and overwrites it if there is layer norm. Writes the
   /// parameters' gradients unless `gradients` is null, and into `dx` that of as many inputs as it
   /// has columns, from `first_input` on.
-  void backward(const float* parameters, const Pass& pass, Matrix dz, float* gradients,
-                Slope below, Matrix dx, int first_input = 0) const;
+  void backward(const float* parameters, const Pass& pass, Matrix dz, float* gradients, Slope below,
+                Matrix dx, int first_input = 0) const;
 
   Slope slope(const Pass& pass) const;
 

@@ -25,7 +25,8 @@ Network::Network(NetworkShape shape) : shape_(std::move(shape)) {
   };
   int width = shape_.inputs;
   for (const int next : shape_.encoder) {
-    encoder_.emplace_back(layout_, name("encoder.", encoder_), std::exchange(width, next), next, inner);
+    encoder_.emplace_back(layout_, name("encoder.", encoder_), std::exchange(width, next), next,
+                          inner);
   }
   for (const int next : shape_.gru) {
     grus_.emplace_back(layout_, name("gru.", grus_), std::exchange(width, next), next);
@@ -93,7 +94,8 @@ void Network::backward(Matrix d_output, Workspace& workspace, std::span<float> g
 
   for (std::size_t i = grus_.size(); i-- > 0;) {
     Gru::Pass& pass = workspace.grus_[i];
-    const Matrix dx = workspace.next_gradient(rows, i > 0 || !encoder_.empty() ? pass.input.cols : 0);
+    const Matrix dx =
+        workspace.next_gradient(rows, i > 0 || !encoder_.empty() ? pass.input.cols : 0);
     grus_[i].backward(parameters, pass, dy, gradients.data(), i == 0 ? encoder_slope : Slope(), dx);
     dy = dx;
   }
@@ -153,7 +155,8 @@ Workspace::Workspace(const Network& network, int max_sequences, int max_steps, U
 void Workspace::copy_memory(Matrix memory) const {
   int offset = 0;
   for (const Gru::Pass& pass : grus_) {
-    const ConstMatrix last = pass.output.view().row_range(pass.input.rows - memory.rows, memory.rows);
+    const ConstMatrix last =
+        pass.output.view().row_range(pass.input.rows - memory.rows, memory.rows);
     copy(last, memory.col_range(offset, last.cols));
     offset += last.cols;
   }

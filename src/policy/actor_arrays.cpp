@@ -16,7 +16,8 @@ void for_each_array(Data& data, Actor& actor, const Visit& visit) {
     visit(layer.bias, actor.block(name + ".bias").col_range(first_output, layer.outputs));
   };
   const auto visit_stack = [&](auto& layers, const std::string& name) {
-    for (std::size_t i = 0; i < layers.size(); ++i) visit_dense(layers[i], name + std::to_string(i), 0);
+    for (std::size_t i = 0; i < layers.size(); ++i)
+      visit_dense(layers[i], name + std::to_string(i), 0);
   };
   visit_stack(data.encoder, "encoder.");
   for (std::size_t i = 0; i < data.gru.size(); ++i) {

@@ -23,7 +23,8 @@ void check_array(const std::string& name, const std::vector<float>& values, std:
 
 void check_link(const std::string& name, int inputs, int outputs, int incoming) {
   if (std::min(inputs, outputs) < 1 || std::max(inputs, outputs) > kLargestWidth) {
-    throw ConfigError(fmt::format("'{}' cannot have {} inputs and {} outputs", name, inputs, outputs));
+    throw ConfigError(
+        fmt::format("'{}' cannot have {} inputs and {} outputs", name, inputs, outputs));
   }
   if (inputs != incoming) {
     throw ConfigError(fmt::format("'{}' takes {} inputs, but is given {}", name, inputs, incoming));
@@ -79,7 +80,8 @@ void check_layers(const PolicyData& data) {
   if (!data.log_std.empty()) check_array("log_std", data.log_std, data.action_size());
   if (data.activation == Activation::kNone) throw ConfigError("a policy needs an activation");
   if (data.previous_action && (data.gru.empty() || data.observation_size() < 1)) {
-    throw ConfigError("'previous_action' needs a GRU, and more inputs than the action has elements");
+    throw ConfigError(
+        "'previous_action' needs a GRU, and more inputs than the action has elements");
   }
 }
 
@@ -112,7 +114,8 @@ void check_policy_data(const PolicyData& data) {
   }
   for (const double number : {data.observation_count, data.control_rate_hz}) {
     if (!std::isfinite(number) || number < 0) {
-      throw ConfigError("'observation_count' and 'control_rate_hz' must be finite and not negative");
+      throw ConfigError(
+          "'observation_count' and 'control_rate_hz' must be finite and not negative");
     }
   }
   check_array("action_low", data.action_low, data.action_size());

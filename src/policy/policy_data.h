@@ -40,9 +40,9 @@ enum class Squash { kTanh, kClip };
 ///
 ///   x = clamp((observation - observation_mean) · observation_scale, ±observation_clip)
 ///   x = [x, previous unit action]                       if `previous_action`; zeros at a start
-///   x = output(hidden(gru(encoder(x))))                 `activation` after encoder and hidden layers
-///   u = squash(x)                                       the unit action
-///   action = clamp((high + low) / 2 + u · (high - low) / 2, low, high)
+///   x = output(hidden(gru(encoder(x))))                 `activation` after encoder and hidden
+///   layers u = squash(x)                                       the unit action action =
+///   clamp((high + low) / 2 + u · (high - low) / 2, low, high)
 ///
 /// A recurrent policy's memory is [1, previous unit action if used, each GRU's state], and all
 /// zeros before an episode's first step, where the GRUs take their initial_state.
@@ -67,7 +67,7 @@ struct PolicyData {
   std::vector<float> action_low;
   std::vector<float> action_high;
 
-  bool sees_privileged = false;  // its observation is the task's privileged one
+  bool sees_privileged = false;                // its observation is the task's privileged one
   std::vector<std::string> observation_names;  // one per element, or none
   std::vector<std::string> action_names;
   double control_rate_hz = 0;

@@ -41,8 +41,9 @@ void Collector::step(Algorithm& algorithm) {
     algorithm.act(before, action_.view());
   }
   if (!kernels::all_finite(action_.flat())) {
-    throw TrainingError("the actor's action is not finite; try a lower learning_rate, or "
-                        "normalize_observations");
+    throw TrainingError(
+        "the actor's action is not finite; try a lower learning_rate, or "
+        "normalize_observations");
   }
   bounds_.to_env(action_.view(), env_action_.view());
   next_.step(env_, env_action_.flat());
@@ -71,7 +72,8 @@ void Collector::start_episodes(Algorithm& algorithm) {
 Situation Collector::situation() const {
   const ConstMatrix previous_action = previous_action_.view();
   return {{for_actor(now_.observation, now_.privileged), previous_action, agent_starts_},
-          {for_critic(now_.observation, now_.privileged), previous_action.reshaped(problem_.envs), starts_},
+          {for_critic(now_.observation, now_.privileged), previous_action.reshaped(problem_.envs),
+           starts_},
           now_.active,
           {}};
 }
@@ -111,7 +113,11 @@ Transition Collector::transition_from(const Situation& before) {
   };
   const std::vector<float>& observation = successors(next_.observation, next_.final_observation);
   const std::vector<float>& privileged = successors(next_.privileged, next_.final_privileged);
-  return {before, action_.view(), next_.reward, outcome_, for_actor(observation, privileged),
+  return {before,
+          action_.view(),
+          next_.reward,
+          outcome_,
+          for_actor(observation, privileged),
           for_critic(observation, privileged)};
 }
 
@@ -127,7 +133,8 @@ void Collector::follow_episodes() {
       agent_.stats.add(Stat::kTerminatedShare, outcome == Outcome::kTerminated ? 1 : 0);
       task_metrics_.add_episode(next_, env);
     }
-    if (outcome != Outcome::kRunning || starts_[env] != 0) set_start(env, outcome != Outcome::kRunning);
+    if (outcome != Outcome::kRunning || starts_[env] != 0)
+      set_start(env, outcome != Outcome::kRunning);
   }
 }
 

@@ -102,7 +102,8 @@ Engine::Engine(EngineParts parts) : is_built_in_task_(parts.env == nullptr) {
   const auto make_envs = [&](int count) {
     return make_task(settings_.task, count, config_.env, TaskMode::kTraining);
   };
-  const Problem problem = checked_problem(settings_, parts.env ? parts.env->spec() : make_envs(1)->spec());
+  const Problem problem =
+      checked_problem(settings_, parts.env ? parts.env->spec() : make_envs(1)->spec());
   if (!parts.env) parts.env = make_envs(settings_.n_envs);
   parts_ = std::make_unique<Parts>(parts, settings_, problem);
   if (initial_policy) start_from(initial_policy->data(), spec(), parts_->agent);
@@ -129,7 +130,8 @@ bool Engine::advance_to(std::int64_t step, const std::function<bool()>& should_s
 }
 
 std::int64_t Engine::goal_after(std::int64_t steps) const {
-  if (steps < 0 || static_cast<double>(steps) + static_cast<double>(this->steps()) >= kLargestCount) {
+  if (steps < 0 ||
+      static_cast<double>(steps) + static_cast<double>(this->steps()) >= kLargestCount) {
     throw ConfigError(fmt::format("cannot train for {} more steps", steps));
   }
   const std::int64_t overshoot = this->steps() - goal_;
@@ -186,9 +188,10 @@ float Engine::value(std::span<const float> observation, std::span<const float> a
   const Problem& problem = agent.problem;
   const int action_size = settings_.algorithm == "ppo" ? 0 : problem.action;
   if (std::ssize(observation) != problem.critic_observation || std::ssize(action) != action_size) {
-    throw ConfigError(fmt::format(
-        "the critic of {} takes {} observation and {} action elements, not {} and {}",
-        settings_.algorithm, problem.critic_observation, action_size, observation.size(), action.size()));
+    throw ConfigError(
+        fmt::format("the critic of {} takes {} observation and {} action elements, not {} and {}",
+                    settings_.algorithm, problem.critic_observation, action_size,
+                    observation.size(), action.size()));
   }
   if (!kernels::all_finite(observation) || !kernels::all_finite(action)) {
     throw ConfigError("the critic's input must be finite");
@@ -196,9 +199,11 @@ float Engine::value(std::span<const float> observation, std::span<const float> a
   const std::vector<float> unit_action = to_unit(spec(), action);
   const MatrixBuffer no_previous_action(1, problem.agents * problem.action);
   MatrixBuffer scratch(1, agent.critic_input.size());
-  const ConstMatrix input = agent.critic_input.encode(
-      {observation.data(), 1, problem.critic_observation}, no_previous_action.view(), scratch.view());
-  return parts_->algorithm->value(input, {unit_action.data(), 1, action_size}) / agent.reward_factor();
+  const ConstMatrix input =
+      agent.critic_input.encode({observation.data(), 1, problem.critic_observation},
+                                no_previous_action.view(), scratch.view());
+  return parts_->algorithm->value(input, {unit_action.data(), 1, action_size}) /
+         agent.reward_factor();
 }
 
 void Engine::set_env_parameter(const std::string& key, const Parameter& value) {

@@ -30,7 +30,8 @@ void check_action(const EnvSpec& spec) {
     const float high = spec.action_high[i];
     require(-kLargestBound < low && low <= high && high < kLargestBound,
             fmt::format("bounds action element {} by [{}, {}]; give it the finite range that it "
-                        "really has", i, low, high));
+                        "really has",
+                        i, low, high));
     require(spec.rest_action.empty() || (low <= spec.rest_action[i] && spec.rest_action[i] <= high),
             fmt::format("has element {} of rest_action outside its bounds", i));
   }
@@ -83,13 +84,13 @@ void check_fit(const PolicyData& policy, const EnvSpec& spec, const char* role) 
   }
   const int offered = policy.sees_privileged ? spec.privileged_size : spec.observation_size;
   if (policy.observation_size() != offered) {
-    throw ConfigError(fmt::format("{} takes {} observation of {} elements, but the task's has {}", role,
-                                  policy.sees_privileged ? "a privileged" : "an",
+    throw ConfigError(fmt::format("{} takes {} observation of {} elements, but the task's has {}",
+                                  role, policy.sees_privileged ? "a privileged" : "an",
                                   policy.observation_size(), offered));
   }
   if (policy.action_low != spec.action_low || policy.action_high != spec.action_high) {
-    throw ConfigError(fmt::format("{} has actions from {} to {}, but the task's go from {} to {}", role,
-                                  policy.action_low, policy.action_high, spec.action_low,
+    throw ConfigError(fmt::format("{} has actions from {} to {}, but the task's go from {} to {}",
+                                  role, policy.action_low, policy.action_high, spec.action_low,
                                   spec.action_high));
   }
 }
@@ -107,12 +108,15 @@ void check_step(const EnvBuffers& output, const EnvSpec& spec, std::int64_t step
   check_finite(output.reward, envs, "reward", {}, step,
                [&](std::size_t env) { return output.skipped[env] == 0; });
 
-  const auto ended = [&](std::size_t env) { return output.skipped[env] == 0 && output.has_ended(env); };
+  const auto ended = [&](std::size_t env) {
+    return output.skipped[env] == 0 && output.has_ended(env);
+  };
   for (std::size_t env = 0; env < envs; ++env) {
     if (!ended(env)) continue;
-    check_finite(output.final_observation, envs, "last observation", spec.observation_names, step, ended);
-    check_finite(output.final_privileged, envs, "last privileged observation", spec.privileged_names,
-                 step, ended);
+    check_finite(output.final_observation, envs, "last observation", spec.observation_names, step,
+                 ended);
+    check_finite(output.final_privileged, envs, "last privileged observation",
+                 spec.privileged_names, step, ended);
     return;
   }
 }

@@ -61,7 +61,8 @@ class Tally {
 void check_episodes(int episodes) {
   constexpr int kMostEpisodes = 1 << 24;
   if (episodes >= 1 && episodes <= kMostEpisodes) return;
-  throw ConfigError(fmt::format("episodes must be between 1 and {}, not {}", kMostEpisodes, episodes));
+  throw ConfigError(
+      fmt::format("episodes must be between 1 and {}, not {}", kMostEpisodes, episodes));
 }
 
 }  // namespace
@@ -82,7 +83,8 @@ std::optional<Evaluation> evaluate_until(const Policy& policy, Env& env, int epi
   check_observations(output, spec, 0);
   for (std::int64_t step = 0; !tally.is_complete(); ++step) {
     if (should_stop && should_stop()) return std::nullopt;
-    policy.act(policy.data().sees_privileged ? output.privileged : output.observation, action, state);
+    policy.act(policy.data().sees_privileged ? output.privileged : output.observation, action,
+               state);
     output.step(env, action);
     check_step(output, spec, step);
     for (int i = 0; i < env.size(); ++i) {

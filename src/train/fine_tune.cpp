@@ -36,11 +36,13 @@ void adopt_architecture(const PolicyData& policy, Config& config) {
 
 void start_from(const PolicyData& policy, const EnvSpec& spec, Agent& agent) {
   check_fit(policy, spec, "initial_policy");
-  for_each_actor_key(policy, agent.settings, [](const char* key, const auto& value, const auto& theirs) {
-    if (value == theirs) return;
-    throw ConfigError(fmt::format("initial_policy has {} = {}, but this run has {}; leave that key out",
-                                  key, theirs, value));
-  });
+  for_each_actor_key(
+      policy, agent.settings, [](const char* key, const auto& value, const auto& theirs) {
+        if (value == theirs) return;
+        throw ConfigError(
+            fmt::format("initial_policy has {} = {}, but this run has {}; leave that key out", key,
+                        theirs, value));
+      });
   load_weights(policy, agent.actor);
   load_normalizer(policy, agent.actor_input);
   if (agent.problem.shares_observation) load_normalizer(policy, agent.critic_input);

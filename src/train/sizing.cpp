@@ -38,7 +38,8 @@ double batch_rows(const Settings& settings, const Problem& problem) {
 
 /// The floats in one row of a workspace, with its share of the batch.
 double floats_per_row(const NetworkShape& shape) {
-  const double per_dense = 1 + (shape.layer_norm ? 1 : 0) + (slope_needs_input(shape.activation) ? 1 : 0);
+  const double per_dense =
+      1 + (shape.layer_norm ? 1 : 0) + (slope_needs_input(shape.activation) ? 1 : 0);
   double floats = 3.0 * shape.inputs + 8.0 * (shape.outputs + shape.side_inputs);
   double widest = 0;
   for (const std::vector<int>* widths : {&shape.encoder, &shape.gru, &shape.hidden}) {
@@ -65,7 +66,8 @@ std::array<Part, 4> parts_of(const Settings& settings, const Problem& problem) {
     const double memory = (agents * std::accumulate(actor.gru.begin(), actor.gru.end(), 0) +
                            std::accumulate(critic.gru.begin(), critic.gru.end(), 0)) /
                           std::min(settings.sequence_length, settings.n_steps);
-    const double floats = agents * (actor.inputs + 3.0 * problem.action) + critic.inputs + memory + 7;
+    const double floats =
+        agents * (actor.inputs + 3.0 * problem.action) + critic.inputs + memory + 7;
     experience = {"rollout", "n_steps or n_envs", rows * agents, 4 * rows * floats};
   } else {
     const double rows = static_cast<double>(settings.buffer_size) + 2.0 * problem.envs;
@@ -92,13 +94,15 @@ Problem make_problem(const Settings& settings, const EnvSpec& spec) {
   }
   if (actor_is_privileged && (!has_privileged || spec.agents > 1)) {
     throw ConfigError(
-        "actor_observation = \"privileged\" needs a task with a privileged observation and one agent");
+        "actor_observation = \"privileged\" needs a task with a privileged observation and one "
+        "agent");
   }
   return {
       .envs = settings.n_envs,
       .agents = spec.agents,
       .actor_observation = actor_is_privileged ? spec.privileged_size : spec.observation_size,
-      .critic_observation = has_privileged ? spec.privileged_size : spec.agents * spec.observation_size,
+      .critic_observation =
+          has_privileged ? spec.privileged_size : spec.agents * spec.observation_size,
       .action = static_cast<int>(spec.action_low.size()),
       .shares_observation = actor_is_privileged || (!has_privileged && spec.agents == 1),
   };
@@ -124,8 +128,9 @@ void check_memory(const Settings& settings, const Problem& problem) {
   }
   for (const Part& part : parts) {
     if (part.rows <= kMostRows) continue;
-    throw ConfigError(fmt::format("the {} would have {:.0f} rows, but the limit is {:.0f}; lower {}",
-                                  part.name, part.rows, kMostRows, part.keys));
+    throw ConfigError(
+        fmt::format("the {} would have {:.0f} rows, but the limit is {:.0f}; lower {}", part.name,
+                    part.rows, kMostRows, part.keys));
   }
 }
 
@@ -133,7 +138,8 @@ int choose_threads(const Settings& settings, const Problem& problem) {
   if (settings.threads > 0) return settings.threads;
   // Two threads each take a network. Further pairs split its products, which pays much later.
   constexpr double kWorkPerFurtherPair = 30.0 * kMultiplyAddsPerShare;
-  const double work = batch_rows(settings, problem) * critic_shape(settings, problem).parameter_count();
+  const double work =
+      batch_rows(settings, problem) * critic_shape(settings, problem).parameter_count();
   if (work < kMultiplyAddsPerShare) return 1;
   const double wanted = 2 * (1 + std::floor(work / kWorkPerFurtherPair));
   return static_cast<int>(std::min<double>(wanted, available_cores()));

@@ -23,7 +23,8 @@ ConstMatrix Teaching::label(const EnvBuffers& now, std::span<const std::uint8_t>
   const auto last_rows = [&](const std::vector<float>& all) {
     return std::span(all).last(all.size() / starts.size() * envs_);
   };
-  const TeacherInput input{last_rows(now.observation), last_rows(now.privileged), starts.last(envs_)};
+  const TeacherInput input{last_rows(now.observation), last_rows(now.privileged),
+                           starts.last(envs_)};
   if (policy_ && policy_state_) {
     ask_policy(*policy_, *policy_state_, input,
                previous_action.row_range(previous_action.rows - action_.rows(), action_.rows()));
