@@ -19,3 +19,13 @@ endforeach()
 add_executable(quadrotor_trace tasks/quadrotor_trace.cpp)
 target_include_directories(quadrotor_trace PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(quadrotor_trace PRIVATE alula fmt::fmt)
+
+target_link_libraries(test_export PRIVATE ${CMAKE_DL_LIBS})
+
+# Writes the policies that tests/export/test_*.py export.
+add_executable(write_export_samples export/write_export_samples.cpp)
+target_include_directories(write_export_samples PRIVATE ${PROJECT_SOURCE_DIR}/src .)
+target_compile_definitions(write_export_samples PRIVATE
+                           ALULA_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+target_compile_options(write_export_samples PRIVATE -O0)
+target_link_libraries(write_export_samples PRIVATE alula nlohmann_json::nlohmann_json)

@@ -1,0 +1,345 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+#include "alula/evaluate.h"
+#include "export/compiled_controller.h"
+#include "export/random_policy.h"
+#include "tasks/env_buffers.h"
+
+namespace alula {
+namespace {
+
+using testing::FloatNear;
+using testing::Not;
+using testing::Pointwise;
+
+constexpr std::uint32_t kPeriodUs = 10'000;
+constexpr std::uint32_t kJustBeforeWrap = 0U - 35'000U;
+
+/// An untrained recurrent policy: its action depends on every input, the history and the memory.
+PolicyData untrained(const Parameters& env = {}) {
+  const QuadrotorParameters p = quadrotor_parameters("quadrotor", env);
+  PolicyData data = random_policy({.observations = p.observation_size(),
+                                   .actions = p.rotors(),
+                                   .gru = {8},
+                                   .previous_action = true});
+  data.action_low.assign(data.action_low.size(), -1);
+  data.action_high.assign(data.action_high.size(), 1);
+  data.task = "quadrotor";
+  data.is_built_in_task = true;
+  data.env = env;
+  data.control_rate_hz = p.control_rate_hz;
+  return data;
+}
+
+CompiledController fresh_controller() {
+  static const CompiledController controller{Policy(untrained())};
+  return controller;
+}
+
+const Policy& trained() {
+  static const Policy policy = Policy::load(ALULA_TESTS_DIR "/samples/quadrotor-ppo.safetensors");
+  return policy;
+}
+
+CompiledController trained_controller() {
+  static const CompiledController controller(trained());
+  return controller;
+}
+
+/// Something different in each period.
+Estimate estimate_in(int period) {
+  const float wave = std::sin(static_cast<float>(period) * 2);
+  return {.position = {0.3F * wave, 0.1F, -0.2F}, .body_rate = {wave, 0.5F, -wave}};
+}
+
+/// What a flight controller would have of vehicle `i`, sensor noise included.
+void sense(const QuadrotorEnv& env, const EnvBuffers& buffers, int i, Estimate& estimate,
+           Setpoint& setpoint) {
+  namespace layout = quadrotor_observation;
+  const QuadrotorState state = env.state(i);
+  const float* seen =
+      &buffers.observation[static_cast<std::size_t>(i) * env.spec().observation_size];
+  setpoint = {state.reference_position, state.reference_velocity, state.reference_acceleration};
+  estimate.attitude = state.quaternion;
+  for (int axis = 0; axis < 3; ++axis) {
+    estimate.position[axis] = setpoint.position[axis] + seen[layout::kPositionError + axis];
+    estimate.velocity[axis] = setpoint.velocity[axis] + seen[layout::kVelocityError + axis];
+    estimate.body_rate[axis] = seen[layout::kBodyRate + axis];
+  }
+}
+
+void turn_to_px4(Estimate& estimate, Setpoint& setpoint) {
+  for (auto* vector : {&estimate.position, &estimate.velocity, &estimate.body_rate,
+                       &setpoint.position, &setpoint.velocity, &setpoint.acceleration}) {
+    *vector = {(*vector)[0], -(*vector)[1], -(*vector)[2]};
+  }
+  const auto [w, x, y, z] = estimate.attitude;
+  estimate.attitude = {w, x, -y, -z};
+}
+
+Parameters ring_of_rotors(int count, double first_angle) {
+  Parameters env = {{"airframe", std::string("crazyflie")}};
+  for (int i = 0; i < count; ++i) {
+    const double angle = first_angle + 2 * std::numbers::pi * i / count;
+    const std::string rotor = fmt::format("airframe.rotors.{}.", i);
+    env[rotor + "position"] = std::vector{0.04 * std::cos(angle), 0.04 * std::sin(angle), 0.0};
+    env[rotor + "direction"] = std::string(i % 2 == 0 ? "cw" : "ccw");
+  }
+  return env;
+}
+
+/// Flies short episodes with the policy itself, and expects the same of the controller, whose
+/// motor i is the airframe's `order[i]`. The clock jitters by 15% of a period, and wraps.
+void expect_the_simulators_actions(Parameters parameters, int frame,
+                                   const std::vector<int>& order) {
+  parameters.insert({{"start_position", 0.1}, {"episode_seconds", 0.1}, {"max_body_rate", 1000.0}});
+  const Policy policy(untrained(parameters));
+  CompiledController controller(policy);
+  QuadrotorEnv env("quadrotor", quadrotor_parameters("quadrotor", parameters), 1);
+  EnvBuffers buffers(env);
+  buffers.reset(env, 3);
+  PolicyState state(policy);
+  std::vector<float> action(order.size());
+  Random jitter;
+  const double period_us = 1e6 / env.spec().control_rate_hz;
+  for (int step = 0; step < 100; ++step) {
+    if (step == 0 || buffers.has_ended(0)) {
+      state.reset();
+      controller.reset(frame);
+    }
+    Estimate estimate;
+    Setpoint setpoint;
+    sense(env, buffers, 0, estimate, setpoint);
+    if (frame == kFramePx4) turn_to_px4(estimate, setpoint);
+    const auto time =
+        static_cast<std::uint32_t>(period_us * (1.0 + step + jitter.uniform(-0.15F, 0.15F)));
+    ASSERT_EQ(controller.update(estimate, setpoint, kJustBeforeWrap + time), 0);
+    policy.act(buffers.observation, action, state);
+    for (std::size_t i = 0; i < order.size(); ++i) {
+      ASSERT_NEAR(controller.motors[i], (action[order[i]] + 1) / 2, 1e-5) << "step " << step;
+    }
+    buffers.step(env, action);
+  }
+}
+
+TEST(Controller, ObservesAsTheSimulatorDoes) {
+  expect_the_simulators_actions({}, kFrameFlu, {0, 1, 2, 3});
+}
+
+TEST(Controller, FindsPx4sMotorsByTheirPlace) {
+  // Front left, back left, back right, front right.
+  expect_the_simulators_actions(ring_of_rotors(4, 0.7), kFramePx4, {3, 1, 0, 2});
+}
+
+TEST(Controller, TakesAnyRotorCountHistoryAndRate) {
+  Parameters parameters = ring_of_rotors(6, 0.2);
+  parameters.insert({{"action_history", 0.0}, {"control_rate_hz", 300.0}});
+  expect_the_simulators_actions(parameters, kFramePx4, {0, 1, 2, 3, 4, 5});
+}
+
+TEST(Controller, AdvancesAtTheTrainingRateHoweverFastItIsCalled) {
+  for (const int calls_per_period : {2, 5, 40}) {
+    CompiledController slow = fresh_controller();
+    CompiledController fast = fresh_controller();
+    Random jitter;
+    for (int call = 0; call < 300 * calls_per_period; ++call) {
+      const int period = call / calls_per_period;
+      const float place = 1 + static_cast<float>(call) + jitter.uniform(-0.1F, 0.1F);
+      const auto time =
+          static_cast<std::uint32_t>(place * kPeriodUs / static_cast<float>(calls_per_period));
+      if (call % calls_per_period == 0) slow.update(estimate_in(period), {}, period * kPeriodUs);
+      fast.update(estimate_in(period), {}, kJustBeforeWrap + time);
+      ASSERT_THAT(fast.motors, Pointwise(FloatNear(1e-4F), slow.motors)) << "call " << call;
+    }
+  }
+}
+
+TEST(Controller, KeepsTheTrainingRateWhenCalledAtNoMultipleOfIt) {
+  CompiledController controller = fresh_controller();
+  int periods = 0;
+  for (std::uint32_t call = 0; call <= 1000; ++call) {  // 3.7 s
+    // The same input gives another output only if history or memory have advanced.
+    CompiledController before = controller;
+    if (call > 0) before.update(estimate_in(static_cast<int>(call)), {}, (call - 1) * 3700);
+    controller.update(estimate_in(static_cast<int>(call)), {}, call * 3700);
+    if (call > 0 && controller.motors != before.motors) ++periods;
+  }
+  EXPECT_EQ(periods, 370);
+}
+
+TEST(Controller, CountsAHeldCommandOnceForEachMissedPeriod) {
+  const Policy policy(untrained());
+  PolicyState state(policy);
+  const float hover = quadrotor_parameters("quadrotor", {}).airframe.rotors[0].hover_action();
+  std::vector<float> observation(21, 0);
+  observation[9] = observation[13] = observation[17] = 1;
+  observation.resize(37, hover);
+  std::vector<float> action(4);
+  policy.act(observation, action, state);
+  for (std::size_t i = 0; i < 12; ++i) observation[21 + i] = action[i % 4];
+  policy.act(observation, action, state);
+
+  CompiledController controller = fresh_controller();
+  controller.update({}, {}, 0);
+  controller.update({}, {}, 3 * kPeriodUs);
+  for (float& value : action) value = (value + 1) / 2;
+  EXPECT_THAT(controller.motors, Pointwise(FloatNear(1e-5F), action));
+}
+
+TEST(Controller, RestartsAfterAJumpOfTheClockButNotAfterAGlitch) {
+  CompiledController first_call = fresh_controller();
+  first_call.update({}, {}, 0);
+  CompiledController running = fresh_controller();
+  for (std::uint32_t period = 0; period <= 100; ++period)
+    running.update({}, {}, period * kPeriodUs);
+  ASSERT_THAT(running.motors, Not(Pointwise(FloatNear(1e-3F), first_call.motors)));
+
+  const auto motors_at = [&](std::uint32_t time_us) {
+    CompiledController controller = running;
+    EXPECT_EQ(controller.update({}, {}, time_us), 0);
+    return controller.motors;
+  };
+  EXPECT_EQ(motors_at(126 * kPeriodUs), first_call.motors);
+  EXPECT_EQ(motors_at(74 * kPeriodUs), first_call.motors);
+  EXPECT_NE(motors_at(124 * kPeriodUs), first_call.motors);
+  EXPECT_EQ(motors_at(100 * kPeriodUs), running.motors);
+  EXPECT_EQ(motors_at(98 * kPeriodUs), running.motors);
+}
+
+TEST(Controller, RefusesBadInputAndChangesNothing) {
+  constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
+  constexpr float kInfinity = std::numeric_limits<float>::infinity();
+  CompiledController controller = fresh_controller();
+  controller.update({}, {}, 0);
+  const CompiledController before = controller;
+
+  EXPECT_EQ(controller.update({.position = {0, 0, kInfinity}}, {}, kPeriodUs), 1);
+  EXPECT_EQ(controller.update({.velocity = {kNan, 0, 0}}, {}, kPeriodUs), 1);
+  EXPECT_EQ(controller.update({.attitude = {1, 0, 0, kNan}}, {}, kPeriodUs), 1);
+  EXPECT_EQ(controller.update({.body_rate = {0, -kInfinity, 0}}, {}, kPeriodUs), 1);
+  EXPECT_EQ(controller.update({}, {.position = {kNan, 0, 0}}, kPeriodUs), 1);
+  EXPECT_EQ(controller.update({}, {.velocity = {0, kNan, 0}}, kPeriodUs), 1);
+  EXPECT_EQ(controller.update({}, {.acceleration = {0, 0, kNan}}, kPeriodUs), 1);
+  EXPECT_EQ(controller.update({.position = {3e38F, 0, 0}}, {.position = {-3e38F, 0, 0}}, 1), 2);
+  EXPECT_EQ(controller.update({.attitude = {0, 0, 0, 0}}, {}, kPeriodUs), 4);
+  EXPECT_EQ(controller.update({.attitude = {1e25F, 0, 0, 0}}, {}, kPeriodUs), 4);
+  EXPECT_EQ(controller.reset(2), 5);
+  EXPECT_EQ(controller.storage, before.storage);
+  EXPECT_EQ(controller.motors, before.motors);
+}
+
+TEST(Controller, ClipsToTheTrainedRangeAndNormalisesTheAttitude) {
+  const auto motors_for = [](const Estimate& estimate, const Setpoint& setpoint) {
+    CompiledController controller = fresh_controller();
+    EXPECT_EQ(controller.update(estimate, setpoint, 0), 0);
+    return controller.motors;
+  };
+  EXPECT_EQ(motors_for({}, {.position = {100, -1e20F, 0}}),
+            motors_for({}, {.position = {0.5F, -0.5F, 0}}));
+  EXPECT_NE(motors_for({}, {.position = {0.49F, 0, 0}}),
+            motors_for({}, {.position = {0.5F, 0, 0}}));
+  EXPECT_EQ(motors_for({.velocity = {0, 0, 50}}, {}), motors_for({.velocity = {0, 0, 3}}, {}));
+  EXPECT_EQ(motors_for({}, {.acceleration = {2, 1, 5}}),
+            motors_for({}, {.acceleration = {9, 9, 0}}));
+  EXPECT_THAT(motors_for({.attitude = {-0.63F, 0, -0.84F, 0}}, {}),
+              Pointwise(FloatNear(1e-6F), motors_for({.attitude = {0.6F, 0, 0.8F, 0}}, {})));
+}
+
+TEST(Controller, IsLeftOutWhereItCouldNotBuildTheObservation) {
+  const Scratch folder;
+  PolicyData data = untrained();
+  EXPECT_TRUE(export_c(Policy(data), folder.path()).has_controller);
+  data.sees_privileged = true;
+  EXPECT_FALSE(export_c(Policy(data), folder.path()).has_controller);
+  data.sees_privileged = false;
+  data.env["action_history"] = 2.0;
+  EXPECT_FALSE(export_c(Policy(data), folder.path()).has_controller);
+}
+
+constexpr int kEpisodes = 64;
+
+struct Flights {
+  double rms_error = 0;
+  int crashes = 0;
+};
+
+/// One episode each of kEpisodes vehicles, with the controller called at every simulated step.
+Flights fly_closed_loop(const Parameters& changes, int frame) {
+  const PolicyData& data = trained().data();
+  QuadrotorEnv env(data.task, quadrotor_parameters(data.task, overlay(data.env, changes)),
+                   kEpisodes);
+  EnvBuffers buffers(env);
+  buffers.reset(env, 1);
+  std::vector<CompiledController> controllers(kEpisodes, trained_controller());
+  for (CompiledController& controller : controllers) controller.reset(frame);
+  // Front right, back right, back left and front left, as the frame numbers them.
+  const std::array<int, 4> order =
+      frame == kFramePx4 ? std::array{0, 3, 1, 2} : std::array{0, 1, 2, 3};
+
+  Flights flights;
+  std::vector<bool> has_ended(kEpisodes);
+  std::vector<float> actions(std::size_t{4} * kEpisodes);
+  const auto step_us = static_cast<std::uint32_t>(1e6 / env.spec().control_rate_hz);
+  for (std::uint32_t time = 0; has_ended != std::vector(kEpisodes, true); time += step_us) {
+    for (int i = 0; i < kEpisodes; ++i) {
+      Estimate estimate;
+      Setpoint setpoint;
+      sense(env, buffers, i, estimate, setpoint);
+      if (frame == kFramePx4) turn_to_px4(estimate, setpoint);
+      controllers[i].update(estimate, setpoint, kJustBeforeWrap + time);
+      for (int motor = 0; motor < 4; ++motor) {
+        actions[4 * i + motor] = 2 * controllers[i].motors[order[motor]] - 1;
+      }
+    }
+    buffers.step(env, actions);
+    for (std::size_t i = 0; i < kEpisodes; ++i) {
+      if (has_ended[i] || !buffers.has_ended(i)) continue;
+      has_ended[i] = true;
+      flights.crashes += buffers.terminated[i];
+      if (buffers.terminated[i] == 0) flights.rms_error += std::pow(buffers.metrics[2 * i], 2);
+    }
+  }
+  flights.rms_error = std::sqrt(flights.rms_error / (kEpisodes - flights.crashes));
+  return flights;
+}
+
+TEST(Controller, FliesTheSimulatorAsWellAsTheTrainerDoes) {
+  const PolicyData& data = trained().data();
+  const Evaluation trainer =
+      evaluate(trained(), *make_task(data.task, kEpisodes, data.env), kEpisodes, 1);
+  const double trainer_error = trainer.metrics.at("rms_error_m");
+  ASSERT_LT(trainer_error, 0.1);
+
+  // The same delays in seconds: up to 10 ms.
+  const Parameters at_500_hz = {{"control_rate_hz", 500.0}, {"delay_steps", std::vector{0.0, 5.0}}};
+  for (const Parameters& changes : {Parameters{}, at_500_hz}) {
+    for (const int frame : {kFrameFlu, kFramePx4}) {
+      const Flights flights = fly_closed_loop(changes, frame);
+      fmt::print("{} Hz, {}: error {:.4f} m and {} crashes; the trainer's {:.4f} m and {}\n",
+                 changes.empty() ? 100 : 500, frame == kFramePx4 ? "PX4" : "FLU", flights.rms_error,
+                 flights.crashes, trainer_error, trainer.terminated_share * kEpisodes);
+      EXPECT_LE(flights.rms_error, 1.2 * trainer_error);
+      EXPECT_LE(flights.crashes, trainer.terminated_share * kEpisodes + 1);
+    }
+  }
+}
+
+TEST(Controller, ReachesASetpointFarOutsideTheTrainedRange) {
+  const Parameters far_away = {{"path", std::string("hover")},
+                               {"start_position", 5.0},
+                               {"max_position_error", 20.0},
+                               {"episode_seconds", 15.0},
+                               {"settle_seconds", 13.0}};
+  const Flights flights = fly_closed_loop(far_away, kFrameFlu);
+  fmt::print("error {:.4f} m and {} crashes\n", flights.rms_error, flights.crashes);
+  EXPECT_LE(flights.rms_error, 0.1);
+  EXPECT_LE(flights.crashes, 1);
+}
+
+}  // namespace
+}  // namespace alula
