@@ -1,0 +1,252 @@
+// Whole updates against PyTorch's autodiff. The scripts in tests/reference write the fixtures.
+
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <fstream>
+#include <map>
+#include <sstream>
+
+#include "algorithms/ppo.h"
+#include "algorithms/sac.h"
+#include "algorithms/state_access.h"
+#include "algorithms/td3.h"
+#include "train/sizing.h"
+
+namespace alula {
+namespace {
+
+using Arrays = std::map<std::string, std::vector<double>>;
+
+struct Case {
+  std::string name;
+  std::map<std::string, std::string> keys{};
+  std::map<std::string, Arrays> arrays{};  // by kind
+
+  const std::vector<double>& input(const std::string& array) const {
+    return arrays.at("input").at(array);
+  }
+  int number(const std::string& array, int otherwise = 0) const {
+    return arrays.at("input").contains(array) ? static_cast<int>(input(array)[0]) : otherwise;
+  }
+};
+
+void PrintTo(const Case& each, std::ostream* out) { *out << each.name; }
+
+std::vector<Case> read_cases(const std::string& algorithm) {
+  std::ifstream file(ALULA_TESTS_DIR "/reference/" + algorithm + "_updates.txt");
+  std::vector<Case> cases;
+  for (std::string kind, name, rest; file >> kind >> name && std::getline(file, rest);) {
+    if (kind == "case") {
+      cases.push_back({name});
+    } else if (kind == "key") {
+      cases.back().keys[name] = rest.substr(1);
+    } else {
+      std::vector<double>& values = cases.back().arrays[kind][name];
+      std::istringstream words(rest);
+      for (std::string word; words >> word;) values.push_back(std::stod(word));
+    }
+  }
+  return cases;
+}
+
+Settings settings_of(const Case& each) {
+  Config config;
+  for (const auto& [key, value] : each.keys) config.set(key, value);
+  return make_settings(resolve_for_own_env(config));
+}
+
+Problem problem_of(const Case& each, const Settings& settings) {
+  return make_problem(settings, {.observation_size = 3,
+                                 .privileged_size = each.number("privileged_size"),
+                                 .agents = each.number("agents", 1),
+                                 .action_low = {-1, -1},
+                                 .action_high = {1, 1}});
+}
+
+void expect_close(const std::string& name, const std::vector<double>& actual,
+                  const std::vector<double>& expected) {
+  ASSERT_EQ(actual.size(), expected.size()) << name;
+  for (std::size_t i = 0; i < actual.size(); ++i) {
+    ASSERT_NEAR(actual[i], expected[i], 1e-5 + 1e-4 * std::abs(expected[i])) << name << " " << i;
+  }
+}
+
+/// Weights, targets, Adam's mean gradients and every logged figure.
+void expect_result(const Case& each, Agent& agent, Algorithm& algorithm) {
+  StateAccess state(agent, algorithm);
+  for (const auto& [name, expected] : each.arrays.at("state")) {
+    expect_close(name, state.read(name), expected);
+  }
+  const std::map<std::string, double> metrics = agent.stats.take();
+  EXPECT_EQ(metrics.size(), each.arrays.at("metric").size());
+  for (const auto& [name, expected] : each.arrays.at("metric")) {
+    ASSERT_TRUE(metrics.contains(name)) << name;
+    expect_close(name, {metrics.at(name)}, expected);
+  }
+}
+
+void write_start(const Case& each, Agent& agent, Algorithm& algorithm) {
+  StateAccess state(agent, algorithm);
+  for (const auto& [name, values] : each.arrays.at("start")) state.write(name, values);
+}
+
+/// The fixture's batches and noise, with random numbers of the given size as padding.
+class RecordedDraws final : public Draws {
+ public:
+  RecordedDraws(const Case& each, float padding) : case_(each), padding_(padding) {}
+
+  void batch(ReplayBatch& batch) override {
+    const std::string prefix = "batch." + std::to_string(batches_++) + ".";
+    read(prefix + "actor_observation", batch.actor_observation.flat());
+    read(prefix + "critic_observation", batch.critic_observation.flat());
+    read(prefix + "action", batch.action.flat());
+    read<float>(prefix + "reward", batch.reward);
+    read<float>(prefix + "discount", batch.discount);
+    read<float>(prefix + "weight", batch.weight);
+    read<int>(prefix + "next_row", batch.next_row);
+    if (!batch.has_windows()) return;
+    read(prefix + "previous_action", batch.previous_action.flat());
+    read<std::uint8_t>(prefix + "starts", batch.starts);
+  }
+
+  void noise(std::span<float> noise) override { read("noise." + std::to_string(noises_++), noise); }
+
+ private:
+  template <class T>
+  void read(const std::string& name, std::span<T> to) {
+    const std::vector<double>& values = case_.input(name);
+    ASSERT_EQ(to.size(), values.size()) << name;
+    for (std::size_t i = 0; i < to.size(); ++i) {
+      to[i] = static_cast<T>(std::isnan(values[i]) ? padding_ * random_.normal() : values[i]);
+    }
+  }
+
+  const Case& case_;
+  float padding_;
+  Random random_;
+  int batches_ = 0;
+  int noises_ = 0;
+};
+
+struct OffPolicyRun {
+  OffPolicyRun(const Case& each, float padding)
+      : settings(settings_of(each)),
+        agent(settings, problem_of(each, settings)),
+        algorithm(settings.algorithm == "sac" ? make_sac(agent) : make_td3(agent)) {
+    write_start(each, agent, *algorithm);
+    RecordedDraws draws(each, padding);
+    for (int i = 0; i < each.number("updates"); ++i) algorithm->update_from(draws);
+  }
+
+  Settings settings;
+  Agent agent;
+  std::unique_ptr<OffPolicy> algorithm;
+};
+
+class OffPolicyUpdates : public testing::TestWithParam<Case> {};
+
+TEST_P(OffPolicyUpdates, AgreeWithAutodiff) {
+  OffPolicyRun run(GetParam(), 0);
+  expect_result(GetParam(), run.agent, *run.algorithm);
+  if (!run.settings.is_recurrent()) return;
+
+  OffPolicyRun with_garbage(GetParam(), 1000);
+  expect_result(GetParam(), with_garbage.agent, *with_garbage.algorithm);
+  EXPECT_EQ(StateAccess(with_garbage.agent, *with_garbage.algorithm).read_all(),
+            StateAccess(run.agent, *run.algorithm).read_all());
+}
+
+/// Plays the fixture's environments to PPO, one step at a time.
+class RecordedSteps {
+ public:
+  RecordedSteps(const Case& each, const Problem& problem)
+      : problem_(problem), count_(static_cast<int>(each.input("reward").size()) / problem.envs) {
+    for (const auto& [name, values] : each.arrays.at("input")) {
+      floats_[name].assign(values.begin(), values.end());
+    }
+    for (const double flag : each.input("starts")) {
+      starts_.push_back(flag != 0);
+      agent_starts_.insert(agent_starts_.end(), problem.agents, flag != 0);
+    }
+    for (const double flag : each.input("active")) active_.push_back(flag != 0);
+    for (const double code : each.input("outcome")) {
+      outcome_.push_back(static_cast<Outcome>(static_cast<int>(code)));
+    }
+  }
+
+  int count() const { return count_; }
+
+  Transition at(int step) const {
+    const ConstMatrix previous = rows("previous_action", step, problem_.action);
+    const Situation before{{rows("observation", step, problem_.actor_observation), previous,
+                            part(agent_starts_, step)},
+                           {rows("seen_by_critic", step, problem_.critic_observation),
+                            previous.reshaped(problem_.envs), part(starts_, step)},
+                           part(active_, step),
+                           rows("label", step, problem_.action)};
+    return {before,
+            rows("action", step, problem_.action),
+            part(floats_.at("reward"), step),
+            part(outcome_, step),
+            {},
+            rows("next_seen_by_critic", step, problem_.critic_observation)};
+  }
+
+ private:
+  template <class T>
+  std::span<const T> part(const std::vector<T>& all, int step) const {
+    const std::size_t size = all.size() / count_;
+    return std::span(all).subspan(step * size, size);
+  }
+
+  ConstMatrix rows(const std::string& name, int step, int cols) const {
+    const std::span<const float> values = part(floats_.at(name), step);
+    return {values.data(), static_cast<int>(values.size()) / cols, cols};
+  }
+
+  Problem problem_;
+  int count_;
+  std::map<std::string, std::vector<float>> floats_;
+  std::vector<std::uint8_t> starts_, agent_starts_, active_;
+  std::vector<Outcome> outcome_;
+};
+
+class PpoIterations : public testing::TestWithParam<Case> {};
+
+TEST_P(PpoIterations, AgreeWithAutodiff) {
+  const Case& each = GetParam();
+  const Settings settings = settings_of(each);
+  Agent agent(settings, problem_of(each, settings));
+  const std::unique_ptr<Algorithm> ppo = make_ppo(agent, each.number("imitation_envs"));
+  write_start(each, agent, *ppo);
+
+  const RecordedSteps steps(each, agent.problem);
+  MatrixBuffer action(agent.problem.actor_rows(), agent.problem.action);
+  auto samples = each.input("sample").begin();
+  for (int step = 0; step < steps.count(); ++step) {
+    ppo->act(steps.at(step).before, action.view());
+    ppo->record(steps.at(step));
+    if (!ppo->is_update_due()) continue;
+    // The reference's samples take the place of our own.
+    const auto size = std::ssize(action.flat()) * settings.n_steps;
+    StateAccess(*ppo).write("rollout.action", {samples, samples + size});
+    samples += size;
+    while (ppo->is_update_due()) ppo->update();
+  }
+  expect_result(each, agent, *ppo);
+}
+
+const testing::PrintToStringParamName kNamed;
+INSTANTIATE_TEST_SUITE_P(Sac, OffPolicyUpdates, testing::ValuesIn(read_cases("sac")), kNamed);
+INSTANTIATE_TEST_SUITE_P(Td3, OffPolicyUpdates, testing::ValuesIn(read_cases("td3")), kNamed);
+INSTANTIATE_TEST_SUITE_P(Ppo, PpoIterations, testing::ValuesIn(read_cases("ppo")), kNamed);
+
+TEST(Fixtures, HoldCasesOfEachAlgorithm) {
+  for (const char* algorithm : {"sac", "td3", "ppo"}) {
+    EXPECT_GE(read_cases(algorithm).size(), 6U) << algorithm;
+  }
+}
+
+}  // namespace
+}  // namespace alula
