@@ -8,7 +8,6 @@
 #include <ctime>
 #include <filesystem>
 
-#include "alula/errors.h"
 #include "io/metrics_log.h"
 #include "policy/policy_file.h"
 #include "train/checkpoint.h"
@@ -242,7 +241,7 @@ Run Run::resume(const std::string& folder, std::optional<std::int64_t> steps, Ru
   std::optional<Config> stated = apply_run_config(path_in(folder, kConfigFile), steps,
                                                   record.env_has_changed, trainer.engine());
   RunEvaluator evaluator(trainer.engine(), parts.make_evaluation_env);
-  if (!stated) {
+  if (!stated || *stated == Config()) {  // a power cut can leave it empty
     stated = trainer.config();
     stated->steps.reset();  // which has the file written
   }
@@ -276,7 +275,6 @@ bool Run::train(const RunCallbacks& callbacks) {
 }
 
 bool Run::advance(std::int64_t steps, const RunCallbacks& callbacks) {
-  if (steps < 0) throw ConfigError(fmt::format("cannot advance by {} steps", steps));
   Engine& engine = trainer().engine();
   const std::int64_t goal = engine.goal_after(steps);
   if (goal > engine.settings().steps) engine.set_total_steps(goal);

@@ -24,7 +24,7 @@ constexpr std::array kRunFiles = {kCheckpointFile, kConfigFile,  kPolicyFile,
 
 bool is_present(const std::string& path) {
   std::error_code ignored;
-  return fs::exists(path, ignored);
+  return fs::exists(fs::symlink_status(path, ignored));
 }
 
 std::optional<std::string_view> first_run_file(const std::string& folder) {
@@ -36,7 +36,8 @@ std::optional<std::string_view> first_run_file(const std::string& folder) {
 
 /// Nothing if another holds the lock. Otherwise, clears away what a killed holder left.
 std::optional<Descriptor> try_lock(const std::string& folder) {
-  Descriptor lock(::open(path_in(folder, kLockFile).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
+  constexpr int kFlags = O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC;
+  Descriptor lock(::open(path_in(folder, kLockFile).c_str(), kFlags, 0666));
   if (lock.get() < 0) throw_write_error(folder, errno);
   // Any other failure means a file system without locks, as on some clusters. Train there anyway.
   if (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return std::nullopt;
@@ -93,6 +94,16 @@ std::optional<Descriptor> fill_and_rename(const std::string& path,
   }
 }
 
+/// Resuming through a link would rewrite a file elsewhere, such as one in a data tool's cache.
+void require_no_links(const std::string& folder) {
+  std::error_code ignored;
+  for (const std::string_view name : kRunFiles) {
+    if (!fs::is_symlink(path_in(folder, name), ignored)) continue;
+    throw FileError(fmt::format("cannot resume {}: its {} is a link; resume a copy made by cp -rL",
+                                folder, name));
+  }
+}
+
 [[noreturn]] void throw_in_use(const std::string& path) {
   throw ConfigError(
       fmt::format("{} is in use by a run that is still going; stop that first", path));
@@ -138,6 +149,7 @@ RunFolder RunFolder::open(const std::string& path) {
                                                  : "there is no such folder";
     throw FileError(fmt::format("cannot resume {}: {}", path, cause));
   }
+  require_no_links(path);
   std::optional<Descriptor> lock = try_lock(path);
   if (!lock) throw_in_use(path);
   return {path, std::move(*lock)};

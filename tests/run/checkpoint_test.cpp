@@ -3,6 +3,7 @@
 
 #include "io/readers.h"
 #include "run/run_support.h"
+#include "tasks/registry.h"
 
 namespace alula {
 namespace {
@@ -46,6 +47,25 @@ TEST_P(Resume, TenShortCallsEqualOneLongOne) {
   Trainer pieces(decaying);
   for (int i = 0; i < 10; ++i) pieces.advance(500);
   EXPECT_TRUE(checkpoint_bytes(pieces) == checkpoint_bytes(whole));
+}
+
+TEST(Checkpoint, EveryBuiltInTaskResumesExactly) {
+  for (const Task& task : all_tasks()) {
+    for (const char* algorithm : {"sac", "ppo"}) {
+      Config config = small_config(algorithm);
+      if (config.algorithm == "sac" && make_task(std::string(task.name), 1)->spec().agents > 1)
+        continue;
+      config.task = task.name;
+      config.env.clear();
+      Trainer trainer(config);
+      trainer.advance(130);
+      const std::string bytes = checkpoint_bytes(trainer);
+      Trainer loaded = load_checkpoint(ByteSource(bytes, "c"), nullptr, {}).trainer;
+      trainer.advance(2000);
+      loaded.advance(2000);
+      EXPECT_TRUE(checkpoint_bytes(loaded) == checkpoint_bytes(trainer)) << task.name << algorithm;
+    }
+  }
 }
 
 TEST(Checkpoint, HoldsNoThreadCountOrPathAndNeedsNoOtherFile) {

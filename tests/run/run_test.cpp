@@ -277,6 +277,15 @@ TEST_F(Folder, HasOneWriterAndIsNeverOverwritten) {
   EXPECT_THAT(error_of<FileError>([&] { TrainingRun::resume(other); }), HasSubstr("no such"));
 }
 
+TEST_F(Folder, ResumingWritesThroughNoLink) {
+  TrainingRun::start(config, run);
+  write_file(other, "mine");
+  fs::remove(run + "/metrics.jsonl");
+  fs::create_symlink(other, run + "/metrics.jsonl");
+  EXPECT_THAT(error_of<FileError>([&] { TrainingRun::resume(run); }), HasSubstr("is a link"));
+  EXPECT_EQ(read_file(other), "mine");
+}
+
 TEST_F(Folder, MayExistWithOtherFilesOrAsAKilledDraft) {
   fs::create_directory(run);
   write_file(run + "/notes.txt", "mine");
