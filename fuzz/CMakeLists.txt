@@ -2,13 +2,11 @@ if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   message(FATAL_ERROR "ALULA_FUZZ needs Clang and its libFuzzer: apt install clang libclang-rt-dev")
 endif()
 
-# Coverage of SIMD loops would guide the search nowhere, and with UBSan, Clang takes many minutes
-# over them.
+# Coverage of SIMD loops would guide the search nowhere, and Clang takes many minutes to sanitize
+# them. The sanitize preset covers them.
 get_target_property(sources alula SOURCES)
 foreach(source IN LISTS sources)
-  if(source MATCHES "/src/kernels/")
-    set(option -fno-sanitize=undefined)
-  elseif(source MATCHES "/quadrotor/dynamics|embedded")
+  if(source MATCHES "/src/kernels/|/quadrotor/dynamics|embedded")
     set(option -fno-sanitize=all)
   else()
     set(option -fsanitize=fuzzer-no-link)
