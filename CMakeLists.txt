@@ -3,6 +3,7 @@ project(alula VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Deep reinforcement learning for continuous control, in seconds on a CPU")
 
 option(ALULA_BUILD_PROGRAM "Build the command-line program" ON)
+option(ALULA_BUILD_PYTHON "Build the Python package, which includes the program" OFF)
 option(ALULA_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(ALULA_INSTALL "Install the library, its headers and the program" ${PROJECT_IS_TOP_LEVEL})
 option(ALULA_FUZZ "Build the libFuzzer targets; see fuzz/run" OFF)
@@ -61,8 +62,11 @@ target_include_directories(alula
 target_link_libraries(alula PRIVATE hwy::hwy fmt::fmt tomlplusplus::tomlplusplus
                       $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> Threads::Threads)
 
-if(ALULA_BUILD_PROGRAM)
+if(ALULA_BUILD_PROGRAM OR ALULA_BUILD_PYTHON)
   add_subdirectory(cli)
+endif()
+if(ALULA_BUILD_PYTHON)
+  add_subdirectory(python)
 endif()
 if(ALULA_BUILD_TESTS)
   add_subdirectory(benchmarks)

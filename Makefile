@@ -9,12 +9,24 @@ CXX_FILES = $(shell find include src cli python tests benchmarks examples fuzz \
               \( -name 'build*' -o -name templates \) -prune -o \
               \( -name '*.h' -o -name '*.cpp' \) -print 2>/dev/null)
 
-.PHONY: program demo test bench lint format install clean configure
+.PHONY: program python wheel demo test bench lint format install clean configure configure-python
 .NOTPARALLEL:
 
 ## Builds build/bin/alula.
 program: configure
 	cmake --build $(BUILD) -j $(JOBS) --target alula_program
+
+## Builds the Python package in place. Use it with PYTHONPATH=build/python.
+python: configure-python
+	cmake --build $(BUILD) -j $(JOBS) --target alula_python
+
+## Builds a wheel in dist/ that holds all the C++ libraries that it needs.
+wheel: $(VENV)/installed
+	scripts/system-packages build
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check auditwheel patchelf
+	rm -rf $(BUILD)/wheel dist/alula-*.whl
+	$(VENV)/bin/pip wheel --disable-pip-version-check --no-deps --wheel-dir $(BUILD)/wheel .
+	PATH="$(abspath $(VENV))/bin:$$PATH" auditwheel repair --wheel-dir dist $(BUILD)/wheel/*.whl
 
 ## Trains a quadrotor to fly, evaluates the policy and exports it as C.
 demo: program
@@ -24,11 +36,12 @@ demo: program
 	$(ALULA) export $(BUILD)/demo/run --format c --out $(BUILD)/demo/firmware
 
 ## Runs every test.
-test: configure $(VENV)/installed
+test: configure-python
 	scripts/system-packages test
 	cmake --build $(BUILD) -j $(JOBS)
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
-	ALULA_PROGRAM=$(abspath $(ALULA)) ALULA_BUILD_DIR=$(abspath $(BUILD)) $(VENV)/bin/pytest
+	ALULA_PROGRAM=$(abspath $(ALULA)) ALULA_BUILD_DIR=$(abspath $(BUILD)) \
+	  PYTHONPATH=$(abspath $(BUILD))/python $(VENV)/bin/pytest
 
 ## Times the workloads. BENCH_OPTIONS="sac-64 --repeats 3" picks among them.
 bench: configure
@@ -37,7 +50,7 @@ bench: configure
 	$(PYTHON) benchmarks/speed.py --build $(BUILD) $(BENCH_OPTIONS)
 	$(BUILD)/bin/bench_quadrotor_speed
 
-lint: configure $(VENV)/installed
+lint: configure-python
 	scripts/system-packages lint
 	@clang-format --dry-run --Werror $(CXX_FILES)
 	$(VENV)/bin/ruff format --check
@@ -61,6 +74,11 @@ clean:
 configure:
 	scripts/system-packages build
 	cmake --preset release -B $(BUILD) --log-level=WARNING $(CMAKE_OPTIONS)
+
+configure-python: $(VENV)/installed
+	scripts/system-packages build
+	cmake --preset release -B $(BUILD) --log-level=WARNING -DALULA_BUILD_PYTHON=ON \
+	  -DPython_EXECUTABLE=$(abspath $(VENV))/bin/python $(CMAKE_OPTIONS)
 
 $(VENV)/installed: requirements-dev.txt
 	scripts/system-packages python

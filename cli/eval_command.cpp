@@ -36,8 +36,9 @@ Evaluation evaluate_on_its_task(const Policy& policy, int episodes, std::uint64_
                                 const Parameters& changes, const Hooks& hooks) {
   const PolicyData& data = policy.data();
   if (data.is_built_in_task) return evaluate(policy, episodes, seed, changes);
-  const std::unique_ptr<Env> env = make_outside_env(data.task, std::min(episodes, kMostOutsideEnvs),
-                                                    overlay(data.env, changes), hooks);
+  const std::unique_ptr<Env> env =
+      make_outside_env(data.task, std::min(episodes, kMostOutsideEnvs), overlay(data.env, changes),
+                       data.metadata, hooks);
   return evaluate(policy, *env, episodes, seed);
 }
 

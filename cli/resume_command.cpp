@@ -6,7 +6,9 @@
 #include "output.h"
 #include "setup.h"
 #include "signals.h"
+#include "train/checkpoint.h"
 #include "train/engine.h"
+#include "train/run_folder.h"
 #include "training.h"
 
 namespace alula::cli {
@@ -21,6 +23,12 @@ std::optional<Config> stored_config(const std::string& folder) {
   }
 }
 
+RunParts stored_parts(const std::string& folder, const Hooks& hooks) {
+  if (!Run::exists(folder)) return {};  // Run::resume says what is wrong
+  const CheckpointSummary stored = read_checkpoint_summary(path_in(folder, kCheckpointFile));
+  return make_run_parts(stored.config, hooks, stored.metadata);
+}
+
 int resume(const Arguments& arguments, const Hooks& hooks) {
   const std::string folder = arguments.text("RUN");
   const std::optional<std::int64_t> steps = arguments.integer("--steps", 1);
@@ -28,7 +36,7 @@ int resume(const Arguments& arguments, const Hooks& hooks) {
   const std::optional<std::int64_t> threads = arguments.integer("--threads", 0, most_threads);
   const std::optional<Config> before = stored_config(folder);
 
-  RunParts parts = before && before->task ? make_run_parts(*before, hooks) : RunParts();
+  RunParts parts = stored_parts(folder, hooks);
   Run run = Run::resume(folder, steps, std::move(parts));
   defer_interrupts();
   Engine& engine = run.trainer().engine();

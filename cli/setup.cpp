@@ -105,7 +105,8 @@ ConfigFile resolve_config(const Arguments& arguments, const Hooks& hooks) {
 }
 
 std::unique_ptr<Env> make_outside_env(const std::string& task, int count,
-                                      const Parameters& keywords, const Hooks& hooks) {
+                                      const Parameters& keywords, const EnvMetadata& trained,
+                                      const Hooks& hooks) {
   if (!hooks.make_env) {
     if (looks_like_gymnasium_id(task)) refuse_gymnasium_id(task);
     throw ConfigError(
@@ -114,7 +115,7 @@ std::unique_ptr<Env> make_outside_env(const std::string& task, int count,
                     in_quotes(task)));
   }
   try {
-    return hooks.make_env(task, count, keywords);
+    return hooks.make_env(task, count, keywords, trained);
   } catch (const ConfigError&) {
     std::vector<std::string> names;
     for (const Task& each : all_tasks()) names.emplace_back(each.name);
@@ -124,12 +125,12 @@ std::unique_ptr<Env> make_outside_env(const std::string& task, int count,
   }
 }
 
-RunParts make_run_parts(const Config& config, const Hooks& hooks) {
+RunParts make_run_parts(const Config& config, const Hooks& hooks, const EnvMetadata& trained) {
   constexpr int kMostEvaluationEnvs = 10;
   const Settings settings = make_settings(config);
   if (find_task(settings.task)) return {};
-  const auto make = [task = settings.task, keywords = config.env, &hooks](int count) {
-    return make_outside_env(task, count, keywords, hooks);
+  const auto make = [task = settings.task, keywords = config.env, trained, &hooks](int count) {
+    return make_outside_env(task, count, keywords, trained, hooks);
   };
   const int evaluation_count = std::clamp(settings.eval_episodes, 1, kMostEvaluationEnvs);
   return {.env = make(settings.n_envs),

@@ -22,9 +22,10 @@ void apply_settings(const std::vector<std::string>& settings, Config& config);
 
 /// `count` instances of a task that is not built in. Throws ConfigError if there is no way to.
 std::unique_ptr<Env> make_outside_env(const std::string& task, int count,
-                                      const Parameters& keywords, const Hooks& hooks);
+                                      const Parameters& keywords, const EnvMetadata& trained,
+                                      const Hooks& hooks);
 
 /// What a run with this resolved configuration needs beside it; nothing for a built-in task.
-RunParts make_run_parts(const Config& config, const Hooks& hooks);
+RunParts make_run_parts(const Config& config, const Hooks& hooks, const EnvMetadata& trained = {});
 
 }  // namespace alula::cli

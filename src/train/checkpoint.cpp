@@ -113,7 +113,7 @@ Restored load_checkpoint(ByteSource source, std::unique_ptr<Env> env, Teacher te
 
 CheckpointSummary read_checkpoint_summary(const std::string& path) {
   const SafetensorsReader file(ByteSource::open(path), kCheckpointFormat);
-  return {read_config(file), file.flag("built_in_task")};
+  return {read_config(file), file.flag("built_in_task"), read_env_metadata(file)};
 }
 
 void Trainer::save(const std::string& path) const {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -40,6 +41,7 @@ Restored load_checkpoint(ByteSource source, std::unique_ptr<Env> env, Teacher te
 struct CheckpointSummary {
   Config config;
   bool is_built_in_task = false;
+  std::map<std::string, std::string> metadata;  // EnvSpec::metadata
 };
 
 CheckpointSummary read_checkpoint_summary(const std::string& path);

@@ -19,6 +19,7 @@ namespace {
 constexpr std::string_view kActionLow = "setup.action_low";
 constexpr std::string_view kActionHigh = "setup.action_high";
 constexpr std::string_view kTeacher = "setup.teacher";
+constexpr std::string_view kMetadataPrefix = "metadata.";
 
 struct Size {
   const char* name;
@@ -134,6 +135,9 @@ Metadata describe_setup(const Engine& engine) {
                        {"built_in_task", json_parameter(engine.is_built_in_task())},
                        {"teacher", std::string(teacher_kind(engine))}};
   for (const auto& [name, member] : kSizes) metadata[name] = std::to_string(engine.spec().*member);
+  for (const auto& [key, value] : engine.spec().metadata) {
+    metadata[std::string(kMetadataPrefix) + key] = value;
+  }
   return metadata;
 }
 
@@ -149,6 +153,14 @@ Config read_config(const SafetensorsReader& file) {
   } catch (const Error& error) {
     file.fail(fmt::format("damaged, or from a newer release of Alula: {}", error.what()));
   }
+}
+
+std::map<std::string, std::string> read_env_metadata(const SafetensorsReader& file) {
+  std::map<std::string, std::string> metadata;
+  for (const auto& [key, text] : file.metadata()) {
+    if (key.starts_with(kMetadataPrefix)) metadata[key.substr(kMetadataPrefix.size())] = text;
+  }
+  return metadata;
 }
 
 std::unique_ptr<Engine> build_engine(const SafetensorsReader& file, std::unique_ptr<Env> env,

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <map>
 #include <memory>
+#include <string>
 
 #include "io/safetensors.h"
 #include "train/engine.h"
@@ -15,6 +17,8 @@ Metadata describe_setup(const Engine& engine);
 void list_setup(const Engine& engine, std::string_view teacher_bytes, StateList& state);
 
 Config read_config(const SafetensorsReader& file);
+
+std::map<std::string, std::string> read_env_metadata(const SafetensorsReader& file);
 
 /// Throws ConfigError if `env` or `teacher` is missing or does not fit, and otherwise FileError.
 std::unique_ptr<Engine> build_engine(const SafetensorsReader& file, std::unique_ptr<Env> env,

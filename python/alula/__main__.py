@@ -1,0 +1,35 @@
+"""The `alula` command: the native program, which here also takes Gymnasium ids."""
+
+import os
+import sys
+from contextlib import ExitStack, closing, redirect_stdout
+
+from alula import _core
+from alula._arguments import Parameters
+from alula._batch import Batch, Options
+from alula._source import Source
+
+
+def main() -> int:
+    batches: list[Batch] = []
+    with ExitStack() as stack:
+
+        def make_batch(
+            env_id: str, count: int, keywords: Parameters, metadata: dict[str, str]
+        ) -> Batch:
+            if env_id.endswith(" object"):
+                raise ValueError(
+                    f"it was trained on a Python {env_id}, so only the script that makes that "
+                    "can run it; use alula.load or alula.evaluate there"
+                )
+            source = stack.enter_context(closing(Source(env_id, keywords)))
+            batches.append(source.batch(count, Options.from_metadata(metadata)))
+            return batches[-1]
+
+        # What an environment prints must not mix with the program's JSON.
+        stack.enter_context(redirect_stdout(sys.stderr))
+        return _core.run_program([os.fsencode(word) for word in sys.argv[1:]], make_batch)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

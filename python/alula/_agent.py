@@ -1,0 +1,362 @@
+"""The agents: construct, learn, predict, save, load."""
+
+import math
+import sys
+import threading
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, ClassVar, Never, Self
+
+import numpy as np
+import numpy.typing as npt
+
+from alula._arguments import (
+    AnyPath,
+    Floats,
+    flatten_parameters,
+    nest_parameters,
+    path_bytes,
+    whole_number,
+)
+from alula._batch import Options
+from alula._info import InfoKeys, checked_info_keys
+from alula._layout import Key
+from alula._policy import Policy
+from alula._progress import Progress
+from alula._setup import Setup, make_config
+from alula._source import EnvLike
+from alula._teacher import TeacherFunction
+
+Callback = Callable[["Agent", dict[str, float]], object]
+
+_FOREIGN_LEARN_KEYWORDS = {
+    "total_timesteps": "steps=",
+    "progress_bar": "progress=",
+    "log_interval": "the agent's keyword log_interval=",
+    "tb_log_name": "the agent's keyword run_folder=",
+    "reset_num_timesteps": "nothing: learn always continues",
+}
+
+
+class Agent:
+    """What SAC, TD3 and PPO have in common.
+
+    One thread may use an agent at a time. While it learns, only its callbacks may.
+    """
+
+    _algorithm: ClassVar[str]
+
+    def __init__(
+        self,
+        task: EnvLike,
+        *unexpected: Never,
+        env: Mapping[str, Any] | None = None,
+        run_folder: AnyPath | None = None,
+        eval_env: EnvLike | None = None,
+        privileged_keys: Iterable[Key] = (),
+        info_keys: InfoKeys = (),
+        **settings: Any,
+    ) -> None:
+        """
+        Args:
+            task: A built-in task's name, a Gymnasium id, an Env, a VectorEnv, a PettingZoo
+                ParallelEnv, or a function that makes one of the last three.
+            env: The environment's parameters: the table [env] of the configuration.
+            run_folder: A new folder for metrics, evaluations, policies and checkpoints.
+            eval_env: What to evaluate on during training, if not more of `task`.
+            privileged_keys: Keys of a Dict observation, or indices of a Tuple, that only the
+                critic sees.
+            info_keys: Numbers in `info` to log as "task/NAME": a list of names for each episode's
+                mean, or a dict from names to "mean", "sum" or "last".
+            **settings: The configuration's keys, which `alula config TASK` lists. `initial_policy`
+                may also be a Policy, and `teacher` a Policy or a function of (observations,
+                privileged observations, episode starts) that returns actions.
+
+        Raises:
+            ValueError: For a setting or an environment that cannot be used.
+        """
+        if type(self) is Agent:
+            raise TypeError("an Agent is made as alula.SAC, alula.TD3 or alula.PPO")
+        if unexpected or not isinstance(env, Mapping | None):
+            raise ValueError(
+                "the environment is the first and only positional argument, and env= is a dict of "
+                f"its parameters; no policy is named: alula.{self._algorithm.upper()}('Hopper-v5')"
+            )
+        keys = [privileged_keys] if isinstance(privileged_keys, Key) else list(privileged_keys)
+        options = Options(keys, checked_info_keys(info_keys))
+        parameters = flatten_parameters(env or {})
+        self._hold(
+            Setup.start(self._algorithm, task, settings, parameters, options, eval_env, run_folder),
+            has_total=settings.get("steps") is not None,
+        )
+
+    def _hold(self, setup: Setup, has_total: bool) -> None:
+        self._setup: Setup | None = setup
+        self._has_total = has_total
+        self._run_folder = setup.run_folder
+        self._steps = setup.native.steps()
+        self._metrics: dict[str, float] = {}
+        self._policy: Policy | None = None
+        self._lock = threading.Lock()
+        self._callback_thread: int | None = None
+
+    @property
+    def steps(self) -> int:
+        """Transitions so far, summed over environments. Any thread may read it at any time."""
+        return self._steps
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        """The latest value of each metric. Any thread may read it at any time."""
+        return dict(self._metrics)
+
+    @property
+    def run_folder(self) -> Path | None:
+        """The folder that it writes to, if any."""
+        return self._run_folder
+
+    @property
+    def config(self) -> dict[str, Any]:
+        """The resolved configuration, with the environment's parameters under "env"."""
+        with self._use() as setup:
+            config = setup.native.config()
+            keys = {k: value for k, value in config.keys().items() if k not in setup.passing_keys}
+            return keys | {"env": nest_parameters(config.env)}
+
+    @property
+    def policy(self) -> Policy:
+        """A snapshot of the actor, which further training does not change."""
+        with self._use() as setup:
+            if self._policy is None:
+                self._policy = Policy(setup.native.policy())
+            return self._policy
+
+    def predict(
+        self,
+        observation: Any,
+        state: npt.ArrayLike | None = None,
+        episode_start: npt.ArrayLike | None = None,
+        deterministic: bool = True,
+    ) -> tuple[npt.NDArray[Any], Floats | None]:
+        """Short for `agent.policy.predict`."""
+        return self.policy.predict(observation, state, episode_start, deterministic)
+
+    def learn(
+        self,
+        steps: int | float | None = None,
+        *,
+        callback: Callback | Iterable[Callback] = (),
+        progress: bool = True,
+        **unexpected: Never,
+    ) -> Self:
+        """Trains, and returns the agent. After Ctrl-C or an exception it can be saved or go on.
+
+        Args:
+            steps: How many more transitions; by default up to the configuration's `steps`.
+                Schedules span those if they were set, and otherwise the first call.
+            callback: One function or several, called with the agent and each line of metrics,
+                every `log_interval` steps. One that returns False stops training.
+            progress: Whether to show progress on stderr.
+
+        Raises:
+            TrainingError: If the environment or an update gave a number that is not finite.
+        """
+        for name in unexpected:
+            advice = _FOREIGN_LEARN_KEYWORDS.get(name, "steps=, callback= or progress=")
+            raise TypeError(f"learn has no keyword {name!r}; use {advice}")
+        count = None if steps is None else whole_number("steps", steps, 0, 2**53)
+        callbacks = list(callback) if isinstance(callback, Iterable) else [callback]
+        callbacks = [each for each in callbacks if each is not None]
+        if not all(map(callable, callbacks)):
+            raise TypeError(f"a callback must be a function of (agent, metrics), not {callback!r}")
+        with self._use(from_callback=False) as setup:
+            goal = self._plan(setup, count)
+            bar = Progress(self._steps, goal) if progress and sys.stderr else None
+            self._train(setup, count, callbacks, bar)
+        return self
+
+    def value(self, observation: Any, action: npt.ArrayLike | None = None) -> Any:
+        """The critic's estimate in the task's reward units: a float, or an array for a batch.
+
+        Args:
+            observation: What the critic sees: with the privileged keys, or a task's privileged
+                observation or a team's state if there is one, or else all agents' observations.
+                A critic with memory takes it as the start of an episode.
+            action: In the environment's units. SAC and TD3 need it, and PPO takes none.
+        """
+        with self._use() as setup:
+            spaces, agents = setup.spaces, setup.native.spec().agents
+            layout = spaces.privileged if spaces.privileged.size else spaces.observation
+            rows, batch = layout.flatten(observation)
+            if agents > 1 and not spaces.privileged.size:
+                if batch[-1:] != (agents,):
+                    raise ValueError(
+                        f"the critic takes the observations of {agents} agents at once"
+                    )
+                batch = batch[:-1]
+            if (action is None) != (self._algorithm == "ppo"):
+                raise ValueError("the critics of SAC and TD3 need an action, and PPO's takes none")
+            actions = np.asarray([] if action is None else action, np.float32, order="C")
+            if action is not None and actions.shape != batch + spaces.action_shape:
+                raise ValueError(
+                    f"the action must have shape {batch + spaces.action_shape}, not {actions.shape}"
+                )
+            count = math.prod(batch)
+            inputs = (each.reshape(count, each.size // max(count, 1)) for each in (rows, actions))
+            values = [setup.native.value(*pair) for pair in zip(*inputs, strict=True)]
+            return np.reshape(values, batch) if batch else values[0]
+
+    def set_env_parameter(self, key: str, value: Any) -> None:
+        """Changes a parameter of every environment, for a curriculum. Checkpoints keep the change.
+
+        A Python environment needs a method `set_parameter(key, value)` or an attribute `key`.
+        """
+        with self._use() as setup:
+            self._policy = None  # It records the parameters.
+            for name, parameter in flatten_parameters({key: value}).items():
+                setup.native.set_env_parameter(name, parameter)
+
+    def restart_episodes(self) -> None:
+        """Truncates every running episode before the next step."""
+        with self._use() as setup:
+            setup.native.restart_episodes()
+
+    def save(self, path: AnyPath) -> None:
+        """Writes a checkpoint for `alula.load`: all but a Python environment's own state."""
+        with self._use() as setup:
+            setup.native.save(path_bytes(path))
+
+    def close(self) -> None:
+        """Frees the memory and the run folder, and closes the environments that it made."""
+        if self._setup is not None:
+            with self._use(from_callback=False) as setup:
+                self._setup = None
+                del setup.native
+                setup.sources.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<alula.{type(self).__name__} at step {self._steps}>"
+
+    def __getstate__(self) -> Never:
+        raise TypeError("an agent cannot be pickled or copied; use its save and alula.load")
+
+    @contextmanager
+    def _use(self, from_callback: bool = True) -> Iterator[Setup]:
+        is_callback = from_callback and self._callback_thread == threading.get_ident()
+        if not is_callback and not self._lock.acquire(blocking=False):
+            raise RuntimeError(
+                "the agent is in use. While it learns, only its callbacks may use it, and they "
+                "cannot learn or close; other threads can be given agent.policy"
+            )
+        try:
+            if self._setup is None:
+                raise RuntimeError("the agent is closed")
+            yield self._setup
+        finally:
+            if not is_callback:
+                self._lock.release()
+
+    def _plan(self, setup: Setup, count: int | None) -> int:
+        """Settles the span of the schedules, and returns the step at which this call ends."""
+        if count and not self._has_total:
+            setup.native.set_total_steps(count)
+        self._has_total = self._has_total or count != 0
+        keys = setup.native.config().keys()
+        goal: int = keys["steps"] if count is None else setup.native.goal_after(count)
+        if goal > keys["steps"] and keys["lr_schedule"] in ("linear", "cosine"):
+            warnings.warn(
+                f"the {keys['lr_schedule']} schedule of the learning rate is stretched to the new "
+                f"total, {goal} steps; set steps= to the whole length to keep it in place",
+                stacklevel=3,
+            )
+        return goal
+
+    def _train(
+        self, setup: Setup, count: int | None, callbacks: list[Callback], bar: Progress | None
+    ) -> None:
+        def on_beat(step: int) -> None:
+            self._steps = step
+            if bar:
+                bar.update(step)
+
+        def on_metrics(step: int, metrics: dict[str, float]) -> bool:
+            line = {"step": step, **metrics}
+            self._steps, self._policy, self._metrics = step, None, self._metrics | line
+            if bar:
+                bar.record(line)
+            self._callback_thread = threading.get_ident()
+            try:
+                answers = [callback(self, dict(line)) for callback in callbacks]
+            finally:
+                self._callback_thread = None
+            return not any(answer is False or answer is np.False_ for answer in answers)
+
+        try:
+            setup.native.learn(count, on_metrics, on_beat)
+        except KeyboardInterrupt:
+            setup.native.save_folder()  # From inside an environment, it skipped the run's own.
+            raise
+        finally:
+            self._steps, self._policy = setup.native.steps(), None
+            if bar:
+                bar.finish(self._steps)
+
+
+class SAC(Agent):
+    """Soft actor-critic: off-policy, and the first to try where steps are costly."""
+
+    _algorithm = "sac"
+
+
+class TD3(Agent):
+    """Twin delayed DDPG: off-policy, with a deterministic actor."""
+
+    _algorithm = "td3"
+
+
+class PPO(Agent):
+    """Proximal policy optimisation: on-policy, for fast environments, teams and imitation."""
+
+    _algorithm = "ppo"
+
+
+def load(
+    path: AnyPath,
+    env: EnvLike | None = None,
+    *,
+    eval_env: EnvLike | None = None,
+    teacher: TeacherFunction | None = None,
+    threads: int | None = None,
+) -> Agent:
+    """Continues an agent. Python environments start new episodes; all else is restored.
+
+    Args:
+        path: A checkpoint that `Agent.save` wrote, or a run folder, which it then goes on writing.
+        env: The environment, unless it was a built-in task or an id that Gymnasium knows.
+        eval_env: As for a new agent.
+        teacher: The teacher, if it was a function.
+        threads: Threads to use; the result does not depend on it.
+
+    Raises:
+        FileError: If the file is damaged, foreign or from a newer release.
+        ValueError: If the environment or teacher is missing or does not fit.
+    """
+    if not (teacher is None or callable(teacher)):
+        raise ValueError("a checkpoint holds a teacher that was a policy; leave 'teacher' out")
+    threads = make_config("sac", {"threads": threads}).keys().get("threads")
+    setup = Setup.load(path, env, eval_env, teacher)
+    if threads is not None:
+        setup.native.set_threads(threads)
+    algorithm = setup.native.config().keys()["algorithm"]
+    kind = next(each for each in (SAC, TD3, PPO) if each._algorithm == algorithm)
+    agent = kind.__new__(kind)
+    agent._hold(setup, has_total=True)
+    return agent

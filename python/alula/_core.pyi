@@ -1,0 +1,175 @@
+"""The native module. It is private: python/bindings defines it, and the package wraps it."""
+
+import enum
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from alula._arguments import Floats, Parameter, Parameters
+from alula._batch import Batch
+from alula._buffers import Buffers
+from alula._teacher import Teacher
+
+version: str
+
+class Config:
+    env: Parameters
+    def keys(self) -> dict[str, Any]: ...
+    def set(self, name: str, value: int | Parameter, /) -> None: ...
+    def resolved_for_gymnasium(self) -> Config: ...
+
+class CheckpointSummary:
+    config: Config
+    is_built_in_task: bool
+    metadata: dict[str, str]
+
+def read_checkpoint_summary(path: bytes, /) -> CheckpointSummary: ...
+def holds_run(folder: bytes, /) -> bool: ...
+def overlay(base: Parameters, changes: Parameters, /) -> Parameters: ...
+def did_you_mean(word: str, known: Sequence[str], /) -> str: ...
+
+class EnvSpec:
+    observation_size: int
+    privileged_size: int
+    agents: int
+    action_low: list[float]
+    action_high: list[float]
+    observation_names: list[str]
+    privileged_names: list[str]
+    metrics: list[str]
+    metadata: dict[str, str]
+
+class Task:
+    spec: EnvSpec
+    buffers: Buffers
+    def __init__(
+        self, name: str, count: int, parameters: Parameters, buffers: type[Buffers], /
+    ) -> None: ...
+    def reset(self, seed: int, /) -> None: ...
+    def step(self) -> None: ...
+    def set_parameter(self, key: str, value: Parameter, /) -> None: ...
+
+def task_names() -> list[str]: ...
+
+class DenseData:
+    inputs: int
+    outputs: int
+    weight: list[float]
+    bias: list[float]
+
+class GruData:
+    inputs: int
+    width: int
+    weight_ih: list[float]
+    weight_hh: list[float]
+    bias_ih: list[float]
+    bias_hh: list[float]
+    initial_state: list[float]
+
+class Squash(enum.Enum):
+    tanh = 0
+    clip = 1
+
+class PolicyData:
+    observation_mean: list[float]
+    observation_scale: list[float]
+    observation_clip: float
+    previous_action: bool
+    encoder: list[DenseData]
+    gru: list[GruData]
+    hidden: list[DenseData]
+    output: DenseData
+    squash: Squash
+    log_std_output: DenseData
+    log_std: list[float]
+    action_low: list[float]
+    action_high: list[float]
+    observation_count: float
+    sees_privileged: bool
+    task: str
+    is_built_in_task: bool
+    env: Parameters
+    algorithm: str
+    steps: int
+    metadata: dict[str, str]
+    observation_size: int
+    action_size: int
+    memory_size: int
+    def set_activation(self, name: str, /) -> None: ...
+
+class Policy:
+    data: PolicyData
+    @staticmethod
+    def from_data(data: PolicyData, /) -> Policy: ...
+    @staticmethod
+    def load(path: bytes, /) -> Policy: ...
+    @staticmethod
+    def from_bytes(file: bytes, /) -> Policy: ...
+    def to_bytes(self) -> bytes: ...
+    def save(self, path: bytes, /) -> None: ...
+    def export_c(self, folder: bytes, name: str, /) -> list[bytes]: ...
+    def export_onnx(self, path: bytes, /) -> None: ...
+
+class Actor:
+    def __init__(self, policy: Policy, /) -> None: ...
+    def act(
+        self, observation: Floats, action: Floats, memory: Floats | None, deterministic: bool, /
+    ) -> None: ...
+
+class Evaluation:
+    returns: list[float]
+    lengths: list[int]
+    mean_return: float
+    std_return: float
+    mean_length: float
+    terminated_share: float
+    metrics: dict[str, float]
+
+def evaluate_batch(policy: Policy, batch: Batch, episodes: int, seed: int, /) -> Evaluation: ...
+def evaluate_task(
+    policy: Policy, task: str, parameters: Parameters, episodes: int, seed: int, /
+) -> Evaluation: ...
+
+class Training:
+    @staticmethod
+    def start(
+        config: Config,
+        folder: bytes | None,
+        batch: Batch | None,
+        evaluation_batch: Batch | None,
+        teacher: Teacher | None,
+        /,
+    ) -> Training: ...
+    @staticmethod
+    def load(
+        path: bytes,
+        is_folder: bool,
+        batch: Batch | None,
+        evaluation_batch: Batch | None,
+        teacher: Teacher | None,
+        /,
+    ) -> Training: ...
+    def learn(
+        self,
+        steps: int | None,
+        on_metrics: Callable[[int, dict[str, float]], bool],
+        on_beat: Callable[[int], None],
+        /,
+    ) -> None: ...
+    def save(self, path: bytes, /) -> None: ...
+    def save_folder(self) -> None: ...
+    def steps(self) -> int: ...
+    def config(self) -> Config: ...
+    def spec(self) -> EnvSpec: ...
+    def policy(self) -> Policy: ...
+    def goal_after(self, steps: int, /) -> int: ...
+    def set_total_steps(self, steps: int, /) -> None: ...
+    def set_threads(self, threads: int, /) -> None: ...
+    def value(self, observation: Floats, action: Floats, /) -> float: ...
+    def set_env_parameter(self, key: str, value: Parameter, /) -> None: ...
+    def restart_episodes(self) -> None: ...
+
+def run_program(
+    arguments: Sequence[bytes],
+    make_batch: Callable[[str, int, Parameters, dict[str, str]], Batch],
+    /,
+) -> int: ...

@@ -1,0 +1,95 @@
+"""Measures a policy over whole episodes."""
+
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from alula import _core
+from alula._arguments import flatten_parameters, whole_number
+from alula._batch import Options
+from alula._info import InfoKeys, checked_info_keys
+from alula._policy import Policy
+from alula._source import EnvLike, Source, is_built_in, stored_task
+
+_MOST_EPISODES = 2**24
+_MOST_ENVS = 16  # As `alula eval` has, so that the two agree.
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """What `evaluate` measured."""
+
+    returns: npt.NDArray[np.float64]
+    """One for each episode."""
+    lengths: npt.NDArray[np.int64]
+    mean_return: float
+    std_return: float
+    mean_length: float
+    terminated_share: float
+    """Of the episodes that the task ended before its time limit."""
+    metrics: dict[str, float]
+    """The task's own figures, or those of `info_keys`."""
+
+
+def evaluate(
+    policy: Policy,
+    env: EnvLike | None = None,
+    episodes: int = 100,
+    seed: int = 0,
+    *,
+    parameters: Mapping[str, Any] | None = None,
+    info_keys: InfoKeys | None = None,
+) -> Evaluation:
+    """Runs whole episodes with the policy's best actions.
+
+    Each parallel environment gets its share beforehand, so short episodes are not favoured.
+
+    Args:
+        policy: The policy to measure.
+        env: Anything that an agent takes; by default the task or id that it was trained on. That
+            one has the parameters that it had in training.
+        episodes: How many to run.
+        seed: Decides the episodes.
+        parameters: Changes to the environment's parameters.
+        info_keys: As for an agent; by default those of training.
+    """
+    if not isinstance(policy, Policy):
+        raise TypeError(f"evaluate takes a Policy, such as agent.policy, not {policy!r}")
+    episodes = whole_number("episodes", episodes, 1, _MOST_EPISODES)
+    seed = whole_number("seed", seed, 0)
+    data = policy._native.data
+    if env is None:
+        env = data.task if data.is_built_in_task else stored_task(data.task)
+    changes = flatten_parameters(parameters or {})
+
+    if is_built_in(env):
+        if info_keys:
+            raise ValueError(f"'info_keys' is for Python environments; {env} is built in")
+        result = _core.evaluate_task(policy._native, str(env), changes, episodes, seed)
+    else:
+        options = Options.from_metadata(data.metadata)
+        if info_keys is not None:
+            options = replace(options, info_keys=checked_info_keys(info_keys))
+        trained = data.env if isinstance(env, str) and env == data.task else {}
+        with closing(Source(env, _core.overlay(trained, changes))) as source:
+            batch = source.batch(min(episodes, _MOST_ENVS), options)
+            seen = batch.spaces.privileged if data.sees_privileged else batch.spaces.observation
+            if not seen.fits(policy._layout):
+                raise ValueError(
+                    f"the policy takes {policy._layout}, but the environment gives "
+                    f"{str(seen) or 'no privileged observation'}"
+                )
+            result = _core.evaluate_batch(policy._native, batch, episodes, seed)
+    return Evaluation(
+        np.array(result.returns, np.float64),
+        np.array(result.lengths, np.int64),
+        result.mean_return,
+        result.std_return,
+        result.mean_length,
+        result.terminated_share,
+        result.metrics,
+    )

@@ -1,0 +1,181 @@
+"""The function that training produces."""
+
+import math
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import numpy.typing as npt
+
+from alula import _arrays, _core
+from alula._arguments import AnyPath, Floats, existing_path, path_bytes
+from alula._errors import FileError
+from alula._layout import Shape, Spaces
+
+_NO_CLIP = float(np.finfo(np.float32).max)
+
+
+class Policy:
+    """An actor with its normaliser and action scaling: raw observation in, final action out.
+
+    It never changes, and threads may share it. Get one from `Agent.policy`, `Policy.load` or
+    `Policy.from_arrays`.
+    """
+
+    def __init__(self, native: _core.Policy) -> None:
+        if not isinstance(native, _core.Policy):
+            raise TypeError("a Policy comes from Agent.policy, Policy.load or Policy.from_arrays")
+        data = native.data
+        size = data.observation_size
+        spaces = Spaces.from_metadata(data.metadata) or Spaces.flat(size, size, data.action_size)
+        self._native = native
+        self._actor = _core.Actor(native)
+        self._layout = spaces.privileged if data.sees_privileged else spaces.observation
+        self._action_shape = spaces.action_shape
+        self._action_dtype = spaces.action_dtype
+        self._memory_size = data.memory_size
+        if (self._layout.size, math.prod(self._action_shape)) != (size, data.action_size):
+            raise FileError("the file's description of its spaces does not fit its layers")
+
+    @staticmethod
+    def load(path: AnyPath) -> "Policy":
+        """Reads a policy file, or a run folder's latest policy. Loading runs no code."""
+        file = Path(path, "policy.safetensors") if os.path.isdir(path) else path
+        return Policy(_core.Policy.load(existing_path(file)))
+
+    @staticmethod
+    def from_arrays(
+        arrays: Mapping[str, Any],
+        *,
+        activation: str = "relu",
+        squash: Literal["tanh", "clip"] = "tanh",
+        observation_clip: float | None = None,
+        previous_action: bool = False,
+    ) -> "Policy":
+        """Builds a policy that was trained elsewhere, to export or fine-tune it.
+
+        Args:
+            arrays: Arrays or tensors in PyTorch's layout. "output.weight", "output.bias",
+                "action_low" and "action_high" are needed. Before the output come "encoder.N",
+                "gru.N" and "hidden.N", with N from 0: dense layers have ".weight" and ".bias", and
+                GRUs ".weight_ih", ".weight_hh", ".bias_ih", ".bias_hh" and maybe ".initial_state".
+                With "observation_mean" and "observation_scale", the input is
+                (observation - mean) * scale. "log_std" or the layer "log_std_output" gives noise.
+            activation: That of the encoder and hidden layers, as the key 'activation' names it.
+            squash: How the output is brought into [-1, 1], which is then mapped to the bounds.
+            observation_clip: The largest size of the normalised input.
+            previous_action: Whether the input ends with the previous action, in [-1, 1].
+        """
+        if squash not in _core.Squash.__members__:
+            raise ValueError(f"'squash' must be 'tanh' or 'clip', not {squash!r}")
+        data = _arrays.from_arrays(arrays)
+        data.set_activation(activation)
+        data.squash = _core.Squash[squash]
+        data.previous_action = bool(previous_action)
+        if data.observation_mean:
+            data.observation_clip = _NO_CLIP if observation_clip is None else observation_clip
+        elif observation_clip is not None:
+            raise ValueError("'observation_clip' needs 'observation_mean' and 'observation_scale'")
+        return Policy(_core.Policy.from_data(data))
+
+    def to_arrays(self) -> dict[str, Floats]:
+        """Copies of the weights, named as in the policy's file and in `from_arrays`."""
+        return _arrays.to_arrays(self._native.data)
+
+    @property
+    def observation_size(self) -> int:
+        """The numbers in one flattened observation."""
+        return self._layout.size
+
+    @property
+    def action_size(self) -> int:
+        """The numbers in one action."""
+        return math.prod(self._action_shape)
+
+    @property
+    def is_recurrent(self) -> bool:
+        """Whether it has a memory, so that `predict` needs its state passed back."""
+        return self._memory_size > 0
+
+    def predict(
+        self,
+        observation: Any,
+        state: npt.ArrayLike | None = None,
+        episode_start: npt.ArrayLike | None = None,
+        deterministic: bool = True,
+    ) -> tuple[npt.NDArray[Any], Floats | None]:
+        """The action for one observation or for a batch, and the state for the next call.
+
+        Args:
+            observation: As the environment gives it. Privileged keys may be left out.
+            state: What the last call returned; None starts an episode. It is not changed.
+            episode_start: For each observation, whether its episode starts here.
+            deterministic: If false, SAC's and PPO's actions are drawn from their distribution.
+
+        Returns:
+            The action, within the bounds and with the shape and dtype of the action space, and
+            the new state, which is None for a policy without memory.
+        """
+        rows, batch = self._layout.flatten(observation)
+        action = np.empty(batch + self._action_shape, np.float32)
+        memory = self._memory(state, episode_start, batch) if self._memory_size else None
+        self._actor.act(rows, action, memory, bool(deterministic))
+        return action.astype(self._action_dtype, copy=False), memory
+
+    def save(self, path: AnyPath) -> None:
+        """Writes a safetensors file, which replaces an older one only once it is whole."""
+        self._native.save(path_bytes(path))
+
+    def export(
+        self, path: AnyPath, format: Literal["c", "onnx"], *, name: str | None = None
+    ) -> list[Path]:
+        """Writes the policy as plain C or as ONNX, and returns the files.
+
+        Args:
+            path: A folder for C, or a file for ONNX.
+            format: "c" or "onnx".
+            name: For C: names the files and starts every identifier; "policy" by default.
+        """
+        if format == "c":
+            files = self._native.export_c(path_bytes(path), "policy" if name is None else name)
+            return [Path(os.fsdecode(file)) for file in files]
+        if format != "onnx":
+            raise ValueError(f"'format' must be 'c' or 'onnx', not {format!r}")
+        if name is not None:
+            raise ValueError("'name' is only for format='c'")
+        if Path(path).suffix == ".safetensors":
+            raise ValueError(f"{path} names a policy file, which would be lost; end it in .onnx")
+        self._native.export_onnx(path_bytes(path))
+        return [Path(path)]
+
+    def __repr__(self) -> str:
+        data = self._native.data
+        origin = f", {data.algorithm} on {data.task!r} at step {data.steps}" * bool(data.algorithm)
+        return f"<alula.Policy: {self.observation_size} in, {self.action_size} out{origin}>"
+
+    def __getstate__(self) -> bytes:
+        return self._native.to_bytes()
+
+    def __setstate__(self, file: bytes) -> None:
+        Policy.__init__(self, _core.Policy.from_bytes(file))
+
+    def _memory(
+        self, state: npt.ArrayLike | None, episode_start: npt.ArrayLike | None, batch: Shape
+    ) -> Floats:
+        shape = (*batch, self._memory_size)
+        if state is None:
+            return np.zeros(shape, np.float32)
+        memory = np.array(state, np.float32, order="C")
+        if memory.shape != shape or not np.isfinite(memory).all():
+            raise ValueError(
+                f"'state' must be what predict last returned for as many observations: finite "
+                f"numbers of shape {shape}; its shape is {memory.shape}"
+            )
+        if episode_start is not None:
+            starts = np.asarray(episode_start, bool)
+            if starts.size not in (1, math.prod(batch)):
+                raise ValueError(f"'episode_start' must have shape {batch}, not {starts.shape}")
+            memory[bool(starts) if starts.size == 1 else starts.reshape(batch)] = 0
+        return memory

@@ -1,0 +1,218 @@
+"""Builds the native side of an agent from what the user passed, or from a checkpoint."""
+
+import os
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from alula import _core
+from alula._arguments import (
+    AnyPath,
+    Parameters,
+    existing_path,
+    path_bytes,
+    to_value,
+)
+from alula._batch import Batch, Options
+from alula._layout import Spaces
+from alula._policy import Policy
+from alula._source import EnvLike, Source, is_built_in, stored_task
+from alula._teacher import Teacher, TeacherFunction
+
+_MOST_EVALUATION_ENVS = 10  # As `alula train` has, so that the two agree.
+_POLICY_KEYS = ("initial_policy", "teacher")
+
+
+def make_config(algorithm: str, settings: Mapping[str, Any]) -> _core.Config:
+    """A setting that is None is left unset."""
+    config = _core.Config()
+    config.set("algorithm", algorithm)
+    for key, given in settings.items():
+        value = to_value(given)
+        try:
+            if given is not None:
+                config.set(key, repr(given) if value is None else value)
+        except ValueError as error:
+            advice = "; for a schedule use 'lr_schedule'" * (callable(given) and "rate" in key)
+            raise ValueError(f"{error}{advice}") from None
+        if given is not None and value is None:
+            raise ValueError(f"'{key}' cannot be {given!r}")
+    if config.keys()["algorithm"] != algorithm:
+        raise ValueError(
+            f"the class decides the algorithm; use alula.{settings['algorithm'].upper()}"
+        )
+    return config
+
+
+@contextmanager
+def _policy_files(settings: dict[str, Any], run_folder: AnyPath | None) -> Iterator[None]:
+    """Replaces each Policy in `settings` by a file. A run folder keeps it, to repeat the run."""
+    policies = {key: settings[key] for key in _POLICY_KEYS if isinstance(settings.get(key), Policy)}
+    with ExitStack() as always, ExitStack() as on_error:
+        for key, policy in policies.items():
+            if run_folder is None or _core.holds_run(path_bytes(run_folder)):
+                folder = Path(always.enter_context(tempfile.TemporaryDirectory()))
+            else:
+                folder = Path(run_folder)
+                folder.mkdir(parents=True, exist_ok=True)
+            settings[key] = folder / f"{key}.safetensors"
+            settings[key].touch(exist_ok=False)
+            on_error.callback(settings[key].unlink)
+            policy.save(settings[key])
+        yield
+        on_error.pop_all()
+
+
+class Setup:
+    """A native run, with the Python objects that it needs alive."""
+
+    native: _core.Training
+    spaces: Spaces
+
+    def __init__(self, run_folder: AnyPath | None, teacher: TeacherFunction | None) -> None:
+        self.run_folder = None if run_folder is None else Path(run_folder).absolute()
+        self.teacher = None if teacher is None else Teacher(teacher)
+        self.sources = ExitStack()
+        self.batch: Batch | None = None
+        self.evaluation_batch: Batch | None = None
+        self.passing_keys: Sequence[str] = ()  # They name files that are gone.
+
+    @classmethod
+    def start(
+        cls,
+        algorithm: str,
+        task: EnvLike,
+        settings: dict[str, Any],
+        parameters: Parameters,
+        options: Options,
+        eval_env: EnvLike | None,
+        run_folder: AnyPath | None,
+    ) -> "Setup":
+        self = cls(
+            run_folder, settings.pop("teacher") if callable(settings.get("teacher")) else None
+        )
+        if run_folder is None:
+            self.passing_keys = [k for k in _POLICY_KEYS if isinstance(settings.get(k), Policy)]
+        with self._closing_on_error(), _policy_files(settings, run_folder):
+            config = make_config(algorithm, settings)
+            config.env = parameters
+            given = config.keys()
+            asks_evaluation = eval_env is not None or "eval_interval" in given
+            asks_evaluation = given.get("eval_episodes", asks_evaluation) != 0
+            if not asks_evaluation and run_folder is None:
+                config.set("eval_episodes", 0)
+
+            source = None
+            if is_built_in(task):
+                if options.privileged_keys or options.info_keys:
+                    raise ValueError(
+                        f"'privileged_keys' and 'info_keys' are for Python environments, and "
+                        f"{task} is built in"
+                    )
+                config.set("task", str(task))
+            else:
+                source = self._source(task, parameters)
+                config = self._configure_for(source, config, options)
+            self._add_evaluation(source, eval_env, config, options)
+            if asks_evaluation and source and not self.evaluation_batch:
+                raise ValueError(
+                    "evaluation needs an environment of its own; pass eval_env=, or pass a "
+                    "function that makes the environment"
+                )
+            folder = None if run_folder is None else path_bytes(run_folder)
+            self._hold(_core.Training.start(config, folder, *self._parts()))
+        return self
+
+    @classmethod
+    def load(
+        cls,
+        path: AnyPath,
+        env: EnvLike | None,
+        eval_env: EnvLike | None,
+        teacher: TeacherFunction | None,
+    ) -> "Setup":
+        is_folder = os.path.isdir(path)
+        file = Path(path, "checkpoint.safetensors") if is_folder else path
+        summary = _core.read_checkpoint_summary(existing_path(file))
+        config, task = summary.config, summary.config.keys().get("task", "")
+        options = Options.from_metadata(summary.metadata)
+        self = cls(path if is_folder else None, teacher)
+        with self._closing_on_error():
+            source = None
+            if summary.is_built_in_task or is_built_in(env):
+                if env is not None and not (summary.is_built_in_task and env == task):
+                    raise ValueError(f"{path} was trained on {task!r}, not on {env!r}")
+            else:
+                source = self._source(stored_task(task) if env is None else env, config.env)
+                self.batch = source.batch(config.keys().get("n_envs", 1), options)
+                _require_same_layout(self.batch.spaces, Spaces.from_metadata(summary.metadata))
+            if eval_env is not None and not config.keys().get("eval_episodes"):
+                raise ValueError(f"{path} was made without evaluation; leave eval_env out")
+            self._add_evaluation(source, eval_env, config, options)
+            self._hold(_core.Training.load(path_bytes(path), is_folder, *self._parts()))
+        return self
+
+    @contextmanager
+    def _closing_on_error(self) -> Iterator[None]:
+        with self.sources:
+            yield
+            self.sources = self.sources.pop_all()
+
+    def _source(self, env: EnvLike, parameters: Parameters) -> Source:
+        return self.sources.enter_context(closing(Source(env, parameters)))
+
+    def _configure_for(
+        self, source: Source, config: _core.Config, options: Options
+    ) -> _core.Config:
+        config.set("task", source.name)
+        if source.fixed_count is not None:
+            wanted = config.keys().get("n_envs", source.fixed_count)
+            if wanted != source.fixed_count:
+                raise ValueError(
+                    f"'n_envs' is {wanted}, but the environment that was passed has "
+                    f"{source.fixed_count}; leave it out, or pass a function that makes one Env"
+                )
+            config.set("n_envs", wanted)
+        resolved = config.resolved_for_gymnasium()
+        self.batch = source.batch(resolved.keys()["n_envs"], options)
+        return resolved
+
+    def _add_evaluation(
+        self,
+        source: Source | None,
+        eval_env: EnvLike | None,
+        config: _core.Config,
+        options: Options,
+    ) -> None:
+        episodes = config.keys().get("eval_episodes", _MOST_EVALUATION_ENVS)
+        if eval_env is not None:
+            if source is None or is_built_in(eval_env):
+                raise ValueError("'eval_env' is for Python environments; a task evaluates itself")
+            own = self._source(eval_env, config.env)
+            if own.shares_an_env_with(source):
+                raise ValueError("'eval_env' must not be the environment that is trained on")
+            source = own
+        if source and episodes > 0 and (eval_env is not None or source.can_make_more):
+            self.evaluation_batch = source.batch(min(episodes, _MOST_EVALUATION_ENVS), options)
+            trained = self.batch.spaces if self.batch else None
+            _require_same_layout(self.evaluation_batch.spaces, trained)
+
+    def _parts(self) -> tuple[Batch | None, Batch | None, Teacher | None]:
+        return self.batch, self.evaluation_batch, self.teacher
+
+    def _hold(self, native: _core.Training) -> None:
+        spec = native.spec()
+        sizes = spec.observation_size, spec.privileged_size, len(spec.action_low)
+        self.native = native
+        self.spaces = self.batch.spaces if self.batch else Spaces.flat(*sizes)
+        if self.teacher:
+            self.teacher.spaces = self.spaces
+
+
+def _require_same_layout(given: Spaces, trained: Spaces | None) -> None:
+    if trained and not given.observation.fits(trained.observation):
+        raise ValueError(
+            f"the agent takes {trained.observation}, but the environment gives {given.observation}"
+        )

@@ -1,0 +1,134 @@
+"""Whatever users may pass as an environment, and how batches are made of it."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium
+from gymnasium.vector import VectorEnv
+
+from alula import _core
+from alula._arguments import Parameters, nest_parameters, refused_keyword
+from alula._batch import OLD_GYM_ADVICE, Batch, Options, SerialBatch
+from alula._team_batch import TeamBatch
+from alula._vector_batch import VectorBatch
+
+# The last stands for PettingZoo's ParallelEnv too, which is an optional dependency.
+EnvLike = str | gymnasium.Env[Any, Any] | VectorEnv[Any, Any, Any] | Callable[[], Any] | Any
+
+
+def is_built_in(env: EnvLike) -> bool:
+    return isinstance(env, str) and env in _core.task_names()
+
+
+def stored_task(task: str) -> str:
+    """The Gymnasium id that a file names. An id with a module would have the file run code."""
+    if task not in gymnasium.registry:
+        raise ValueError(
+            f"it was trained on {task or 'an environment'!r}, which is neither built in nor "
+            "registered with Gymnasium; pass that environment as env="
+        )
+    return task
+
+
+def _is_instance(env: object, module: str, name: str) -> bool:
+    """Without importing a package that the user has not."""
+    return isinstance(env, getattr(sys.modules.get(module), name, ()))
+
+
+def _is_env(env: object) -> bool:
+    return isinstance(env, gymnasium.Env | VectorEnv) or _is_instance(
+        env, "pettingzoo", "ParallelEnv"
+    )
+
+
+def _checked(env: Any) -> Any:
+    if _is_env(env):
+        return env
+    name = type(env).__name__
+    if _is_instance(env, "pettingzoo", "AECEnv"):
+        advice = "agents must act at the same time, so use its parallel_env()"
+    elif _is_instance(env, "stable_baselines3.common.vec_env", "VecEnv"):
+        advice = "pass a function that makes one environment, and n_envs="
+    elif any(base.__module__.partition(".")[0] == "gym" for base in type(env).__mro__):
+        advice = f"it is for the old Gym, so {OLD_GYM_ADVICE}"
+    elif hasattr(env, "step"):
+        advice = "derive it from gymnasium.Env"
+    else:
+        advice = "pass a task's name, a Gymnasium id, an Env, a VectorEnv or a function making one"
+    raise ValueError(f"this {name} is not a Gymnasium environment; {advice}")
+
+
+def _make_from_id(env_id: str, keywords: dict[str, Any]) -> Any:
+    """Takes the keywords that the constructor refuses out of `keywords`."""
+    while True:
+        try:
+            # Batches check what they use, and say better what is wrong.
+            return gymnasium.make(env_id, disable_env_checker=True, **keywords)
+        except TypeError as error:
+            refused = refused_keyword(error)
+            if refused not in keywords:
+                raise
+            del keywords[refused]
+        except (gymnasium.error.Error, ModuleNotFoundError) as error:
+            guess = _core.did_you_mean(env_id, _core.task_names())
+            if guess and "-v" not in env_id:
+                raise ValueError(f"unknown task {env_id!r}{guess}") from None
+            raise ValueError(f"Gymnasium cannot make {env_id!r}: {error}") from error
+
+
+class Source:
+    """A Gymnasium id, a function that makes environments, or one that is made already."""
+
+    def __init__(self, given: EnvLike, parameters: Parameters) -> None:
+        self._given: Any = given
+        self._parameters = parameters
+        self._keywords = nest_parameters(parameters) if isinstance(given, str) else {}
+        self.can_make_more = isinstance(given, str) or (callable(given) and not _is_env(given))
+        self._made: list[Any] = []
+        first = self._make() if self.can_make_more else _checked(given)
+        self._first = first
+        self._unused = [first]
+        # Only an id names all that it takes to make the same environment again.
+        self.name = given if isinstance(given, str) else f"{type(first.unwrapped).__name__} object"
+        self._is_vector = isinstance(first, VectorEnv)
+        self.fixed_count: int | None = None
+        if self._is_vector or not self.can_make_more:
+            self.fixed_count = int(first.num_envs) if self._is_vector else 1
+
+    def batch(self, count: int, options: Options) -> Batch:
+        """`count` instances, or `fixed_count`, with the parameters applied."""
+        envs, self._unused = self._unused or [self._make()], []
+        if self.fixed_count is None:
+            envs += [self._make() for _ in range(count - 1)]
+        batch: Batch
+        if self._is_vector:
+            batch = VectorBatch(envs[0], options)
+        elif isinstance(envs[0], gymnasium.Env):
+            batch = SerialBatch(envs, options)
+        else:
+            batch = TeamBatch(envs, options)
+        for key, value in self._parameters.items():
+            if key.partition(".")[0] in self._keywords:
+                batch.parameters[key] = value
+            batch.set_parameter(key, value)
+        return batch
+
+    def shares_an_env_with(self, other: "Source") -> bool:
+        return self._first.unwrapped is other._first.unwrapped
+
+    def close(self) -> None:
+        """Closes the environments that were made here. The user's own stay open."""
+        while self._made:
+            self._made.pop().close()
+
+    def _make(self) -> Any:
+        given = self._given
+        env = _checked(_make_from_id(given, self._keywords) if isinstance(given, str) else given())
+        if any(env.unwrapped is earlier.unwrapped for earlier in self._made):
+            raise ValueError(
+                "the function returned the same environment twice; have it make a new one each "
+                "time, or pass the environment itself"
+            )
+        self._made.append(env)
+        return env

@@ -1,0 +1,115 @@
+"""A Gymnasium VectorEnv as a batch, in any of its three autoreset modes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv
+
+from alula._batch import Batch, Options, refuse_parameter, unpack
+from alula._layout import action_bounds
+
+Mask = npt.NDArray[np.bool_]
+
+_ALL = slice(None)
+
+
+def _autoreset_mode(env: VectorEnv[Any, Any, Any]) -> AutoresetMode:
+    # Before Gymnasium 1.2, vector environments over one class share their metadata.
+    inner = env.unwrapped
+    if env.metadata is inner.metadata and isinstance(inner, SyncVectorEnv | AsyncVectorEnv):
+        return inner.autoreset_mode
+    if "autoreset_mode" not in env.metadata:
+        raise ValueError(
+            f"{env} does not say when it resets, and a wrong guess would corrupt what is learnt; "
+            "set its metadata['autoreset_mode'] to a gymnasium.vector.AutoresetMode"
+        )
+    return AutoresetMode(env.metadata["autoreset_mode"])
+
+
+class VectorBatch(Batch):
+    def __init__(self, env: VectorEnv[Any, Any, Any], options: Options) -> None:
+        bounds = action_bounds(env.single_action_space)
+        spaces = options.spaces_of(env.single_observation_space, env.single_action_space)
+        super().__init__(int(env.num_envs), spaces, bounds, options)
+        self._env = env
+        self._mode = _autoreset_mode(env)
+        self._resets_next = np.zeros(self.size, bool)
+
+    def reset(self, seed: int) -> None:
+        self._info.clear()
+        self._resets_next[:] = False
+        # Only one number suits every VectorEnv. It is a hash, so neighbouring runs share nothing.
+        self._observe(unpack(self._env.reset(seed=self._seeds(seed)[0]), 2, "reset")[0], _ALL)
+
+    def step(self) -> None:
+        buffers = self.buffers
+        result = self._env.step(self._actions.astype(self.spaces.action_dtype))
+        observation, reward, terminated, truncated, info = unpack(result, 5, "step")
+        buffers.reward[:] = self._one_each("rewards", reward)
+        buffers.terminated[:] = self._one_each("terminations", terminated).astype(bool)
+        buffers.truncated[:] = self._one_each("truncations", truncated).astype(bool)
+        ended = (buffers.terminated | buffers.truncated).astype(bool)
+
+        if self._mode is AutoresetMode.SAME_STEP:
+            self._add_info(info, ~ended)
+            if ended.any():
+                self._observe_final(info, ended)
+                self._add_info(info.get("final_info", {}), ended)
+                self._end_episodes(ended)
+            self._observe(observation, _ALL)
+            return
+
+        self._observe(observation, _ALL)
+        self._add_info(info, ~self._resets_next)
+        if ended.any():
+            self._end_episodes(ended)
+        if self._mode is AutoresetMode.NEXT_STEP:
+            buffers.skipped[:] = self._resets_next
+            self._resets_next = ended
+        elif ended.any():
+            restarted = self._env.reset(options={"reset_mask": ended})
+            self._observe(unpack(restarted, 2, "reset")[0], _ALL)
+
+    def _one_each(self, name: str, given: Any) -> npt.NDArray[Any]:
+        values = np.asarray(given)
+        if values.size != self.size:
+            raise ValueError(f"the {name} have shape {values.shape}, but num_envs is {self.size}")
+        return values.reshape(self.size)
+
+    def _observe_final(self, info: Mapping[str, Any], ended: Mask) -> None:
+        if "final_obs" not in info:
+            raise ValueError(
+                "an episode ended, but info['final_obs'] is missing; a VectorEnv in the mode "
+                "SAME_STEP must put the observation from before the reset there"
+            )
+        final = info["final_obs"]
+        if isinstance(final, np.ndarray) and final.dtype == object:
+            for row in np.flatnonzero(ended).tolist():
+                self._observe(final[row], row)
+        else:
+            self._observe(final, _ALL)
+
+    def _add_info(self, info: Mapping[str, Any], rows: Mask) -> None:
+        for column, key in enumerate(self._info.keys):
+            if key in info:
+                present = rows & np.asarray(info.get(f"_{key}", True), bool)
+                self._info.add(present, column, np.asarray(info[key])[present])
+
+    def _change(self, key: str, value: Any) -> None:
+        inner = self._env.unwrapped
+        if hasattr(inner, "set_parameter"):
+            inner.set_parameter(key, value)
+        elif isinstance(inner, SyncVectorEnv | AsyncVectorEnv):
+            # Ask first, because an exception ends the workers of an AsyncVectorEnv.
+            if all(inner.call("has_wrapper_attr", "set_parameter")):
+                inner.call("set_parameter", key, value)
+            elif all(inner.call("has_wrapper_attr", key)):
+                inner.set_attr(key, [value] * self.size)
+            else:
+                raise refuse_parameter(key)
+        elif hasattr(inner, key):
+            setattr(inner, key, value)
+        else:
+            raise refuse_parameter(key)

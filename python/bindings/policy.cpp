@@ -1,0 +1,159 @@
+#include "alula/policy.h"
+
+#include <algorithm>
+
+#include "alula/errors.h"
+#include "alula/export.h"
+#include "bindings.h"
+#include "policy/policy_data.h"
+#include "policy/policy_file.h"
+
+namespace alula::python {
+namespace {
+
+/// Runs a policy on memory that the caller keeps, so that it has no state of its own but noise.
+class Actor {
+ public:
+  explicit Actor(const Policy& policy)
+      : policy_(policy),
+        one_row_(policy),
+        random_(static_cast<std::uint64_t>(policy.data().seed), "predict",
+                static_cast<std::uint64_t>(policy.data().steps)) {}
+
+  void act(const Array<const float>& observation, const Array<float>& action,
+           const std::optional<Array<float>>& memory, bool deterministic) {
+    const Step step{span_of(observation), span_of(action),
+                    memory ? span_of(*memory) : std::span<float>(), deterministic};
+    const std::size_t rows = action.size() / static_cast<std::size_t>(policy_.action_size());
+    if (rows == 0) return;
+    Random random(random_.bits());
+    // One row takes less time than giving up the GIL, which then also guards one_row_.
+    if (rows == 1) return run(step, one_row_, random);
+    const nb::gil_scoped_release no_gil;
+    PolicyState state(policy_, static_cast<int>(rows));
+    run(step, state, random);
+  }
+
+ private:
+  struct Step {
+    std::span<const float> observation;
+    std::span<float> action;
+    std::span<float> memory;
+    bool deterministic;
+  };
+
+  void run(const Step& step, PolicyState& state, Random& random) const {
+    if (step.memory.size() != state.memory().size()) throw ConfigError("state has the wrong size");
+    std::ranges::copy(step.memory, state.memory().begin());
+    if (step.deterministic) {
+      policy_.act(step.observation, step.action, state);
+    } else {
+      policy_.sample(step.observation, step.action, state, random);
+    }
+    std::ranges::copy(state.memory(), step.memory.begin());
+  }
+
+  Policy policy_;
+  PolicyState one_row_;
+  Random random_;
+};
+
+void set_activation(PolicyData& data, const std::string& name) {
+  const std::optional<Activation> activation = find_activation(name);
+  if (!activation) {
+    std::string known;
+    for (const std::string_view each : kActivationNames) known.append(" ").append(each);
+    throw ConfigError("unknown activation '" + name + "'; the choices are:" + known);
+  }
+  data.activation = *activation;
+}
+
+void bind_data(nb::module_& module) {
+  nb::class_<DenseData>(module, "DenseData")
+      .def(nb::init<>())
+      .def_rw("inputs", &DenseData::inputs)
+      .def_rw("outputs", &DenseData::outputs)
+      .def_rw("weight", &DenseData::weight)
+      .def_rw("bias", &DenseData::bias);
+
+  nb::class_<GruData>(module, "GruData")
+      .def(nb::init<>())
+      .def_rw("inputs", &GruData::inputs)
+      .def_rw("width", &GruData::width)
+      .def_rw("weight_ih", &GruData::weight_ih)
+      .def_rw("weight_hh", &GruData::weight_hh)
+      .def_rw("bias_ih", &GruData::bias_ih)
+      .def_rw("bias_hh", &GruData::bias_hh)
+      .def_rw("initial_state", &GruData::initial_state);
+
+  nb::enum_<Squash>(module, "Squash").value("tanh", Squash::kTanh).value("clip", Squash::kClip);
+
+  nb::class_<PolicyData>(module, "PolicyData")
+      .def(nb::init<>())
+      .def_rw("observation_mean", &PolicyData::observation_mean)
+      .def_rw("observation_scale", &PolicyData::observation_scale)
+      .def_rw("observation_clip", &PolicyData::observation_clip)
+      .def_rw("observation_count", &PolicyData::observation_count)
+      .def_rw("previous_action", &PolicyData::previous_action)
+      .def_rw("encoder", &PolicyData::encoder)
+      .def_rw("gru", &PolicyData::gru)
+      .def_rw("hidden", &PolicyData::hidden)
+      .def_rw("output", &PolicyData::output)
+      .def_rw("squash", &PolicyData::squash)
+      .def_rw("log_std_output", &PolicyData::log_std_output)
+      .def_rw("log_std", &PolicyData::log_std)
+      .def_rw("action_low", &PolicyData::action_low)
+      .def_rw("action_high", &PolicyData::action_high)
+      .def_ro("sees_privileged", &PolicyData::sees_privileged)
+      .def_ro("task", &PolicyData::task)
+      .def_ro("is_built_in_task", &PolicyData::is_built_in_task)
+      .def_ro("env", &PolicyData::env)
+      .def_ro("algorithm", &PolicyData::algorithm)
+      .def_ro("steps", &PolicyData::steps)
+      .def_ro("metadata", &PolicyData::metadata)
+      .def_prop_ro("observation_size", &PolicyData::observation_size)
+      .def_prop_ro("action_size", &PolicyData::action_size)
+      .def_prop_ro("memory_size", &PolicyData::memory_size)
+      .def("set_activation", set_activation);
+}
+
+std::vector<nb::bytes> write_c(const Policy& policy, const nb::bytes& folder,
+                               const std::string& name) {
+  std::vector<nb::bytes> files;
+  for (const std::string& file : export_c(policy, string_of(folder), name).files) {
+    files.push_back(bytes_of(file));
+  }
+  return files;
+}
+
+}  // namespace
+
+void bind_policy(nb::module_& module) {
+  bind_data(module);
+
+  nb::class_<Policy>(module, "Policy")
+      .def_static("from_data",
+                  [](const PolicyData& data) {
+                    check_policy_data(data);
+                    return Policy(data);
+                  })
+      .def_static("load", [](const nb::bytes& path) { return Policy::load(string_of(path)); })
+      .def_static(
+          "from_bytes",
+          [](const nb::bytes& bytes) { return policy_from_bytes(string_of(bytes), "the policy"); })
+      .def_prop_ro("data", &Policy::data)
+      .def("to_bytes", [](const Policy& policy) { return bytes_of(policy_to_bytes(policy)); })
+      .def("save",
+           [](const Policy& policy, const nb::bytes& path) { policy.save(string_of(path)); })
+      .def("export_c", write_c)
+      .def("export_onnx", [](const Policy& policy, const nb::bytes& path) {
+        export_onnx(policy, string_of(path));
+      });
+
+  nb::class_<Actor>(module, "Actor")
+      .def(nb::init<const Policy&>())
+      .def("act", &Actor::act, nb::arg().noconvert(), nb::arg().noconvert(),
+           nb::arg().noconvert().none(), nb::arg());
+}
+
+}  // namespace alula::python

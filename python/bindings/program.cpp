@@ -1,0 +1,33 @@
+#include "program.h"
+
+#include "alula/errors.h"
+#include "bindings.h"
+#include "python_env.h"
+
+namespace alula::python {
+namespace {
+
+/// `make_batch(id, count, keywords, metadata)` returns a Batch that it keeps alive.
+int run_program(const std::vector<nb::bytes>& arguments, const nb::callable& make_batch) {
+  std::vector<const char*> argv = {"alula"};
+  for (const nb::bytes& argument : arguments) argv.push_back(argument.c_str());
+
+  const auto make_env = [&make_batch](const std::string& id, int count, const Parameters& keywords,
+                                      const cli::EnvMetadata& metadata) {
+    const nb::gil_scoped_acquire gil;
+    try {
+      return make_python_env(make_batch(id, count, keywords, metadata));
+    } catch (const nb::python_error& error) {
+      if (!error.matches(PyExc_ValueError)) throw;
+      throw ConfigError(nb::str(error.value()).c_str());
+    }
+  };
+  const nb::gil_scoped_release no_gil;
+  return cli::run(static_cast<int>(argv.size()), argv.data(), {.make_env = make_env});
+}
+
+}  // namespace
+
+void bind_program(nb::module_& module) { module.def("run_program", run_program); }
+
+}  // namespace alula::python

@@ -1,0 +1,87 @@
+"""The `alula` command that the package installs."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from toy_envs import Counter, same_weights, small
+
+import alula
+
+SETTINGS = {"actor_hidden": [8], "critic_hidden": [8], "batch_size": 8, "learning_starts": 50}
+SETTINGS |= {"eval_episodes": 1, "buffer_size": 1000, "n_envs": 1}
+FLAGS = [f"--set={key}={value}" for key, value in SETTINGS.items()]
+MODULE = """
+import gymnasium
+from toy_envs import Hooked, Target
+
+def fail(step, result):
+    raise KeyError("lost in the simulator")
+
+gymnasium.register("Target-v0", Target)
+gymnasium.register("Chatty-v0", lambda: Hooked(lambda *_: print("hello")))
+gymnasium.register("Broken-v0", lambda: Hooked(fail))
+"""
+
+
+@pytest.fixture
+def start(tmp_path, monkeypatch):
+    (tmp_path / "my_envs.py").write_text(MODULE)
+    monkeypatch.syspath_prepend(tmp_path)
+    paths = [tmp_path, Path(__file__).parent, Path(alula.__file__).parent.parent]
+    variables = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, paths))}
+
+    def start(*arguments):
+        command = [sys.executable, "-m", "alula", *map(str, arguments)]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        return subprocess.Popen(command, cwd=tmp_path, env=variables, **pipes)
+
+    return start
+
+
+def finish(process, status=0):
+    output, errors = process.communicate(timeout=120)
+    assert process.returncode == status, errors
+    return json.loads(output) if status == 0 else errors
+
+
+def test_an_id_trains_resumes_and_evaluates_as_from_python(start, tmp_path):
+    flags = [*FLAGS, "--set=env.g=5", "--steps=200", "--json"]
+    assert finish(start("train", "Pendulum-v1", *flags, "--out=run"))["steps"] == 200
+    agent = alula.SAC("Pendulum-v1", env={"g": 5}, **SETTINGS).learn(200, progress=False)
+    assert same_weights(agent.policy, alula.Policy.load(tmp_path / "run"))
+    expected = alula.evaluate(agent.policy, episodes=3).mean_return
+    assert finish(start("eval", "run", "--episodes=3", "--json"))["mean_return"] == expected
+    assert finish(start("resume", "run", "--steps=300", "--json"))["steps"] == 300
+
+
+def test_a_run_from_python_keeps_its_privileged_keys(start, tmp_path):
+    keywords = {"privileged_keys": ["secret"], "run_folder": tmp_path / "run"}
+    with small(alula.SAC, "my_envs:Target-v0", **keywords) as agent:
+        agent.learn(50, progress=False)
+    assert finish(start("resume", "run", "--steps=60", "--json"))["steps"] == 60
+    assert finish(start("eval", "run", "--episodes=2", "--json"))["mean_length"] == 1
+
+
+def test_what_an_environment_prints_stays_out_of_the_json(start):
+    assert finish(start("train", "my_envs:Chatty-v0", *FLAGS, "--steps=9", "--json"))["steps"] == 9
+
+
+def test_failures_have_their_status_and_reason(start, tmp_path):
+    small(alula.SAC, Counter).policy.save(tmp_path / "own")
+    assert "continuous actions only" in finish(start("train", "CartPole-v1"), 2)
+    assert "only the script" in finish(start("eval", "own"), 2)
+    errors = finish(start("train", "my_envs:Broken-v0", *FLAGS), 1)
+    assert "lost in the simulator" in errors and "my_envs.py" in errors
+
+
+def test_ctrl_c_saves_the_run(start, tmp_path):
+    process = start("train", "Pendulum-v1", *FLAGS, "--steps=1e9", "--out=run")
+    assert process.stderr.readline().startswith("Training")
+    process.send_signal(signal.SIGINT)
+    assert "alula resume run" in finish(process, 130)
+    assert alula.load(tmp_path / "run").config["steps"] == 10**9
