@@ -14,6 +14,7 @@ class Random {
   explicit Random(std::uint64_t seed = 0, std::string_view purpose = {}, std::uint64_t index = 0)
       : state_(mix(seed + kIncrement)) {
     for (const char letter : purpose) state_ = mix(state_ + static_cast<unsigned char>(letter));
+    if (purpose.empty()) state_ = mix(state_);  // or seed and index would be interchangeable
     state_ = mix(state_ ^ mix(index + kIncrement));
   }
 
