@@ -65,6 +65,10 @@ void dense_input_gradient(ConstMatrix dy, ConstMatrix w, Activation f, ConstMatr
 
 void dense_weight_gradient(ConstMatrix x, ConstMatrix dy, Matrix dw, float* dbias) {
   assert(x.rows == dy.rows && dw.rows == x.cols && dw.cols == dy.cols);
+  if (dy.rows == 0) {
+    fill(dw, 0);
+    return fill({dbias, 1, dy.cols}, 0);
+  }
   if (dy.cols <= kFewOutputs) return narrow_weight_gradient(x, dy, dw, dbias);
   multiply_shared({operand(x).transposed(), operand(dy), x.rows, dw});
   constexpr float kOne = 1;

@@ -2,6 +2,7 @@
 
 #include <type_traits>
 
+#include "alula/random.h"
 #include "kernels/simd.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -167,7 +168,8 @@ void squash(std::span<const float> x, std::span<float> y, std::span<float> log_s
 }
 
 void gaussian_noise(std::uint64_t key, std::span<float> noise) {
-  HWY_DYNAMIC_DISPATCH(gaussian_noise)(key, noise);
+  // The key is where a counter starts, so unhashed neighbours would give one sequence, shifted.
+  HWY_DYNAMIC_DISPATCH(gaussian_noise)(Random(key).bits(), noise);
 }
 
 bool all_finite(std::span<const float> values) { return HWY_DYNAMIC_DISPATCH(all_finite)(values); }

@@ -68,7 +68,11 @@ HWY_INLINE Vec normal_cdf(Vec x) {
 template <Activation kKind>
 HWY_INLINE Vec activation(Vec x) {
   if constexpr (kKind == Activation::kRelu) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
     return hn::Max(zeros(), x);
+#else
+    return hn::IfThenZeroElse(hn::Lt(x, zeros()), x);  // passes a NaN on, as in clamp
+#endif
   } else if constexpr (kKind == Activation::kTanh) {
     return tanh(x);
   } else if constexpr (kKind == Activation::kFastTanh) {
