@@ -1,0 +1,248 @@
+#include "kernels/dense.h"
+
+#include <string>
+
+#include "core/parallel.h"
+#include "kernels/product.h"
+#include "support/guarded_matrix.h"
+#include "support/plain_math.h"
+#include "support/simd_targets.h"
+
+namespace alula::test {
+namespace {
+
+struct Shape {
+  int rows;
+  int inputs;
+  int outputs;
+  int gap;  // between rows
+};
+
+std::string describe(const Shape& shape) {
+  return (testing::Message() << shape.rows << " rows, " << shape.inputs << " → " << shape.outputs
+                             << ", gap " << shape.gap)
+      .GetString();
+}
+
+/// Each axis in turn crosses every edge of a vector, tile, strip or block.
+std::vector<Shape> awkward_shapes() {
+  std::vector<int> edges = {23,  24,  25,  31,  32,  33,  47,  48,  49,  63,  64,  65,  97,
+                            127, 128, 129, 191, 255, 256, 257, 263, 264, 265, 531, 1031};
+  for (int size = 1; size <= 19; ++size) edges.push_back(size);
+  constexpr std::array kSmall = {1, 1, 2, 3, 4, 5, 7, 8, 13, 16, 17, 32};
+  Random random(1);
+  const auto small = [&] { return kSmall.at(random.below(kSmall.size())); };
+  const auto gap = [&] { return random.below(2) * (1 + random.below(5)); };
+
+  std::vector<Shape> shapes = {{1, 1, 1, 0},      {0, 5, 3, 0},      {0, 17, 32, 2},
+                               {271, 259, 19, 1}, {29, 263, 144, 0}, {277, 16, 131, 3},
+                               {26, 16, 16, 200}, {3, 4099, 3, 0},   {1, 300, 256, 0}};
+  for (const int edge : edges) {
+    shapes.push_back({1, small(), edge, gap()});
+    shapes.push_back({small(), edge, 1, gap()});
+    for (int repeat = 0; repeat < 2; ++repeat) {
+      shapes.push_back({edge, small(), small(), gap()});
+      shapes.push_back({small(), edge, small(), gap()});
+      shapes.push_back({small(), small(), edge, gap()});
+    }
+  }
+  return shapes;
+}
+
+kernels::Operand as_is(ConstMatrix matrix) { return {matrix.data, matrix.stride, 1}; }
+
+Vector plain_product(kernels::Operand a, kernels::Operand b, int rows, int depth, int cols) {
+  Vector c;
+  for (int row = 0; row < rows; ++row) {
+    for (int col = 0; col < cols; ++col) {
+      double sum = 0;
+      for (int k = 0; k < depth; ++k) {
+        sum += static_cast<double>(a.data[row * a.row_step + k * a.col_step]) *
+               b.data[k * b.row_step + col * b.col_step];
+      }
+      c.push_back(sum);
+    }
+  }
+  return c;
+}
+
+/// Rounding grows with the number of terms, each of which is within ±1.
+double tolerance(int depth) { return 2e-6 + 1.5e-7 * depth; }
+
+/// ReLU has its own path in the tiles; the others take turns.
+std::array<Activation, 3> activations_to_try(Random& random) {
+  return {Activation::kNone, Activation::kRelu, kActivations.at(1 + random.below(4))};
+}
+
+struct Layer {
+  Layer(const Shape& shape, Random& random)
+      : x(shape.rows, shape.inputs, shape.gap, random),
+        w(shape.inputs, shape.outputs, shape.gap, random),
+        bias(1, shape.outputs, 0, random),
+        dy(shape.rows, shape.outputs, shape.gap, random) {}
+
+  GuardedMatrix x;
+  GuardedMatrix w;
+  GuardedMatrix bias;
+  GuardedMatrix dy;
+};
+
+template <class Body>
+void for_each_shape(const Body& body) {
+  Random random(2);
+  for (const Shape& shape : awkward_shapes()) {
+    SCOPED_TRACE(describe(shape));
+    body(shape, Layer(shape, random), random);
+    if (testing::Test::HasFailure()) return;
+  }
+}
+
+TEST(DenseKernels, ForwardMatchesAPlainLoop) {
+  for_each_shape([](const Shape& shape, const Layer& layer, Random& random) {
+    Vector z =
+        plain_product(as_is(layer.x), as_is(layer.w), shape.rows, shape.inputs, shape.outputs);
+    for (std::size_t i = 0; i < z.size(); ++i) z[i] += layer.bias.data()[i % shape.outputs];
+    for (const Activation f : activations_to_try(random)) {
+      const Vector expected = plain_activation(f, z);
+      on_each_target([&] {
+        const GuardedMatrix y(shape.rows, shape.outputs, shape.gap);
+        kernels::dense_forward(layer.x, layer.w, layer.bias.data(), f, y);
+        EXPECT_TRUE(is_close(y, expected, tolerance(shape.inputs))) << static_cast<int>(f);
+      });
+    }
+  });
+}
+
+TEST(DenseKernels, InputGradientMatchesAPlainLoop) {
+  for_each_shape([](const Shape& shape, const Layer& layer, Random& random) {
+    const Vector linear = plain_product(as_is(layer.dy), as_is(layer.w).transposed(), shape.rows,
+                                        shape.outputs, shape.inputs);
+    for (const Activation f : activations_to_try(random)) {
+      const GuardedMatrix saved(shape.rows, shape.inputs, shape.gap * 2);
+      Vector expected = linear;
+      for (int r = 0, i = 0; r < shape.rows; ++r) {
+        for (int c = 0; c < shape.inputs; ++c, ++i) {
+          const double z =
+              4 * layer.x(r, c) + (layer.x(r, c) < 0 ? -1e-3F : 1e-3F);  // off the kink
+          saved(r, c) = static_cast<float>(slope_needs_input(f) ? z : plain_activation(f, z));
+          expected[i] *= plain_slope(f, z);
+        }
+      }
+      on_each_target([&] {
+        const GuardedMatrix dx(shape.rows, shape.inputs, shape.gap);
+        kernels::dense_input_gradient(layer.dy, layer.w, f, saved, dx);
+        EXPECT_TRUE(is_close(dx, expected, tolerance(shape.outputs))) << static_cast<int>(f);
+      });
+    }
+  });
+}
+
+TEST(DenseKernels, WeightGradientMatchesAPlainLoop) {
+  for_each_shape([](const Shape& shape, const Layer& layer, Random& /*random*/) {
+    const Vector expected = plain_product(as_is(layer.x).transposed(), as_is(layer.dy),
+                                          shape.inputs, shape.rows, shape.outputs);
+    Vector expected_bias(shape.outputs);
+    for (int r = 0; r < shape.rows; ++r) {
+      for (int c = 0; c < shape.outputs; ++c) expected_bias[c] += layer.dy(r, c);
+    }
+    on_each_target([&] {
+      const GuardedMatrix dw(shape.inputs, shape.outputs, shape.gap);
+      const GuardedMatrix dbias(1, shape.outputs);
+      kernels::dense_weight_gradient(layer.x, layer.dy, dw, dbias.data());
+      EXPECT_TRUE(is_close(dw, expected, tolerance(shape.rows)));
+      EXPECT_TRUE(is_close(dbias, expected_bias, tolerance(shape.rows)));
+    });
+  });
+}
+
+TEST(DenseKernels, AddProductAccumulates) {
+  for_each_shape([](const Shape& shape, const Layer& layer, Random& /*random*/) {
+    Vector expected =
+        plain_product(as_is(layer.x), as_is(layer.w), shape.rows, shape.inputs, shape.outputs);
+    const Vector start = to_doubles(layer.dy);
+    for (std::size_t i = 0; i < start.size(); ++i) expected[i] += start[i];
+    on_each_target([&] {
+      const GuardedMatrix c(layer.dy.view(), shape.gap);
+      kernels::add_product(layer.x, layer.w, c);
+      EXPECT_TRUE(is_close(c, expected, tolerance(shape.inputs)));
+    });
+  });
+}
+
+TEST(DenseKernels, TransposeIsExact) {
+  for_each_shape([](const Shape& shape, const Layer& layer, Random& /*random*/) {
+    Vector expected;
+    for (int c = 0; c < shape.inputs; ++c) {
+      for (int r = 0; r < shape.rows; ++r) expected.push_back(layer.x(r, c));
+    }
+    on_each_target([&] {
+      const GuardedMatrix flipped(shape.inputs, shape.rows, shape.gap);
+      kernels::transpose(layer.x, flipped);
+      EXPECT_TRUE(is_close(flipped, expected, 0));
+    });
+  });
+}
+
+TEST(DenseKernels, ARowHasTheSameBitsAloneAsInABatch) {
+  for_each_shape([](const Shape& shape, const Layer& layer, Random& random) {
+    if (shape.rows == 0) return;
+    const Activation f = activations_to_try(random).at(random.below(3));
+    const int row = random.below(shape.rows);
+    on_each_target([&] {
+      const GuardedMatrix batch(shape.rows, shape.outputs);
+      const GuardedMatrix alone(1, shape.outputs);
+      kernels::dense_forward(layer.x, layer.w, layer.bias.data(), f, batch);
+      kernels::dense_forward(layer.x.view().row_range(row, 1), layer.w, layer.bias.data(), f,
+                             alone);
+      EXPECT_TRUE(has_same_bits(batch.view().row_range(row, 1), alone));
+    });
+  });
+}
+
+struct AllProducts {
+  AllProducts(const Shape& shape, const Layer& layer)
+      : y(shape.rows, shape.outputs),
+        dx(shape.rows, shape.inputs),
+        dw(shape.inputs, shape.outputs),
+        dbias(1, shape.outputs),
+        sum(layer.dy.view(), 0) {
+    kernels::dense_forward(layer.x, layer.w, layer.bias.data(), Activation::kTanh, y);
+    kernels::dense_input_gradient(layer.dy, layer.w, Activation::kRelu, layer.x, dx);
+    kernels::dense_weight_gradient(layer.x, layer.dy, dw, dbias.data());
+    kernels::add_product(layer.x, layer.w, sum);
+  }
+
+  bool equals(const AllProducts& other) const {
+    return has_same_bits(y, other.y) && has_same_bits(dx, other.dx) &&
+           has_same_bits(dw, other.dw) && has_same_bits(dbias, other.dbias) &&
+           has_same_bits(sum, other.sum);
+  }
+
+  GuardedMatrix y;
+  GuardedMatrix dx;
+  GuardedMatrix dw;
+  GuardedMatrix dbias;
+  GuardedMatrix sum;
+};
+
+TEST(DenseKernels, AnyNumberOfThreadsGivesTheSameBits) {
+  Random random(3);
+  for (const Shape& shape :
+       {Shape{277, 131, 67, 1}, {128, 128, 128, 0}, {25, 300, 150, 0}, {1201, 301, 3, 0}}) {
+    SCOPED_TRACE(describe(shape));
+    ASSERT_GE(std::size_t{1} * shape.rows * shape.inputs * shape.outputs,
+              2 * kMultiplyAddsPerShare);
+    const Layer layer(shape, random);
+    on_each_target([&] {
+      const AllProducts serial(shape, layer);
+      for (const int threads : {1, 2, 3, 5, 8}) {
+        ThreadPool pool(threads);
+        const ThreadPool::Scope scope(pool);
+        EXPECT_TRUE(AllProducts(shape, layer).equals(serial)) << threads << " threads";
+      }
+    });
+  }
+}
+
+}  // namespace
+}  // namespace alula::test
