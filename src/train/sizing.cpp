@@ -33,7 +33,8 @@ double batch_rows(const Settings& settings, const Problem& problem) {
   if (settings.algorithm == "ppo") {
     return std::min(std::max<double>(settings.batch_size, length), rollout_rows(settings, problem));
   }
-  return std::max(settings.batch_size, settings.actor_batch_size) * (length > 1 ? length + 1 : 1);
+  return std::max(settings.batch_size, settings.actor_batch_size) *
+         (settings.is_recurrent() ? length + 1 : 1);
 }
 
 /// The floats in one row of a workspace, with its share of the batch.
@@ -59,6 +60,8 @@ std::array<Part, 4> parts_of(const Settings& settings, const Problem& problem) {
   const double twins = is_ppo ? 1 : 2;
   const double batch = batch_rows(settings, problem);
   const double row = agents * floats_per_row(actor) + floats_per_row(critic);
+  // Only PPO runs its critic while collecting; the others just hold its observations.
+  const double collecting = is_ppo ? row : floats_per_row(actor) + 4.0 * problem.critic_observation;
 
   Part experience{};
   if (is_ppo) {
@@ -80,7 +83,7 @@ std::array<Part, 4> parts_of(const Settings& settings, const Problem& problem) {
   return {experience,
           {"networks", "the layers' widths", 0, 4 * weights},
           {"batches", "batch_size or sequence_length", batch * agents, 4 * batch * twins * row},
-          {"environments", "n_envs", problem.envs * agents, 4 * row * problem.envs}};
+          {"environments", "n_envs", problem.envs * agents, 4 * collecting * problem.envs}};
 }
 
 }  // namespace
