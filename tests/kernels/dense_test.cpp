@@ -15,12 +15,13 @@ struct Shape {
   int rows;
   int inputs;
   int outputs;
-  int gap;  // between rows
+  int gap;          // between rows
+  float zeros = 0;  // their share in x and dy, as after a ReLU
 };
 
 std::string describe(const Shape& shape) {
   return (testing::Message() << shape.rows << " rows, " << shape.inputs << " → " << shape.outputs
-                             << ", gap " << shape.gap)
+                             << ", gap " << shape.gap << ", zeros " << shape.zeros)
       .GetString();
 }
 
@@ -37,6 +38,13 @@ std::vector<Shape> awkward_shapes() {
   std::vector<Shape> shapes = {{1, 1, 1, 0},      {0, 5, 3, 0},      {0, 17, 32, 2},
                                {271, 259, 19, 1}, {29, 263, 144, 0}, {277, 16, 131, 3},
                                {26, 16, 16, 200}, {3, 4099, 3, 0},   {1, 300, 256, 0}};
+  shapes.insert(shapes.end(), {{32, 64, 64, 0, 0.7F},
+                               {33, 37, 128, 3, 0.8F},
+                               {131, 65, 64, 1, 0.6F},
+                               {67, 128, 33, 2, 0.9F},
+                               {35, 131, 128, 0, 0.5F},
+                               {40, 64, 64, 0, 1},
+                               {40, 33, 31, 0, 0.9F}});
   for (const int edge : edges) {
     shapes.push_back({1, small(), edge, gap()});
     shapes.push_back({small(), edge, 1, gap()});
@@ -79,7 +87,18 @@ struct Layer {
       : x(shape.rows, shape.inputs, shape.gap, random),
         w(shape.inputs, shape.outputs, shape.gap, random),
         bias(1, shape.outputs, 0, random),
-        dy(shape.rows, shape.outputs, shape.gap, random) {}
+        dy(shape.rows, shape.outputs, shape.gap, random) {
+    if (shape.zeros == 0) return;
+    for (const Matrix matrix : {x.view(), dy.view()}) {
+      for (int r = 0; r < matrix.rows; ++r) {
+        const float share = r == 1 ? 1 : shape.zeros;
+        if (r == 2) continue;  // beside the empty row, a full one
+        for (int c = 0; c < matrix.cols; ++c) {
+          if (random.uniform() < share) matrix(r, c) = 0;
+        }
+      }
+    }
+  }
 
   GuardedMatrix x;
   GuardedMatrix w;
@@ -227,8 +246,12 @@ struct AllProducts {
 
 TEST(DenseKernels, AnyNumberOfThreadsGivesTheSameBits) {
   Random random(3);
-  for (const Shape& shape :
-       {Shape{277, 131, 67, 1}, {128, 128, 128, 0}, {25, 300, 150, 0}, {1201, 301, 3, 0}}) {
+  for (const Shape& shape : {Shape{277, 131, 67, 1},
+                             {128, 128, 128, 0},
+                             {25, 300, 150, 0},
+                             {1201, 301, 3, 0},
+                             {150, 128, 128, 1, 0.52F},
+                             {150, 128, 64, 0, 0.8F}}) {
     SCOPED_TRACE(describe(shape));
     ASSERT_GE(std::size_t{1} * shape.rows * shape.inputs * shape.outputs,
               2 * kMultiplyAddsPerShare);
