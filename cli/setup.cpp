@@ -11,6 +11,7 @@
 #include "config/settings.h"
 #include "core/suggest.h"
 #include "tasks/registry.h"
+#include "train/fine_tune.h"
 
 namespace alula::cli {
 namespace {
@@ -97,7 +98,7 @@ ConfigFile resolve_config(const Arguments& arguments, const Hooks& hooks) {
   }
   for (const auto& [name, value] : flags.env) file.lines.erase("env." + name);
   try {
-    file.config = resolve(lay_over(file.config, flags), hooks);
+    file.config = resolve(with_initial_architecture(lay_over(file.config, flags)), hooks);
   } catch (const ConfigError& error) {
     throw ConfigError(file.locate(error.what()));
   }

@@ -27,12 +27,8 @@ nb::dict keys_of(const Config& config) {
   return keys;
 }
 
-Config resolved_for_gymnasium(Config config) {
-  // The shape of a policy that is fine-tuned counts for more than the preset's.
-  if (config.initial_policy && !config.initial_policy->empty()) {
-    adopt_architecture(Policy::load(*config.initial_policy).data(), config);
-  }
-  return resolve_for_own_env(with_gymnasium_preset(config));
+Config resolved_for_gymnasium(const Config& config) {
+  return resolve_for_own_env(with_gymnasium_preset(with_initial_architecture(config)));
 }
 
 }  // namespace

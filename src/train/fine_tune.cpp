@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "alula/errors.h"
+#include "alula/policy.h"
 #include "policy/actor_arrays.h"
 #include "train/env_checks.h"
 
@@ -32,6 +33,12 @@ void adopt_architecture(const PolicyData& policy, Config& config) {
     if (!value) value = theirs;
   });
   if (config.activation) config.actor_activation = activation;
+}
+
+Config with_initial_architecture(Config config) {
+  const std::string path = config.initial_policy.value_or("");
+  if (!path.empty()) adopt_architecture(Policy::load(path).data(), config);
+  return config;
 }
 
 void start_from(const PolicyData& policy, const EnvSpec& spec, Agent& agent) {

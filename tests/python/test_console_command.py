@@ -67,6 +67,13 @@ def test_a_run_from_python_keeps_its_privileged_keys(start, tmp_path):
     assert finish(start("eval", "run", "--episodes=2", "--json"))["mean_length"] == 1
 
 
+@pytest.mark.parametrize("task", ["pendulum", "Pendulum-v1"])
+def test_an_initial_policys_shape_overrides_the_preset(task, start, tmp_path):
+    small(alula.SAC, task, actor_hidden=[7]).policy.save(tmp_path / "start")
+    config = finish(start("config", task, "--set=initial_policy=start", "--json"))
+    assert config["actor_hidden"] == [7]
+
+
 def test_what_an_environment_prints_stays_out_of_the_json(start):
     assert finish(start("train", "my_envs:Chatty-v0", *FLAGS, "--steps=9", "--json"))["steps"] == 9
 
