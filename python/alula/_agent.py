@@ -26,6 +26,7 @@ from alula._layout import Key
 from alula._policy import Policy
 from alula._progress import Progress
 from alula._setup import Setup, make_config
+from alula._shutdown import native_work, stop_if_exiting
 from alula._source import EnvLike
 from alula._teacher import TeacherFunction
 
@@ -55,8 +56,8 @@ class Agent:
         env: Mapping[str, Any] | None = None,
         run_folder: AnyPath | None = None,
         eval_env: EnvLike | None = None,
-        privileged_keys: Iterable[Key] = (),
-        info_keys: InfoKeys = (),
+        privileged_keys: Iterable[Key] | None = None,
+        info_keys: InfoKeys | None = None,
         **settings: Any,
     ) -> None:
         """
@@ -84,8 +85,8 @@ class Agent:
                 "the environment is the first and only positional argument, and env= is a dict of "
                 f"its parameters; no policy is named: alula.{self._algorithm.upper()}('Hopper-v5')"
             )
-        keys = [privileged_keys] if isinstance(privileged_keys, Key) else list(privileged_keys)
-        options = Options(keys, checked_info_keys(info_keys))
+        keys = [privileged_keys] if isinstance(privileged_keys, Key) else privileged_keys
+        options = Options(list(keys or ()), checked_info_keys(info_keys or ()))
         parameters = flatten_parameters(env or {})
         self._hold(
             Setup.start(self._algorithm, task, settings, parameters, options, eval_env, run_folder),
@@ -171,7 +172,7 @@ class Agent:
         callbacks = [each for each in callbacks if each is not None]
         if not all(map(callable, callbacks)):
             raise TypeError(f"a callback must be a function of (agent, metrics), not {callback!r}")
-        with self._use(from_callback=False) as setup:
+        with native_work(), self._use(from_callback=False) as setup:
             goal = self._plan(setup, count)
             bar = Progress(self._steps, goal) if progress and sys.stderr else None
             self._train(setup, count, callbacks, bar)
@@ -225,7 +226,7 @@ class Agent:
 
     def save(self, path: AnyPath) -> None:
         """Writes a checkpoint for `alula.load`: all but a Python environment's own state."""
-        with self._use() as setup:
+        with native_work(), self._use() as setup:
             setup.native.save(path_bytes(path))
 
     def close(self) -> None:
@@ -283,6 +284,7 @@ class Agent:
         self, setup: Setup, count: int | None, callbacks: list[Callback], bar: Progress | None
     ) -> None:
         def on_beat(step: int) -> None:
+            stop_if_exiting()
             self._steps = step
             if bar:
                 bar.update(step)
@@ -301,9 +303,6 @@ class Agent:
 
         try:
             setup.native.learn(count, on_metrics, on_beat)
-        except KeyboardInterrupt:
-            setup.native.save_folder()  # From inside an environment, it skipped the run's own.
-            raise
         finally:
             self._steps, self._policy = setup.native.steps(), None
             if bar:

@@ -50,6 +50,8 @@ def to_value(value: Any) -> int | Parameter | None:
         value = value.tolist()
     if isinstance(value, os.PathLike):
         value = os.fspath(value)
+    if isinstance(value, str) and re.search(r"[\ud800-\udfff]", value):
+        return None  # A file's name may not be UTF-8.
     if isinstance(value, bool | str):
         return value
     if isinstance(value, int) and abs(value) <= _LARGEST_INTEGER:

@@ -13,6 +13,7 @@ from alula._arguments import flatten_parameters, whole_number
 from alula._batch import Options
 from alula._info import InfoKeys, checked_info_keys
 from alula._policy import Policy
+from alula._shutdown import native_work, stop_if_exiting
 from alula._source import EnvLike, Source, is_built_in, stored_task
 
 _MOST_EPISODES = 2**24
@@ -35,6 +36,7 @@ class Evaluation:
     """The task's own figures, or those of `info_keys`."""
 
 
+@native_work()
 def evaluate(
     policy: Policy,
     env: EnvLike | None = None,
@@ -69,7 +71,9 @@ def evaluate(
     if is_built_in(env):
         if info_keys:
             raise ValueError(f"'info_keys' is for Python environments; {env} is built in")
-        result = _core.evaluate_task(policy._native, str(env), changes, episodes, seed)
+        result = _core.evaluate_task(
+            policy._native, str(env), changes, episodes, seed, stop_if_exiting
+        )
     else:
         options = Options.from_metadata(data.metadata)
         if info_keys is not None:
@@ -83,7 +87,7 @@ def evaluate(
                     f"the policy takes {policy._layout}, but the environment gives "
                     f"{str(seen) or 'no privileged observation'}"
                 )
-            result = _core.evaluate_batch(policy._native, batch, episodes, seed)
+            result = _core.evaluate_batch(policy._native, batch, episodes, seed, stop_if_exiting)
     return Evaluation(
         np.array(result.returns, np.float64),
         np.array(result.lengths, np.int64),

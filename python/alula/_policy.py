@@ -168,10 +168,10 @@ class Policy:
         if state is None:
             return np.zeros(shape, np.float32)
         memory = np.array(state, np.float32, order="C")
-        if memory.shape != shape or not np.isfinite(memory).all():
+        if memory.shape != shape:
             raise ValueError(
-                f"'state' must be what predict last returned for as many observations: finite "
-                f"numbers of shape {shape}; its shape is {memory.shape}"
+                f"'state' must be what predict last returned for as many observations, "
+                f"of shape {shape}, not {memory.shape}"
             )
         if episode_start is not None:
             starts = np.asarray(episode_start, bool)

@@ -97,7 +97,7 @@ class Setup:
             self.passing_keys = [k for k in _POLICY_KEYS if isinstance(settings.get(k), Policy)]
         with self._closing_on_error(), _policy_files(settings, run_folder):
             config = make_config(algorithm, settings)
-            config.env = parameters
+            config.env = _core.overlay(config.env, parameters)
             given = config.keys()
             asks_evaluation = eval_env is not None or "eval_interval" in given
             asks_evaluation = given.get("eval_episodes", asks_evaluation) != 0
@@ -113,7 +113,7 @@ class Setup:
                     )
                 config.set("task", str(task))
             else:
-                source = self._source(task, parameters)
+                source = self._source(task, config.env)
                 config = self._configure_for(source, config, options)
             self._add_evaluation(source, eval_env, config, options)
             if asks_evaluation and source and not self.evaluation_batch:

@@ -25,8 +25,8 @@ def stored_task(task: str) -> str:
     """The Gymnasium id that a file names. An id with a module would have the file run code."""
     if task not in gymnasium.registry:
         raise ValueError(
-            f"it was trained on {task or 'an environment'!r}, which is neither built in nor "
-            "registered with Gymnasium; pass that environment as env="
+            f"it was trained on {repr(task) if task else 'an environment'}, which is neither built "
+            "in nor registered with Gymnasium; pass that environment as env="
         )
     return task
 

@@ -16,7 +16,7 @@ _ALL = slice(None)
 
 
 def _autoreset_mode(env: VectorEnv[Any, Any, Any]) -> AutoresetMode:
-    # Before Gymnasium 1.2, vector environments over one class share their metadata.
+    # In older releases of Gymnasium, vector environments over one class share their metadata.
     inner = env.unwrapped
     if env.metadata is inner.metadata and isinstance(inner, SyncVectorEnv | AsyncVectorEnv):
         return inner.autoreset_mode

@@ -11,8 +11,9 @@
 namespace alula::python {
 namespace {
 
-Evaluation evaluate_on(const Policy& policy, Env& env, int episodes, std::uint64_t seed) {
-  Heartbeat heartbeat;
+Evaluation evaluate_on(const Policy& policy, Env& env, int episodes, std::uint64_t seed,
+                       const nb::callable& on_beat) {
+  Heartbeat heartbeat([&] { on_beat(); });
   std::optional<Evaluation> result;
   {
     const nb::gil_scoped_release no_gil;
@@ -22,19 +23,20 @@ Evaluation evaluate_on(const Policy& policy, Env& env, int episodes, std::uint64
   return result.value_or(Evaluation());
 }
 
-Evaluation evaluate_batch(const Policy& policy, nb::handle batch, int episodes,
-                          std::uint64_t seed) {
-  return evaluate_on(policy, *make_python_env(batch), episodes, seed);
+Evaluation evaluate_batch(const Policy& policy, nb::handle batch, int episodes, std::uint64_t seed,
+                          const nb::callable& on_beat) {
+  return evaluate_on(policy, *make_python_env(batch), episodes, seed, on_beat);
 }
 
 Evaluation evaluate_task(const Policy& policy, const std::string& task,
-                         const Parameters& parameters, int episodes, std::uint64_t seed) {
+                         const Parameters& parameters, int episodes, std::uint64_t seed,
+                         const nb::callable& on_beat) {
   constexpr int kMostInstances = 128;
   const bool is_its_own = policy.data().is_built_in_task && policy.data().task == task;
   const std::unique_ptr<Env> env =
       is_its_own ? make_evaluation_task(policy, episodes, parameters)
                  : make_task(task, std::min(episodes, kMostInstances), parameters);
-  return evaluate_on(policy, *env, episodes, seed);
+  return evaluate_on(policy, *env, episodes, seed, on_beat);
 }
 
 }  // namespace

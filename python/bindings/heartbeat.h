@@ -13,7 +13,7 @@ namespace alula::python {
 class Heartbeat {
  public:
   /// `on_beat` is called with the GIL.
-  explicit Heartbeat(std::function<void()> on_beat = {}) : on_beat_(std::move(on_beat)) {}
+  explicit Heartbeat(std::function<void()> on_beat) : on_beat_(std::move(on_beat)) {}
 
   /// True once a signal handler or `on_beat` has raised. Cheap enough to ask at every step.
   bool should_stop() {
@@ -21,7 +21,7 @@ class Heartbeat {
     const nb::gil_scoped_acquire gil;
     try {
       if (PyErr_CheckSignals() != 0) throw nb::python_error();
-      if (on_beat_) on_beat_();
+      on_beat_();
     } catch (const nb::python_error&) {
       raised_ = std::current_exception();
     }

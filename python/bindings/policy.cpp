@@ -5,6 +5,7 @@
 #include "alula/errors.h"
 #include "alula/export.h"
 #include "bindings.h"
+#include "kernels/elementwise.h"
 #include "policy/policy_data.h"
 #include "policy/policy_file.h"
 
@@ -44,6 +45,7 @@ class Actor {
 
   void run(const Step& step, PolicyState& state, Random& random) const {
     if (step.memory.size() != state.memory().size()) throw ConfigError("state has the wrong size");
+    if (!kernels::all_finite(step.memory)) throw ConfigError("'state' must be finite");
     std::ranges::copy(step.memory, state.memory().begin());
     if (step.deterministic) {
       policy_.act(step.observation, step.action, state);

@@ -59,10 +59,15 @@ class Training {
                                        return nb::cast<bool>(on_metrics(step, metrics));
                                      },
                                  .should_stop = [&] { return heartbeat.should_stop(); }};
-    {
+    try {
       const nb::gil_scoped_release no_gil;
       std::visit([&](auto& run) { steps ? run.advance(*steps, callbacks) : run.train(callbacks); },
                  run_);
+    } catch (const nb::python_error& error) {
+      // Ctrl-C within an environment or callback has passed by the run's own save.
+      Run* run = std::get_if<Run>(&run_);
+      if (run != nullptr && error.matches(PyExc_KeyboardInterrupt)) run->save();
+      throw;
     }
     heartbeat.rethrow();
   }
@@ -71,11 +76,6 @@ class Training {
     const std::string file = string_of(path);
     const nb::gil_scoped_release no_gil;
     trainer().save(file);
-  }
-
-  void save_folder() {
-    const nb::gil_scoped_release no_gil;
-    if (Run* run = std::get_if<Run>(&run_)) run->save();
   }
 
  private:
@@ -96,7 +96,6 @@ void bind_training(nb::module_& module) {
                   nb::arg().none())
       .def("learn", &Training::learn, nb::arg().none(), nb::arg(), nb::arg())
       .def("save", &Training::save)
-      .def("save_folder", &Training::save_folder)
       .def("steps", [](Training& self) { return self.trainer().steps(); })
       .def("config", [](Training& self) { return self.trainer().config(); })
       .def("spec", [](Training& self) { return self.trainer().engine().spec(); })

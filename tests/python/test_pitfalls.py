@@ -290,6 +290,19 @@ def test_ctrl_c_stops_an_evaluation(ctrl_c):
         alula.evaluate(policy, episodes=10**5)
 
 
+def test_a_daemon_thread_that_trains_does_not_abort_the_exit():
+    run_python(
+        """
+        import alula, threading, time
+        agents = [alula.PPO(task, steps=10**9, threads=1) for task in ("pendulum", "Pendulum-v1")]
+        for agent in agents:
+            threading.Thread(target=agent.learn, daemon=True).start()
+        while not all(agent.steps for agent in agents):
+            time.sleep(0.01)
+        """
+    )
+
+
 def test_flush_to_zero_does_not_leak():
     def halves():
         return sys.float_info.min / 2 > 0

@@ -69,6 +69,8 @@ def test_a_recurrent_policy_resets_where_episodes_start_and_leaves_its_input_alo
     assert not np.array_equal(policy.predict(observations[0], state[0], [False])[0], fresh)
     with pytest.raises(ValueError, match="'state' must be what predict last returned"):
         policy.predict(observations[0], state)
+    with pytest.raises(ValueError, match="'state' must be finite"):
+        policy.predict(observations, state * np.nan)
 
 
 def test_sampling_has_the_policys_spread():
