@@ -137,7 +137,8 @@ TEST_P(Collection, ActionsStayWithinTheBoundsAndAreStoredInOneUnit) {
   Task task{.log = &log};
   task.spec.action_low = {0, -2, 3};
   task.spec.action_high = {10, -1, 3};
-  const Trainer trainer = trained(config(is_ppo() ? "initial_std=2" : ""), task, 200);
+  const Trainer trainer =
+      trained(config(is_ppo() ? "initial_std=2" : "learning_starts=100"), task, 200);
   std::set<float> first;
   for (const Step& step : log) {
     first.insert(step.action[0]);

@@ -8,9 +8,9 @@ namespace {
 
 class Learning : public LearnerTest {
  protected:
-  /// Settings under which the tiny tasks are learnt quickly.
+  /// Settings under which the tiny tasks are learnt quickly. At this rate, ReLUs can all die.
   static Config quick(const std::string& changes = "") {
-    return config(std::string("learning_rate=0.01 lr_schedule=linear ") +
+    return config(std::string("activation=elu learning_rate=0.01 lr_schedule=linear ") +
                   (is_ppo() ? "steps=6000 n_steps=32 n_epochs=4 batch_size=32 "
                             : "steps=2400 tau=0.1 learning_starts=200 ") +
                   changes);
@@ -93,7 +93,8 @@ TEST_P(Learning, FindsTheGoal) {
       row[1] = at.time == 0 ? 1 : 0;
     };
   }
-  const Trainer trainer = learn(quick(is_sac() ? "gamma=0.5 alpha=0.05" : "gamma=0.5"), task);
+  const std::string keys = "gamma=0.5 steps=6000 actor_learning_rate=0.003";
+  const Trainer trainer = learn(quick(is_sac() ? keys + " alpha=0.05" : keys), task);
   EXPECT_GT(evaluate(trainer.policy(), *env_of(task), 100).mean_return, -0.25);
 }
 
@@ -132,7 +133,8 @@ TEST_P(FeedForwardLearning, APrivilegedActorFindsAHiddenGoalInItsOwnUnits) {
   task.reward = [](const Place& at, std::span<const float> action) {
     return -std::abs(action[0] - 5 - 3 * at.goal) / 5;
   };
-  const std::string changes = "gamma=0 actor_observation=privileged";
+  const std::string changes =
+      "gamma=0 steps=6000 actor_learning_rate=0.003 actor_observation=privileged";
   const Policy policy = learn(quick(is_sac() ? changes + " alpha=0.05" : changes), task).policy();
   EXPECT_NEAR(action_of(policy, {-0.6F, 0})[0], 3.2, 0.8);
   EXPECT_NEAR(action_of(policy, {0.6F, 0})[0], 6.8, 0.8);
