@@ -12,6 +12,7 @@
 #include <hwy/foreach_target.h>
 
 #include "kernels/shuffle-inl.h"
+#include "kernels/sparse-inl.h"
 #include "kernels/tile-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -19,9 +20,9 @@ namespace alula::kernels::HWY_NAMESPACE {
 namespace {
 
 constexpr int kStripCols = kTileVectors * kLanes;
-constexpr int kWideVectors = 8;  // for a single row, enough sums to hide the latency
 constexpr int kBlockDepth = kStripCols > 16 ? 128 : 256;  // a strip of b stays in L1
 constexpr int kBlockRows = 264;                           // a block of a stays in L2
+constexpr int kSparseRows = 128;
 constexpr int kPanelSize = kBlockDepth * kStripCols;
 
 HWY_ALIGN constexpr float kZeros[kWideVectors * kLanes] = {};
@@ -39,13 +40,9 @@ void pack(Operand b, int cols, Matrix panel) {
     if (cols < panel.cols) fill(panel, 0);
     return transpose_matrix({b.data, cols, panel.rows, b.col_step}, panel);
   }
-  for (int col = 0; col < panel.cols; col += kLanes) {
-    const auto copy_vectors = [&](auto lanes) HWY_ATTR {
-      for (int k = 0; k < panel.rows; ++k)
-        AllLanes::store(lanes.load(b.at(k, col)), &panel(k, col));
-    };
-    col + kLanes <= cols ? copy_vectors(AllLanes())
-                         : copy_vectors(FirstLanes{static_cast<std::size_t>(cols - col)});
+  for (int k = 0; k < panel.rows; ++k) {
+    for_each_vector(cols, [from = b.at(k, 0), to = panel.row(k)](std::size_t col, auto lanes)
+                              HWY_ATTR { AllLanes::store(lanes.load(from + col), to + col); });
   }
 }
 
@@ -112,20 +109,52 @@ void multiply_block(const Product& p) {
   if (!is_fused) finish(p);
 }
 
-void multiply_by_tiles(const Product& p) {
-  for (int row = 0; row < p.c.rows; row += kBlockRows) {
-    const Product band = p.block(row, std::min(kBlockRows, p.c.rows - row), 0, p.c.cols);
-    for (int k = 0; k < p.depth; k += kBlockDepth) {
+/// At most kSparseRows × kSparseDepth of a.
+void multiply_sparse_block(Product p) {
+  HWY_ALIGN float rows[kSparseRows * kSparseDepth];
+  if (p.a.col_step != 1) {
+    transpose_matrix({p.a.data, p.depth, p.c.rows, p.a.col_step}, {rows, p.c.rows, p.depth});
+    p.a = {rows, p.depth, 1};
+  }
+  std::uint64_t nonzeros[kSparseRows];
+  for (int row = 0; row < p.c.rows; ++row) nonzeros[row] = find_nonzeros(p.a.at(row, 0), p.depth);
+
+  HWY_ALIGN float panel[kSparseDepth * kSparseCols];
+  for (int col = 0; col < p.c.cols; col += kSparseCols) {
+    Product strip = p.block(0, p.c.rows, col, kSparseCols);
+    if (strip.b.col_step != 1 || strip.b.row_step != kSparseCols) {
+      pack(strip.b, kSparseCols, {panel, p.depth, kSparseCols});
+      strip.b = {panel, kSparseCols, 1};
+    }
+    if (strip.start == nullptr) strip.start = kZeros;
+    if (p.f != Activation::kRelu) strip.f = Activation::kNone;
+    multiply_sparse_strip(strip, nonzeros);
+  }
+  if (p.f != Activation::kRelu) finish(p);
+}
+
+/// It takes a load for every multiply-add, which only x86's wide vectors keep up with.
+bool suits_skipping(const Product& p) {
+  return kLanes >= 8 && p.c.cols % kSparseCols == 0 && p.c.rows >= 32 && p.depth >= 32 &&
+         (p.a.col_step == 1 || p.a.row_step == 1) && is_mostly_zero(p);
+}
+
+/// Cuts `a` into blocks; each after the first of its rows adds to the result so far.
+template <class Multiply>
+void for_each_block(const Product& p, int max_rows, int max_depth, const Multiply& multiply_one) {
+  for (int row = 0; row < p.c.rows; row += max_rows) {
+    const Product band = p.block(row, std::min(max_rows, p.c.rows - row), 0, p.c.cols);
+    for (int k = 0; k < p.depth; k += max_depth) {
       Product block = band;
       block.a = band.a.from(0, k);
       block.b = band.b.from(k, 0);
-      block.depth = std::min(kBlockDepth, p.depth - k);
+      block.depth = std::min(max_depth, p.depth - k);
       if (k > 0) {
         block.start = band.c.data;
         block.start_stride = band.c.stride;
       }
       if (k + block.depth < p.depth) block.f = Activation::kNone;
-      multiply_block(block);
+      multiply_one(block);
     }
   }
 }
@@ -141,7 +170,10 @@ bool suits_dots(const Product& p) {
 void multiply(const Product& product) {
   if (product.c.empty()) return;
   assert(product.depth > 0);
-  if (!suits_dots(product)) return multiply_by_tiles(product);
+  if (suits_skipping(product)) {
+    return for_each_block(product, kSparseRows, kSparseDepth, multiply_sparse_block);
+  }
+  if (!suits_dots(product)) return for_each_block(product, kBlockRows, kBlockDepth, multiply_block);
   Product p = product;
   HWY_ALIGN float columns[kPanelSize];
   if (p.b.row_step != 1) {

@@ -16,35 +16,32 @@ namespace alula::kernels::HWY_NAMESPACE {
 // 6 × 4 sums fit in 32 registers beside the operands, and 6 × 2 in 16.
 inline constexpr int kTileRows = 6;
 inline constexpr int kTileVectors = HWY_ARCH_ARM_A64 || kLanes == 16 ? 4 : 2;
+inline constexpr int kWideVectors = 8;  // for a single row, enough sums to hide the latency
 
-/// kRows × kVectors of c from `row` on. Here b's rows are contiguous, `start` is not null, and f is
-/// ReLU or none.
+// In all that follows b's rows are contiguous, `start` is not null, and f is ReLU or none.
+
 template <int kRows, int kVectors>
-HWY_INLINE void multiply_tile(const Product& p, int row) {
-  Vec sums[kRows][kVectors];
+HWY_INLINE void start_tile(const Product& p, int row, Vec (&sums)[kRows][kVectors]) {
   const float* start = p.start + row * p.start_stride;
   HWY_UNROLL(8)
   for (int r = 0; r < kRows; ++r, start += p.start_stride) {
     HWY_UNROLL(8)
     for (std::ptrdiff_t v = 0; v < kVectors; ++v) sums[r][v] = AllLanes::load(start + v * kLanes);
   }
+}
 
-  const float* a = p.a.at(row, 0);
-  const float* b = p.b.data;
-  int remaining = p.depth;
-  do {
-    HWY_UNROLL(8)
-    for (int r = 0; r < kRows; ++r) {
-      const Vec factor = splat(a[r * p.a.row_step]);
-      HWY_UNROLL(8)
-      for (std::ptrdiff_t v = 0; v < kVectors; ++v) {
-        sums[r][v] = hn::MulAdd(factor, AllLanes::load(b + v * kLanes), sums[r][v]);
-      }
-    }
-    a += p.a.col_step;
-    b += p.b.row_step;
-  } while (--remaining > 0);
+/// sums += factor · (a row of b)
+template <int kVectors>
+HWY_INLINE void add_multiple(float factor, const float* b, Vec (&sums)[kVectors]) {
+  const Vec factors = splat(factor);
+  HWY_UNROLL(8)
+  for (std::ptrdiff_t v = 0; v < kVectors; ++v) {
+    sums[v] = hn::MulAdd(factors, AllLanes::load(b + v * kLanes), sums[v]);
+  }
+}
 
+template <int kRows, int kVectors>
+HWY_INLINE void finish_tile(const Product& p, int row, const Vec (&sums)[kRows][kVectors]) {
   const auto store = [&](const auto& finish) HWY_ATTR {
     float* c = p.c.row(row);
     const std::ptrdiff_t stride = p.c.stride;
@@ -67,6 +64,23 @@ HWY_INLINE void multiply_tile(const Product& p, int row) {
       return through_slope<Activation::kRelu>(sum, AllLanes::load(saved + r * stride + col));
     });
   }
+}
+
+/// kRows × kVectors of c, from `row` on.
+template <int kRows, int kVectors>
+HWY_INLINE void multiply_tile(const Product& p, int row) {
+  Vec sums[kRows][kVectors];
+  start_tile(p, row, sums);
+  const float* a = p.a.at(row, 0);
+  const float* b = p.b.data;
+  int remaining = p.depth;
+  do {
+    HWY_UNROLL(8)
+    for (int r = 0; r < kRows; ++r) add_multiple(a[r * p.a.row_step], b, sums[r]);
+    a += p.a.col_step;
+    b += p.b.row_step;
+  } while (--remaining > 0);
+  finish_tile(p, row, sums);
 }
 
 template <int kRows, int kVectors>
