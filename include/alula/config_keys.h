@@ -1,5 +1,6 @@
 // Every configuration key, declared once. Whoever includes this list defines
-// ALULA_KEY(type, name, used_by, fallback, allowed, help). The order is not part of the interface.
+// ALULA_KEY(type, name, used_by, fallback, allowed, help). Users' designated initialisers
+// depend on the order, so a new key may go anywhere but an old one never moves.
 
 // clang-format off
 

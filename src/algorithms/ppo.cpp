@@ -101,11 +101,7 @@ class Ppo final : public Algorithm {
     ++updates_;
     if (++minibatch_ < minibatches_.count()) return;
     minibatch_ = 0;
-    if (++epoch_ < settings_.n_epochs) return;
-    epoch_ = 0;
-    step_ = 0;
-    ++iteration_;
-    if (settings_.restart_each_iteration) agent_.wants_new_episodes = true;
+    if (++epoch_ == settings_.n_epochs) finish_iteration();
   }
 
   float value(ConstMatrix critic_input, ConstMatrix /*action*/) const override {
@@ -140,9 +136,7 @@ class Ppo final : public Algorithm {
     return log_std_.in(agent_.actor.parameters().data()).flat();
   }
 
-  /// From here to the end of the iteration the normalisers stand still.
   void begin_rollout() {
-    agent_.refresh_normalizers();
     std::copy_n(log_std().data(), log_std_.cols, rollout_.log_std.begin());
     imitation_.begin_rollout(updates_);
   }
@@ -152,6 +146,14 @@ class Ppo final : public Algorithm {
     rollout_.compute_advantages(advantage_options_, agent_.reward_factor());
     agent_.stats.add(Stat::kExplainedVariance, rollout_.explained_variance());
     for (const float deviation : std_) agent_.stats.add(Stat::kActionStd, deviation);
+  }
+
+  void finish_iteration() {
+    epoch_ = 0;
+    step_ = 0;
+    ++iteration_;
+    agent_.refresh_normalizers();  // only here, so that training sees the inputs that acting saw
+    if (settings_.restart_each_iteration) agent_.wants_new_episodes = true;
   }
 
   void improve_actor() {
