@@ -143,9 +143,9 @@ void Agent::refresh_reward_factor() {
   }
 }
 
-double Agent::scheduled(double initial_rate) const {
-  const double progress =
-      std::min(1.0, static_cast<double>(steps) / static_cast<double>(settings.steps));
+double Agent::scheduled(double initial_rate, std::int64_t steps_ago) const {
+  const double progress = std::clamp(
+      static_cast<double>(steps - steps_ago) / static_cast<double>(settings.steps), 0.0, 1.0);
   const std::string_view schedule = settings.lr_schedule;
   if (schedule == "linear") return initial_rate * (1 - progress);
   if (schedule == "cosine") return initial_rate * (1 + std::cos(std::numbers::pi * progress)) / 2;

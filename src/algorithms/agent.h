@@ -36,8 +36,8 @@ class Agent {
   /// What the learner multiplies rewards by.
   float reward_factor() const { return reward_factor_; }
 
-  /// The rate that the schedule makes of `initial_rate` at this step.
-  double scheduled(double initial_rate) const;
+  /// The rate that the schedule makes of `initial_rate` at this step, or at an earlier one.
+  double scheduled(double initial_rate, std::int64_t steps_ago = 0) const;
 
   /// Applies the gradient that is in `actor_optimizer`.
   void step_actor(double learning_rate, double loss);

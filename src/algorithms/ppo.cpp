@@ -136,6 +136,11 @@ class Ppo final : public Algorithm {
     return log_std_.in(agent_.actor.parameters().data()).flat();
   }
 
+  /// As of the rollout's start, or the last rollout would be trained at a rate of 0.
+  double scheduled(double initial_rate) const {
+    return agent_.scheduled(initial_rate, std::ssize(rollout_.outcome));
+  }
+
   void begin_rollout() {
     std::copy_n(log_std().data(), log_std_.cols, rollout_.log_std.begin());
     imitation_.begin_rollout(updates_);
@@ -176,7 +181,7 @@ class Ppo final : public Algorithm {
     loss += imitation_.add_gradient(rollout_, minibatches_.imitation_samples(), mean, d_mean);
 
     actor_run_.backward(agent_.actor_optimizer);
-    agent_.step_actor(agent_.scheduled(actor_rate_), loss);
+    agent_.step_actor(scheduled(actor_rate_), loss);
   }
 
   void adapt_rate(double kl) {
@@ -206,7 +211,7 @@ class Ppo final : public Algorithm {
     critic_run_.backward(critic_optimizer_);
 
     const double loss = share * square_error / 2;
-    const double rate = agent_.scheduled(settings_.critic_learning_rate);
+    const double rate = scheduled(settings_.critic_learning_rate);
     agent_.stats.add(Stat::kCriticGradNorm,
                      critic_optimizer_.step(critic_.parameters(), rate, loss));
     agent_.stats.add(Stat::kCriticLoss, loss);

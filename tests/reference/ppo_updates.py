@@ -81,7 +81,7 @@ class Ppo:
         self.critic_scaling = Standardizer(case.normalize_observations)
         self.actor_rate = case.actor_learning_rate
         self.discounted_returns, self.history = [], []
-        self.steps = self.updates = 0
+        self.steps = self.steps_before_rollout = self.updates = 0
         self.next_steps = [self.new_step(starts=True) for _ in range(case.n_envs)]
 
     def new_step(self, *, starts):
@@ -137,6 +137,7 @@ class Ppo:
 
     @torch.no_grad()
     def collect(self):
+        self.steps_before_rollout = self.steps
         """Returns each environment's steps, with their advantages."""
         case = self.case
         self.actor_scaling.refresh()
@@ -249,7 +250,8 @@ class Ppo:
             loss = loss + self.imitation(
                 imitating, self.norm_at_output(loss, plain) if plain else 0
             )
-        self.actor_optimizer.step(loss, self.case.scheduled(self.actor_rate, self.steps))
+        rate = self.case.scheduled(self.actor_rate, self.steps_before_rollout)
+        self.actor_optimizer.step(loss, rate)
 
     def fit_critic(self, chunks):
         case = self.case
@@ -258,7 +260,7 @@ class Ppo:
         values = torch.stack([value for _, value in rows])
         targets = torch.stack([step.value + step.advantage for step, _ in rows])
         case.log(mean_value=values.mean() / self.reward_factor)
-        rate = case.scheduled(case.critic_learning_rate, self.steps)
+        rate = case.scheduled(case.critic_learning_rate, self.steps_before_rollout)
         self.critic_optimizer.step((values - targets).square().mean() / 2, rate)
 
     def write_inputs(self):

@@ -57,16 +57,18 @@ TEST_P(Schedules, TheLearningRateFollowsTheGlobalStep) {
   Trainer linear(config(keys + "lr_schedule=linear"), env_of({}));
   Trainer cosine(config(keys + "lr_schedule=cosine"), env_of({}));
   EXPECT_NEAR(rate_at(constant, 96), 1, 1e-9);
-  EXPECT_NEAR(rate_at(linear, 32), 0.75, 1e-9);
-  EXPECT_NEAR(rate_at(linear, 128), 0, 1e-9);
-  EXPECT_NEAR(rate_at(cosine, 32), (2 + std::numbers::sqrt2) / 4, 1e-9);
-  EXPECT_NEAR(rate_at(cosine, 64), 0.5, 1e-9);
+  const int lag = is_ppo() ? 32 : 0;  // PPO takes the rate from its rollout's start
+  EXPECT_NEAR(rate_at(linear, 32 + lag), 0.75, 1e-9);
+  EXPECT_NEAR(rate_at(linear, 128), lag / 128.0, 1e-9);
+  EXPECT_NEAR(rate_at(cosine, 32 + lag), (2 + std::numbers::sqrt2) / 4, 1e-9);
+  EXPECT_NEAR(rate_at(cosine, 64 + lag), 0.5, 1e-9);
 
   // Going past the end stretches the schedule to the new total.
   linear.take_metrics();
   linear.advance(128, [&] { return linear.steps() > 160; });
   EXPECT_EQ(linear.config().steps, 256);
-  EXPECT_NEAR(linear.take_metrics().at("critic_learning_rate") / 0.002, 0.41, 0.04);
+  EXPECT_NEAR(linear.take_metrics().at("critic_learning_rate") / 0.002, is_ppo() ? 0.5 : 0.41,
+              0.04);
 }
 
 TEST_P(Schedules, ExplorationHasItsSizeAndCorrelation) {
