@@ -85,7 +85,8 @@ def test_eval_gives_the_tasks_own_figures(alula):
 
 def test_the_robustness_table(alula, trained):
     assert "quadrotor" in alula.refusal("eval", trained, "--robustness")
-    alula.run("train", "quadrotor", "--steps", 1, "--set", "eval_episodes=0", "--out", "flight")
+    untrained = ["--steps", 1, "--set", "preset=false", "--set", "eval_episodes=0"]
+    alula.run("train", "quadrotor", *untrained, "--out", "flight")
     command = ["eval", "flight", "--episodes", 4, "--robustness"]
     rows = alula.json(*command)["robustness"]
     assert {row["quantity"] for row in rows} == {"mass", "thrust", "lag", "delay", "wind"}

@@ -5,7 +5,9 @@ import gc
 import io
 import json
 import sys
+import tomllib
 import weakref
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -58,7 +60,9 @@ def test_dict_observations_are_learnt_and_only_the_critic_sees_privileged_keys(k
 
 
 def test_a_gymnasium_task_has_its_preset_under_the_keywords():
-    assert alula.SAC("Pendulum-v1", buffer_size=10).config["actor_hidden"] == [256, 256]
+    preset = tomllib.loads((Path(__file__).parents[2] / "presets/gymnasium/sac.toml").read_text())
+    config = alula.SAC("Pendulum-v1", buffer_size=10).config
+    assert config["actor_hidden"] == preset["actor_hidden"]
     assert alula.SAC("Pendulum-v1", buffer_size=10, preset=False).config["actor_hidden"] == [64, 64]
     config = alula.PPO("Pendulum-v1", actor_hidden=(8,), seed=np.int64(3), steps=1e4).config
     assert (config["actor_hidden"], config["seed"], config["steps"]) == ([8], 3, 10_000)

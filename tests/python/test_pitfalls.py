@@ -241,7 +241,8 @@ def test_import_starts_no_thread_and_forking_after_training_does_not_hang():
         import alula
         assert len(os.listdir("/proc/self/task")) == before
 
-        agent = alula.SAC("pendulum", threads=2, learning_starts=10).learn(50, progress=False)
+        agent = alula.SAC("pendulum", preset=False, threads=2, learning_starts=10)
+        agent.learn(50, progress=False)
         env = gymnasium.make_vec("Pendulum-v1", 2, "async", vector_kwargs={"context": "fork"})
         alula.PPO(env, threads=2, n_steps=32).learn(200, progress=False)
         env.close()
