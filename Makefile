@@ -5,9 +5,11 @@ PYTHON ?= python3
 VENV ?= .venv
 ALULA := $(BUILD)/bin/alula
 JOBS ?= $(shell nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
+# Another version formats differently. scripts/tidy picks its tool likewise.
+CLANG_FORMAT ?= $$(command -v clang-format-14 || echo clang-format)
 CXX_FILES = $(shell find include src cli python tests benchmarks examples fuzz \
               \( -name 'build*' -o -name templates \) -prune -o \
-              \( -name '*.h' -o -name '*.cpp' \) -print 2>/dev/null)
+              \( -name '*.[ch]' -o -name '*.cpp' \) -print 2>/dev/null)
 
 .PHONY: program python wheel demo test bench lint format install clean configure configure-python
 .NOTPARALLEL:
@@ -52,7 +54,7 @@ bench: configure
 
 lint: configure-python
 	scripts/system-packages lint
-	@clang-format --dry-run --Werror $(CXX_FILES)
+	@$(CLANG_FORMAT) --dry-run --Werror $(CXX_FILES)
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy
@@ -60,7 +62,7 @@ lint: configure-python
 
 format: $(VENV)/installed
 	scripts/system-packages lint
-	@clang-format -i $(CXX_FILES)
+	@$(CLANG_FORMAT) -i $(CXX_FILES)
 	$(VENV)/bin/ruff check --select I --fix
 	$(VENV)/bin/ruff format
 

@@ -5,9 +5,9 @@
 #define EXIT_NORMALLY 0x20026u
 #define EXIT_WITH_ERROR 0x20023u
 
-#define SYSTICK_CONTROL (*(volatile uint32_t *)0xE000E010u)
-#define SYSTICK_RELOAD (*(volatile uint32_t *)0xE000E014u)
-#define SYSTICK_VALUE (*(volatile uint32_t *)0xE000E018u)
+#define SYSTICK_CONTROL (*(volatile uint32_t*)0xE000E010u)
+#define SYSTICK_RELOAD (*(volatile uint32_t*)0xE000E014u)
+#define SYSTICK_VALUE (*(volatile uint32_t*)0xE000E018u)
 #define SYSTICK_ON_CORE_CLOCK 5u
 #define SYSTICK_MASK 0xFFFFFFu
 
@@ -23,11 +23,11 @@ static void semihost(uint32_t operation, uintptr_t argument) {
   __asm__ volatile("bkpt 0xAB" : "+r"(r0) : "r"(r1) : "memory");
 }
 
-void board_print(const char *text) { semihost(SEMIHOSTING_WRITE, (uintptr_t)text); }
+void board_print(const char* text) { semihost(SEMIHOSTING_WRITE, (uintptr_t)text); }
 
-void board_report(const char *label, uint32_t value) {
+void board_report(const char* label, uint32_t value) {
   char digits[11];
-  char *first = digits + sizeof digits;
+  char* first = digits + sizeof digits;
   *--first = '\0';
   do {
     *--first = (char)('0' + value % 10);
@@ -44,11 +44,11 @@ void board_exit(bool success) {
 }
 
 uint32_t board_stack_use(void (*function)(void)) {
-  volatile uint32_t *top;
+  volatile uint32_t* top;
   __asm__ volatile("mov %0, sp" : "=r"(top));
-  for (volatile uint32_t *word = bss_end; word != top; ++word) *word = STACK_PAINT;
+  for (volatile uint32_t* word = bss_end; word != top; ++word) *word = STACK_PAINT;
   function();
-  volatile uint32_t *deepest = bss_end;
+  volatile uint32_t* deepest = bss_end;
   while (deepest != top && *deepest == STACK_PAINT) ++deepest;
   return (uint32_t)(top - deepest) * sizeof *top;
 }

@@ -5,10 +5,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-void board_print(const char *text);
+void board_print(const char* text);
 
 /* Prints "label: value" on a line. */
-void board_report(const char *label, uint32_t value);
+void board_report(const char* label, uint32_t value);
 
 void board_exit(bool success);
 
