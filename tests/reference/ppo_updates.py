@@ -137,8 +137,8 @@ class Ppo:
 
     @torch.no_grad()
     def collect(self):
-        self.steps_before_rollout = self.steps
         """Returns each environment's steps, with their advantages."""
+        self.steps_before_rollout = self.steps
         case = self.case
         self.actor_scaling.refresh()
         self.critic_scaling.refresh()
