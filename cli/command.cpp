@@ -1,11 +1,5 @@
 #include "command.h"
 
-#include <fmt/format.h>
-
-#include <filesystem>
-
-#include "alula/errors.h"
-#include "alula/run.h"
 #include "config/assign.h"
 
 namespace alula::cli {
@@ -26,17 +20,5 @@ std::optional<std::int64_t> Arguments::integer(const std::string& name, std::int
 }
 
 Option json_option() { return {"--json", "", "Print the result as one JSON object"}; }
-
-Policy load_policy(const std::string& run_or_policy) {
-  std::error_code ignored;
-  if (!std::filesystem::is_directory(run_or_policy, ignored)) return Policy::load(run_or_policy);
-  const std::filesystem::path file = std::filesystem::path(run_or_policy) / "policy.safetensors";
-  if (!std::filesystem::exists(file, ignored)) {
-    throw FileError(fmt::format("{} holds no policy.safetensors; {}", run_or_policy,
-                                Run::exists(run_or_policy) ? "'alula resume' continues this run"
-                                                           : "give a run folder or a policy file"));
-  }
-  return Policy::load(file.string());
-}
 
 }  // namespace alula::cli

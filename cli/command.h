@@ -6,7 +6,6 @@
 #include <string>
 #include <vector>
 
-#include "alula/policy.h"
 #include "program.h"
 
 namespace alula::cli {
@@ -63,8 +62,5 @@ Command config_command();
 Command info_command();
 
 Option json_option();
-
-/// A policy file, or a run folder's latest policy. Throws FileError.
-Policy load_policy(const std::string& run_or_policy);
 
 }  // namespace alula::cli

@@ -19,8 +19,7 @@ std::string to_json(const Config& config) {
     if (const auto value = key.get(config)) fields.emplace_back(key.name, to_json(*value));
   }
   JsonFields env;
-  for (const auto& [name, value] : config.env)
-    env.emplace_back(name, to_json(from_parameter(value)));
+  for (const auto& [name, value] : config.env) env.emplace_back(name, to_json(value));
   fields.emplace_back("env", json_object(env));
   return json_object(fields);
 }

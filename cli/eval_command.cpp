@@ -12,6 +12,7 @@
 #include "setup.h"
 #include "tasks/registry.h"
 #include "train/robustness.h"
+#include "train/run_folder.h"
 
 namespace alula::cli {
 namespace {

@@ -7,6 +7,7 @@
 #include "command.h"
 #include "config/value.h"
 #include "output.h"
+#include "train/run_folder.h"
 
 namespace alula::cli {
 namespace {

@@ -14,7 +14,7 @@
 namespace alula::cli {
 namespace {
 
-/// The checkpoint has a configuration of its own, so a run resumes even if this one is damaged.
+/// Nothing if config.toml is missing, which Run::resume mends, or damaged, which it reports.
 std::optional<Config> stored_config(const std::string& folder) {
   try {
     return Config::load(folder + "/config.toml");

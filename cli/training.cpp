@@ -51,6 +51,8 @@ int train_and_report(Run& run, const Arguments& arguments) {
   const bool is_finished = arguments.has("--quiet") ? run.train({.should_stop = is_stop_requested})
                                                     : train_with_progress(run);
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+  const std::string warning = run.trainer().engine().untrained_warning();
+  if (!warning.empty()) note("Warning: " + warning);
   if (arguments.has("--json")) {
     report_json(run, elapsed.count());
   } else {

@@ -248,9 +248,8 @@ class BatchEnv final : public Env {
 ///     void observe_privileged(std::span<float>) const;  // with EnvSpec::privileged_size
 ///     void metrics(std::span<float> figures) const;     // with EnvSpec::metrics; at episode ends
 ///     bool is_active(int agent) const;                  // whether it takes part in the next step
-///     void set_parameter(const std::string& key, const Parameter& value);  // or throws
-///     ConfigError void list_state(StateList& state);                // all that changes, for exact
-///     resume
+///     void list_state(StateList& state);                // all that changes, for exact resume
+///     void set_parameter(const std::string& key, const Parameter& value);  // or ConfigError
 ///
 /// With several agents, `action` and `observation` hold one row per agent.
 template <class T>

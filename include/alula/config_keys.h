@@ -20,7 +20,7 @@ ALULA_KEY(int, n_envs, kAll, by_algorithm(1, 1, 8), between(1, 1 << 20),
 ALULA_KEY(int, threads, kAll, 0, between(0, 256),
           "Threads to use; 0 chooses from the sizes. The result does not depend on it.")
 ALULA_KEY(std::string, initial_policy, kAll, "", any(),
-          "A policy file whose weights and normaliser the actor starts from.")
+          "A policy file or run folder whose weights and normaliser the actor starts from.")
 ALULA_KEY(std::int64_t, log_interval, kAll, 0, at_least(0),
           "Steps between lines of metrics; 0 chooses from the length of the run.")
 ALULA_KEY(std::int64_t, eval_interval, kAll, 0, at_least(0),
@@ -214,7 +214,7 @@ ALULA_KEY(bool, restart_each_iteration, kPpo, false, any(),
 
 // Imitation
 ALULA_KEY(std::string, teacher, kPpo, "", any(),
-          "A policy file whose actions the imitation environments learn.")
+          "A policy file or run folder whose actions the imitation environments learn.")
 ALULA_KEY(double, imitation_fraction, kPpo, 0.5, between(0, 1),
           "With a teacher: the share of environments that imitate. 1 is plain distillation.")
 ALULA_KEY(std::int64_t, teacher_forcing_updates, kPpo, 0, at_least(0),

@@ -5,7 +5,7 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, ClassVar, Never, Self
 
@@ -26,7 +26,7 @@ from alula._layout import Key
 from alula._policy import Policy
 from alula._progress import Progress
 from alula._setup import Setup, make_config
-from alula._shutdown import native_work, stop_if_exiting
+from alula._shutdown import native_work, stop_if_exiting, unwinding_on_sigterm
 from alula._source import EnvLike
 from alula._teacher import TeacherFunction
 
@@ -48,10 +48,11 @@ class Agent:
     """
 
     _algorithm: ClassVar[str]
+    _preset_steps: int | None  # Only if the user chose no length or schedule.
 
     def __init__(
         self,
-        task: EnvLike,
+        task: EnvLike | None = None,
         *unexpected: Never,
         env: Mapping[str, Any] | None = None,
         run_folder: AnyPath | None = None,
@@ -80,7 +81,7 @@ class Agent:
         """
         if type(self) is Agent:
             raise TypeError("an Agent is made as alula.SAC, alula.TD3 or alula.PPO")
-        if unexpected or not isinstance(env, Mapping | None):
+        if task is None or unexpected or not isinstance(env, Mapping | None):
             raise ValueError(
                 "the environment is the first and only positional argument, and env= is a dict of "
                 f"its parameters; no policy is named: alula.{self._algorithm.upper()}('Hopper-v5')"
@@ -92,10 +93,14 @@ class Agent:
             Setup.start(self._algorithm, task, settings, parameters, options, eval_env, run_folder),
             has_total=settings.get("steps") is not None,
         )
+        if not self._has_total and settings.get("lr_schedule") is None:
+            self._preset_steps = self.config["steps"]
 
     def _hold(self, setup: Setup, has_total: bool) -> None:
         self._setup: Setup | None = setup
         self._has_total = has_total
+        self._preset_steps = None
+        self._has_warned = False
         self._run_folder = setup.run_folder
         self._steps = setup.native.steps()
         self._metrics: dict[str, float] = {}
@@ -175,7 +180,11 @@ class Agent:
         with native_work(), self._use(from_callback=False) as setup:
             goal = self._plan(setup, count)
             bar = Progress(self._steps, goal) if progress and sys.stderr else None
-            self._train(setup, count, callbacks, bar)
+            with unwinding_on_sigterm() if self._run_folder else nullcontext():
+                self._train(setup, count, callbacks, bar)
+            if not self._has_warned and (warning := setup.native.untrained_warning()):
+                self._has_warned = True
+                warnings.warn(warning, stacklevel=2)
         return self
 
     def value(self, observation: Any, action: npt.ArrayLike | None = None) -> Any:
@@ -273,9 +282,14 @@ class Agent:
         keys = setup.native.config().keys()
         goal: int = keys["steps"] if count is None else setup.native.goal_after(count)
         if goal > keys["steps"] and keys["lr_schedule"] in ("linear", "cosine"):
+            total = goal
+            if self._preset_steps is not None:
+                # Were each short call the new end, the rate would stay near 0.
+                total = max(goal, 2 * keys["steps"], self._preset_steps)
+                setup.native.set_total_steps(total)
             warnings.warn(
                 f"the {keys['lr_schedule']} schedule of the learning rate is stretched to the new "
-                f"total, {goal} steps; set steps= to the whole length to keep it in place",
+                f"total, {total} steps; set steps= to the whole length to keep it in place",
                 stacklevel=3,
             )
         return goal

@@ -11,7 +11,7 @@ import numpy.typing as npt
 
 Floats = npt.NDArray[np.float32]
 AnyPath = str | os.PathLike[str]
-Parameter = bool | float | str | list[float]
+Parameter = bool | int | float | str | list[int] | list[float]
 Parameters = dict[str, Parameter]
 
 _LARGEST_INTEGER = 2**63 - 1
@@ -44,7 +44,11 @@ def _is_number(value: object) -> bool:
     return isinstance(value, numbers.Real) and not isinstance(value, bool)
 
 
-def to_value(value: Any) -> int | Parameter | None:
+def _is_integer(value: object) -> bool:
+    return isinstance(value, numbers.Integral) and abs(int(value)) <= _LARGEST_INTEGER
+
+
+def to_value(value: Any) -> Parameter | None:
     """`value` as one that TOML could hold, or None if there is none."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
@@ -54,12 +58,12 @@ def to_value(value: Any) -> int | Parameter | None:
         return None  # A file's name may not be UTF-8.
     if isinstance(value, bool | str):
         return value
-    if isinstance(value, int) and abs(value) <= _LARGEST_INTEGER:
-        return value
+    if _is_integer(value):
+        return int(value)
     if _is_number(value):
         return float(value)
     if isinstance(value, list | tuple) and all(map(_is_number, value)):
-        return [float(each) for each in value]
+        return list(map(int, value)) if all(map(_is_integer, value)) else list(map(float, value))
     return None
 
 
@@ -70,7 +74,7 @@ def flatten_parameters(table: Mapping[Any, Any], prefix: str = "") -> Parameters
         key = f"{prefix}{name}"
         value = to_value(given)
         if value is not None:
-            flat[key] = float(value) if _is_number(value) else value  # type: ignore[arg-type]
+            flat[key] = value
         elif isinstance(given, Mapping):
             flat |= flatten_parameters(given, f"{key}.")
         elif isinstance(given, list | tuple | np.ndarray):
@@ -83,13 +87,6 @@ def flatten_parameters(table: Mapping[Any, Any], prefix: str = "") -> Parameters
     return flat
 
 
-def from_parameter(value: Any) -> Any:
-    """Parameters hold integers as floats, which a keyword such as frame_skip would not take."""
-    if isinstance(value, list):
-        return [from_parameter(each) for each in value]
-    return int(value) if isinstance(value, float) and value.is_integer() else value
-
-
 def nest_parameters(flat: Parameters) -> dict[str, Any]:
     """Undoes `flatten_parameters`."""
     nested: dict[str, Any] = {}
@@ -99,7 +96,7 @@ def nest_parameters(flat: Parameters) -> dict[str, Any]:
         if dot:
             tables.setdefault(head, {})[rest] = value
         else:
-            nested[key] = from_parameter(value)
+            nested[key] = value
     for key, flat_table in tables.items():
         table = nest_parameters(flat_table)
         indices = [str(index) for index in range(len(table))]

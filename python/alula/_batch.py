@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium import Space
 
 from alula import _core
-from alula._arguments import Floats, Parameter, Parameters, from_parameter
+from alula._arguments import Floats, Parameter, Parameters
 from alula._buffers import Buffers
 from alula._info import InfoTotals, info_keys_from_metadata, info_keys_to_metadata
 from alula._layout import Key, Spaces, action_bounds
@@ -110,8 +110,8 @@ class Batch(ABC):
     def _change(self, key: str, value: Any) -> None: ...
 
     def set_parameter(self, key: str, value: Parameter) -> None:
-        if self.parameters.get(key) != value:
-            self._change(key, from_parameter(value))
+        if repr(self.parameters.get(key)) != repr(value):  # To tell 1 from 1.0 and True.
+            self._change(key, value)
             self.parameters[key] = value
 
     def _seeds(self, seed: int) -> list[int]:

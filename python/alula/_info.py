@@ -1,6 +1,7 @@
 """Turns chosen numbers from each step's `info` into one figure per episode."""
 
 import json
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -48,6 +49,7 @@ class InfoTotals:
         self._is_mean = np.array([reduction == "mean" for reduction in keys.values()], bool)
         self._totals = np.zeros((count, len(keys)))
         self._counts = np.zeros((count, len(keys)))
+        self._has_finished = False
 
     def clear(self) -> None:
         self._totals[:] = self._counts[:] = 0
@@ -71,7 +73,19 @@ class InfoTotals:
 
     def finish(self, rows: Any, metrics: Floats) -> None:
         """Writes the figures of the episodes that ended; NaN for a key that never came."""
+        if not self._has_finished:
+            self._has_finished = True
+            self._warn_of_absent_keys()
         counts = self._counts[rows]
         figures = self._totals[rows] / np.where(self._is_mean, np.maximum(counts, 1), 1)
         metrics[rows] = np.where(counts > 0, figures, np.nan)
         self._totals[rows] = self._counts[rows] = 0
+
+    def _warn_of_absent_keys(self) -> None:
+        for key, count in zip(self.keys, self._counts.sum(axis=0), strict=True):
+            if count == 0:
+                warnings.warn(
+                    f"'info_keys' names {key!r}, which no step's info had in the first episode; "
+                    "check its spelling",
+                    stacklevel=1,
+                )

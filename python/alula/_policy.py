@@ -2,6 +2,7 @@
 
 import math
 import os
+import secrets
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
@@ -81,8 +82,33 @@ class Policy:
         return Policy(_core.Policy.from_data(data))
 
     def to_arrays(self) -> dict[str, Floats]:
-        """Copies of the weights, named as in the policy's file and in `from_arrays`."""
+        """Copies of the weights, named as in the policy's file and in `from_arrays`.
+
+        To get the same function back, also give it the four properties named as its keywords.
+        """
         return _arrays.to_arrays(self._native.data)
+
+    @property
+    def activation(self) -> str:
+        """That of the encoder and hidden layers."""
+        return self._native.data.activation
+
+    @property
+    def squash(self) -> Literal["tanh", "clip"]:
+        """How the output is brought into [-1, 1]."""
+        return "tanh" if self._native.data.squash == _core.Squash.tanh else "clip"
+
+    @property
+    def observation_clip(self) -> float | None:
+        """The largest size of the normalised input, if it has one."""
+        data = self._native.data
+        has_clip = data.observation_mean and data.observation_clip < _NO_CLIP
+        return data.observation_clip if has_clip else None
+
+    @property
+    def previous_action(self) -> bool:
+        """Whether the input ends with the previous action."""
+        return self._native.data.previous_action
 
     @property
     def observation_size(self) -> int:
@@ -112,7 +138,8 @@ class Policy:
             observation: As the environment gives it. Privileged keys may be left out.
             state: What the last call returned; None starts an episode. It is not changed.
             episode_start: For each observation, whether its episode starts here.
-            deterministic: If false, SAC's and PPO's actions are drawn from their distribution.
+            deterministic: If false, SAC's and PPO's actions are drawn from their distribution,
+                with noise that no seed decides.
 
         Returns:
             The action, within the bounds and with the shape and dtype of the action space, and
@@ -121,7 +148,7 @@ class Policy:
         rows, batch = self._layout.flatten(observation)
         action = np.empty(batch + self._action_shape, np.float32)
         memory = self._memory(state, episode_start, batch) if self._memory_size else None
-        self._actor.act(rows, action, memory, bool(deterministic))
+        self._actor.act(rows, action, memory, None if deterministic else secrets.randbits(64))
         return action.astype(self._action_dtype, copy=False), memory
 
     def save(self, path: AnyPath) -> None:

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from alula._arguments import (
 from alula._batch import Batch, Options
 from alula._layout import Spaces
 from alula._policy import Policy
-from alula._source import EnvLike, Source, is_built_in, stored_task
+from alula._source import EnvLike, Source, is_built_in, is_env, stored_task
 from alula._teacher import Teacher, TeacherFunction
 
 _MOST_EVALUATION_ENVS = 10  # As `alula train` has, so that the two agree.
@@ -115,7 +115,7 @@ class Setup:
             else:
                 source = self._source(task, config.env)
                 config = self._configure_for(source, config, options)
-            self._add_evaluation(source, eval_env, config, options)
+            self._add_evaluation(source, eval_env, config, options, config.env)
             if asks_evaluation and source and not self.evaluation_batch:
                 raise ValueError(
                     "evaluation needs an environment of its own; pass eval_env=, or pass a "
@@ -138,6 +138,7 @@ class Setup:
         summary = _core.read_checkpoint_summary(existing_path(file))
         config, task = summary.config, summary.config.keys().get("task", "")
         options = Options.from_metadata(summary.metadata)
+        unchanged = config.env.keys() - summary.changed_parameters
         self = cls(path if is_folder else None, teacher)
         with self._closing_on_error():
             source = None
@@ -145,13 +146,19 @@ class Setup:
                 if env is not None and not (summary.is_built_in_task and env == task):
                     raise ValueError(f"{path} was trained on {task!r}, not on {env!r}")
             else:
-                source = self._source(stored_task(task) if env is None else env, config.env)
+                env = stored_task(task) if env is None else env
+                # A function in place of an id sets up the environment as an instance is.
+                is_set_up = is_env(env) or (callable(env) and not task.endswith(" object"))
+                source = self._source(env, config.env, unchanged if is_set_up else ())
                 self.batch = source.batch(config.keys().get("n_envs", 1), options)
                 _require_same_layout(self.batch.spaces, Spaces.from_metadata(summary.metadata))
             if eval_env is not None and not config.keys().get("eval_episodes"):
                 raise ValueError(f"{path} was made without evaluation; leave eval_env out")
-            self._add_evaluation(source, eval_env, config, options)
+            self._add_evaluation(source, eval_env, config, options, unchanged)
             self._hold(_core.Training.load(path_bytes(path), is_folder, *self._parts()))
+            if source and self.batch:
+                for key in source.withheld:  # So that even the stored value can be set from now on.
+                    del self.batch.parameters[key]
         return self
 
     @contextmanager
@@ -160,8 +167,10 @@ class Setup:
             yield
             self.sources = self.sources.pop_all()
 
-    def _source(self, env: EnvLike, parameters: Parameters) -> Source:
-        return self.sources.enter_context(closing(Source(env, parameters)))
+    def _source(
+        self, env: EnvLike, parameters: Parameters, withheld: Collection[str] = ()
+    ) -> Source:
+        return self.sources.enter_context(closing(Source(env, parameters, withheld)))
 
     def _configure_for(
         self, source: Source, config: _core.Config, options: Options
@@ -185,12 +194,13 @@ class Setup:
         eval_env: EnvLike | None,
         config: _core.Config,
         options: Options,
+        unchanged: Collection[str],
     ) -> None:
         episodes = config.keys().get("eval_episodes", _MOST_EVALUATION_ENVS)
         if eval_env is not None:
             if source is None or is_built_in(eval_env):
                 raise ValueError("'eval_env' is for Python environments; a task evaluates itself")
-            own = self._source(eval_env, config.env)
+            own = self._source(eval_env, config.env, () if isinstance(eval_env, str) else unchanged)
             if own.shares_an_env_with(source):
                 raise ValueError("'eval_env' must not be the environment that is trained on")
             source = own

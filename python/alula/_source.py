@@ -1,13 +1,13 @@
 """Whatever users may pass as an environment, and how batches are made of it."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 import gymnasium
 from gymnasium.vector import VectorEnv
 
-from alula import _core
+from alula import _core, _workers
 from alula._arguments import Parameters, nest_parameters, refused_keyword
 from alula._batch import OLD_GYM_ADVICE, Batch, Options, SerialBatch
 from alula._team_batch import TeamBatch
@@ -36,14 +36,14 @@ def _is_instance(env: object, module: str, name: str) -> bool:
     return isinstance(env, getattr(sys.modules.get(module), name, ()))
 
 
-def _is_env(env: object) -> bool:
+def is_env(env: object) -> bool:
     return isinstance(env, gymnasium.Env | VectorEnv) or _is_instance(
         env, "pettingzoo", "ParallelEnv"
     )
 
 
 def _checked(env: Any) -> Any:
-    if _is_env(env):
+    if is_env(env):
         return env
     name = type(env).__name__
     if _is_instance(env, "pettingzoo", "AECEnv"):
@@ -78,13 +78,19 @@ def _make_from_id(env_id: str, keywords: dict[str, Any]) -> Any:
 
 
 class Source:
-    """A Gymnasium id, a function that makes environments, or one that is made already."""
+    """A Gymnasium id, a function that makes environments, or one that is made already.
 
-    def __init__(self, given: EnvLike, parameters: Parameters) -> None:
+    The parameters in `withheld` reach the environments only once their values change.
+    """
+
+    def __init__(
+        self, given: EnvLike, parameters: Parameters, withheld: Collection[str] = ()
+    ) -> None:
+        self.withheld = withheld
         self._given: Any = given
         self._parameters = parameters
         self._keywords = nest_parameters(parameters) if isinstance(given, str) else {}
-        self.can_make_more = isinstance(given, str) or (callable(given) and not _is_env(given))
+        self.can_make_more = isinstance(given, str) or (callable(given) and not is_env(given))
         self._made: list[Any] = []
         first = self._make() if self.can_make_more else _checked(given)
         self._first = first
@@ -109,7 +115,7 @@ class Source:
         else:
             batch = TeamBatch(envs, options)
         for key, value in self._parameters.items():
-            if key.partition(".")[0] in self._keywords:
+            if key.partition(".")[0] in self._keywords or key in self.withheld:
                 batch.parameters[key] = value
             batch.set_parameter(key, value)
         return batch
@@ -120,7 +126,7 @@ class Source:
     def close(self) -> None:
         """Closes the environments that were made here. The user's own stay open."""
         while self._made:
-            self._made.pop().close()
+            _workers.close(self._made.pop())
 
     def _make(self) -> Any:
         given = self._given

@@ -7,6 +7,7 @@ import numpy as np
 import numpy.typing as npt
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv
 
+from alula import _workers
 from alula._batch import Batch, Options, refuse_parameter, unpack
 from alula._layout import action_bounds
 
@@ -36,16 +37,19 @@ class VectorBatch(Batch):
         self._env = env
         self._mode = _autoreset_mode(env)
         self._resets_next = np.zeros(self.size, bool)
+        self._is_cut_short = False
 
     def reset(self, seed: int) -> None:
+        self._drain()
         self._info.clear()
         self._resets_next[:] = False
         # Only one number suits every VectorEnv. It is a hash, so neighbouring runs share nothing.
-        self._observe(unpack(self._env.reset(seed=self._seeds(seed)[0]), 2, "reset")[0], _ALL)
+        result = self._call(self._env.reset, seed=self._seeds(seed)[0])
+        self._observe(unpack(result, 2, "reset")[0], _ALL)
 
     def step(self) -> None:
         buffers = self.buffers
-        result = self._env.step(self._actions.astype(self.spaces.action_dtype))
+        result = self._call(self._env.step, self._actions.astype(self.spaces.action_dtype))
         observation, reward, terminated, truncated, info = unpack(result, 5, "step")
         buffers.reward[:] = self._one_each("rewards", reward)
         buffers.terminated[:] = self._one_each("terminations", terminated).astype(bool)
@@ -69,8 +73,19 @@ class VectorBatch(Batch):
             buffers.skipped[:] = self._resets_next
             self._resets_next = ended
         elif ended.any():
-            restarted = self._env.reset(options={"reset_mask": ended})
+            restarted = self._call(self._env.reset, options={"reset_mask": ended})
             self._observe(unpack(restarted, 2, "reset")[0], _ALL)
+
+    def _call(self, method: Any, *arguments: Any, **keywords: Any) -> Any:
+        self._is_cut_short = True
+        result = method(*arguments, **keywords)
+        self._is_cut_short = False
+        return result
+
+    def _drain(self) -> None:
+        if self._is_cut_short or _workers.is_waiting(self._env):
+            _workers.drain(self._env)
+            self._is_cut_short = False
 
     def _one_each(self, name: str, given: Any) -> npt.NDArray[Any]:
         values = np.asarray(given)
@@ -98,6 +113,7 @@ class VectorBatch(Batch):
                 self._info.add(present, column, np.asarray(info[key])[present])
 
     def _change(self, key: str, value: Any) -> None:
+        self._drain()
         inner = self._env.unwrapped
         if hasattr(inner, "set_parameter"):
             inner.set_parameter(key, value)

@@ -45,7 +45,8 @@ void bind_config(nb::module_& module) {
   nb::class_<CheckpointSummary>(module, "CheckpointSummary")
       .def_ro("config", &CheckpointSummary::config)
       .def_ro("is_built_in_task", &CheckpointSummary::is_built_in_task)
-      .def_ro("metadata", &CheckpointSummary::metadata);
+      .def_ro("metadata", &CheckpointSummary::metadata)
+      .def_ro("changed_parameters", &CheckpointSummary::changed_parameters);
   module.def("read_checkpoint_summary",
              [](const nb::bytes& path) { return read_checkpoint_summary(string_of(path)); });
   module.def("holds_run", [](const nb::bytes& folder) { return holds_run(string_of(folder)); });

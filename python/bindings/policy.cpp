@@ -12,22 +12,19 @@
 namespace alula::python {
 namespace {
 
-/// Runs a policy on memory that the caller keeps, so that it has no state of its own but noise.
+/// Runs a policy on memory that the caller keeps, so that it has no state of its own.
 class Actor {
  public:
-  explicit Actor(const Policy& policy)
-      : policy_(policy),
-        one_row_(policy),
-        random_(static_cast<std::uint64_t>(policy.data().seed), "predict",
-                static_cast<std::uint64_t>(policy.data().steps)) {}
+  explicit Actor(const Policy& policy) : policy_(policy), one_row_(policy) {}
 
+  /// Without a seed for the noise, it gives the best actions.
   void act(const Array<const float>& observation, const Array<float>& action,
-           const std::optional<Array<float>>& memory, bool deterministic) {
+           const std::optional<Array<float>>& memory, std::optional<std::uint64_t> seed) {
     const Step step{span_of(observation), span_of(action),
-                    memory ? span_of(*memory) : std::span<float>(), deterministic};
+                    memory ? span_of(*memory) : std::span<float>(), !seed};
     const std::size_t rows = action.size() / static_cast<std::size_t>(policy_.action_size());
     if (rows == 0) return;
-    Random random(random_.bits());
+    Random random(seed.value_or(0));
     // One row takes less time than giving up the GIL, which then also guards one_row_.
     if (rows == 1) return run(step, one_row_, random);
     const nb::gil_scoped_release no_gil;
@@ -57,7 +54,6 @@ class Actor {
 
   Policy policy_;
   PolicyState one_row_;
-  Random random_;
 };
 
 void set_activation(PolicyData& data, const std::string& name) {
@@ -116,6 +112,8 @@ void bind_data(nb::module_& module) {
       .def_prop_ro("observation_size", &PolicyData::observation_size)
       .def_prop_ro("action_size", &PolicyData::action_size)
       .def_prop_ro("memory_size", &PolicyData::memory_size)
+      .def_prop_ro("activation",
+                   [](const PolicyData& data) { return std::string(name_of(data.activation)); })
       .def("set_activation", set_activation);
 }
 
@@ -155,7 +153,7 @@ void bind_policy(nb::module_& module) {
   nb::class_<Actor>(module, "Actor")
       .def(nb::init<const Policy&>())
       .def("act", &Actor::act, nb::arg().noconvert(), nb::arg().noconvert(),
-           nb::arg().noconvert().none(), nb::arg());
+           nb::arg().noconvert().none(), nb::arg().none());
 }
 
 }  // namespace alula::python

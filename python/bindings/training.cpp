@@ -1,9 +1,11 @@
 #include <memory>
 #include <variant>
 
+#include "alula/errors.h"
 #include "alula/run.h"
 #include "bindings.h"
 #include "heartbeat.h"
+#include "io/json_text.h"
 #include "python_env.h"
 #include "train/engine.h"
 #include "unsaved_run.h"
@@ -64,9 +66,11 @@ class Training {
       std::visit([&](auto& run) { steps ? run.advance(*steps, callbacks) : run.train(callbacks); },
                  run_);
     } catch (const nb::python_error& error) {
-      // Ctrl-C within an environment or callback has passed by the run's own save.
-      Run* run = std::get_if<Run>(&run_);
-      if (run != nullptr && error.matches(PyExc_KeyboardInterrupt)) run->save();
+      const std::string failure = save_after_exception();
+      if (!failure.empty()) error.value().attr("add_note")(failure);
+      throw;
+    } catch (const ConfigError&) {
+      save_after_exception();
       throw;
     }
     heartbeat.rethrow();
@@ -81,6 +85,17 @@ class Training {
  private:
   static std::unique_ptr<Training> holding(std::variant<Run, UnsavedRun> run) {
     return std::make_unique<Training>(std::move(run));
+  }
+
+  /// An exception passes by the run's own save. Returns what went wrong, if anything did.
+  std::string save_after_exception() {
+    try {
+      const nb::gil_scoped_release no_gil;
+      if (Run* run = std::get_if<Run>(&run_)) run->save();
+      return {};
+    } catch (const std::exception& error) {
+      return "The run could not be saved: " + valid_utf8(error.what());
+    }
   }
 
   std::variant<Run, UnsavedRun> run_;
@@ -100,6 +115,8 @@ void bind_training(nb::module_& module) {
       .def("config", [](Training& self) { return self.trainer().config(); })
       .def("spec", [](Training& self) { return self.trainer().engine().spec(); })
       .def("policy", [](Training& self) { return self.trainer().policy(); })
+      .def("untrained_warning",
+           [](Training& self) { return self.trainer().engine().untrained_warning(); })
       .def("goal_after",
            [](Training& self, std::int64_t steps) {
              return self.trainer().engine().goal_after(steps);

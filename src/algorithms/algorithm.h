@@ -21,6 +21,7 @@ class Algorithm {
   /// Updates come one small piece at a time, so that a run can stop between any two.
   virtual bool is_update_due() const = 0;
   virtual void update() = 0;
+  virtual bool has_updated() const = 0;
 
   /// The critic's estimate for one encoded input, in the learner's reward units.
   virtual float value(ConstMatrix critic_input, ConstMatrix action) const = 0;

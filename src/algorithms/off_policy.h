@@ -25,6 +25,7 @@ class OffPolicy : public Algorithm {
   void record(const Transition& transition) final;
   bool is_update_due() const final { return pending_updates_ > 0; }
   void update() final { update_from(replay_); }
+  bool has_updated() const final { return updates_ > 0; }
   void update_from(Draws& draws);
   float value(ConstMatrix critic_input, ConstMatrix action) const final {
     return critics_.value(critic_input, action);

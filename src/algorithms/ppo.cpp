@@ -92,6 +92,7 @@ class Ppo final : public Algorithm {
   }
 
   bool is_update_due() const override { return step_ == rollout_.steps; }
+  bool has_updated() const override { return updates_ > 0; }
 
   /// One minibatch.
   void update() override {

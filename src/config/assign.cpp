@@ -77,8 +77,8 @@ bool is_within(const Allowed& allowed, double number) {
 }
 
 double checked_number(const Key& key, const Value& value) {
-  const Parameter parameter = to_parameter(value);
-  const auto* number = std::get_if<double>(&parameter);
+  const Value floats = as_floats(value);
+  const auto* number = std::get_if<double>(&floats);
   if (!number) refuse(key, value);
   if (!std::isfinite(*number)) refuse(key, value, "; it must be finite");
   if (std::abs(*number) > std::numeric_limits<float>::max()) {
@@ -104,7 +104,8 @@ std::int64_t checked_integer(const Key& key, const Value& value) {
 }
 
 std::vector<double> checked_widths(const Key& key, const Value& value) {
-  const auto* widths = std::get_if<std::vector<double>>(&value);
+  const Value floats = as_floats(value);
+  const auto* widths = std::get_if<std::vector<double>>(&floats);
   if (!widths) refuse(key, value, "; for example [64, 64]");
   if (widths->size() > kMaxLayers) refuse(key, value);
   for (const double width : *widths) {
@@ -144,7 +145,7 @@ Value checked_value(const Key& key, const Value& value) {
 
 void set_value(Config& config, std::string_view name, const Value& value) {
   if (name.starts_with(kEnvPrefix)) {
-    config.env[std::string(name.substr(kEnvPrefix.size()))] = to_parameter(value);
+    config.env[std::string(name.substr(kEnvPrefix.size()))] = value;
     return;
   }
   const Key* key = find_key(name);

@@ -9,6 +9,7 @@
 #include "config/assign.h"
 #include "config/plain_text.h"
 #include "config/toml_text.h"
+#include "tasks/registry.h"
 
 namespace alula {
 namespace {
@@ -38,6 +39,9 @@ ConfigFile parse_file(std::string_view bytes, const std::string& source) {
       throw ConfigError(fmt::format("{}:{}: {}", source, entry.line, error.what()));
     }
     file.lines[entry.key] = entry.line;
+  }
+  if (find_task(file.config.task.value_or(""))) {
+    for (auto& entry : file.config.env) entry.second = as_floats(entry.second);
   }
   return file;
 }

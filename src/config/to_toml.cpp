@@ -59,9 +59,10 @@ std::vector<TaskParameter> documented_parameters(const Config& config) {
 std::string write_parameters(const Config& config) {
   std::string text = "[env]\n";
   Parameters left = config.env;
-  const auto write = [&](const std::string& name, const Parameter& parameter) {
-    const Value value = from_parameter(parameter);
-    text += fmt::format("{} = {}\n", parameter_name(name, config.env), to_toml(value));
+  // To a built-in task, 10 and 10.0 are the same.
+  const auto spell = find_task(config.task.value_or("")) ? to_toml : to_typed_toml;
+  const auto write = [&](const std::string& name, const Parameter& value) {
+    text += fmt::format("{} = {}\n", parameter_name(name, config.env), spell(value));
   };
   for (const TaskParameter& documented : documented_parameters(config)) {
     const auto found = left.extract(documented.key);

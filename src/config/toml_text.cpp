@@ -24,12 +24,15 @@ std::optional<Value> to_scalar(const toml::node& node) {
 
 std::optional<Value> to_numbers(const toml::array& array) {
   std::vector<double> numbers;
+  std::vector<std::int64_t> integers;
   for (const toml::node& element : array) {
     const auto* text = element.as_string();
     const std::optional<Value> value = text ? parse_number(text->get()) : to_scalar(element);
     if (!value || std::holds_alternative<bool>(*value)) return std::nullopt;
-    numbers.push_back(std::get<double>(to_parameter(*value)));
+    numbers.push_back(as_number(*value));
+    if (const auto* whole = std::get_if<std::int64_t>(&*value)) integers.push_back(*whole);
   }
+  if (!integers.empty() && integers.size() == numbers.size()) return integers;
   return numbers;
 }
 
@@ -112,7 +115,7 @@ Value parse_value(std::string_view text) {
 Parameters load_parameters(const std::string& path) {
   Parameters parameters;
   for (const TomlEntry& entry : parse_toml(read_toml_file(path), path)) {
-    parameters[entry.key] = to_parameter(entry.value);
+    parameters[entry.key] = as_floats(entry.value);
   }
   return with_numbers_unquoted(std::move(parameters));
 }

@@ -7,6 +7,8 @@
 #include <locale>
 #include <sstream>
 
+#include "alula/errors.h"
+
 namespace alula {
 namespace {
 
@@ -30,22 +32,33 @@ std::string toml_float(double number) {
   return number == 0 && std::signbit(number) ? "-0.0" : fmt::format("{}", number);
 }
 
-}  // namespace
-
-Parameter to_parameter(const Value& value) {
-  return std::visit(
-      []<class T>(const T& held) -> Parameter {
-        if constexpr (std::is_same_v<T, std::int64_t>) {
-          return static_cast<double>(held);
-        } else {
-          return held;
-        }
-      },
-      value);
+template <class T, class Write>
+std::string toml_list(const std::vector<T>& numbers, const Write& write) {
+  std::string list;
+  for (const T number : numbers) list.append(list.empty() ? "" : ", ").append(write(number));
+  return "[" + list + "]";
 }
 
-Value from_parameter(const Parameter& parameter) {
-  return std::visit([](const auto& held) { return Value(held); }, parameter);
+}  // namespace
+
+Value as_floats(Value value) {
+  if (const auto* whole = std::get_if<std::int64_t>(&value)) return static_cast<double>(*whole);
+  if (const auto* list = std::get_if<std::vector<std::int64_t>>(&value)) {
+    return std::vector<double>(list->begin(), list->end());
+  }
+  return value;
+}
+
+double as_number(const Parameter& value) {
+  const Value floats = as_floats(value);
+  if (const auto* number = std::get_if<double>(&floats)) return *number;
+  throw ConfigError("the parameter must be a number, not " + to_toml(value));
+}
+
+std::vector<double> as_numbers(const Parameter& value) {
+  const Value floats = as_floats(value);
+  if (const auto* list = std::get_if<std::vector<double>>(&floats)) return *list;
+  throw ConfigError("the parameter must be a list of numbers, not " + to_toml(value));
 }
 
 std::string to_toml(const Value& value) {
@@ -53,12 +66,23 @@ std::string to_toml(const Value& value) {
   if (const auto* whole = std::get_if<std::int64_t>(&value)) return std::to_string(*whole);
   if (const auto* number = std::get_if<double>(&value)) return toml_float(*number);
   if (const auto* text = std::get_if<std::string>(&value)) return toml_string(*text);
-  std::string list;
-  for (const double number : std::get<std::vector<double>>(value)) {
-    if (!list.empty()) list += ", ";
-    list += toml_float(number);
+  if (const auto* list = std::get_if<std::vector<double>>(&value)) {
+    return toml_list(*list, toml_float);
   }
-  return "[" + list + "]";
+  return toml_list(std::get<std::vector<std::int64_t>>(value),
+                   [](std::int64_t whole) { return std::to_string(whole); });
+}
+
+std::string to_typed_toml(const Value& value) {
+  const auto write = [](double number) { return marked_as_float(toml_float(number)); };
+  if (const auto* number = std::get_if<double>(&value)) return write(*number);
+  if (const auto* list = std::get_if<std::vector<double>>(&value)) return toml_list(*list, write);
+  return to_toml(value);
+}
+
+std::string marked_as_float(std::string number) {
+  if (number.find_first_not_of("-0123456789") == std::string::npos) number += ".0";
+  return number;
 }
 
 std::optional<Value> parse_number(std::string_view text) {
@@ -81,7 +105,7 @@ Parameters with_numbers_unquoted(Parameters parameters) {
   for (auto& [name, parameter] : parameters) {
     const auto* text = std::get_if<std::string>(&parameter);
     const std::optional<Value> number = text ? parse_number(*text) : std::nullopt;
-    if (number) parameter = to_parameter(*number);
+    if (number) parameter = as_floats(*number);
   }
   return parameters;
 }

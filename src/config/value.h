@@ -12,18 +12,24 @@
 namespace alula {
 
 /// What a user can write after `key =`. Layer widths are held as a list of doubles.
-using Value = std::variant<bool, std::int64_t, double, std::string, std::vector<double>>;
+using Value = Parameter;
 
-Parameter to_parameter(const Value& value);
-Value from_parameter(const Parameter& parameter);
+/// With integers as doubles, which is how keys' checks and built-in tasks take them.
+Value as_floats(Value value);
 
-/// The value as TOML that reads back exactly.
+/// The value as TOML that reads back exactly, but that a whole float reads back as an integer.
 std::string to_toml(const Value& value);
+
+/// As `to_toml`, but a float reads back as a float.
+std::string to_typed_toml(const Value& value);
+
+/// Adds ".0" to the text of a float that would read as an integer.
+std::string marked_as_float(std::string number);
 
 /// A decimal number that fills all of `text` but for spaces, whatever the locale.
 std::optional<Value> parse_number(std::string_view text);
 
-/// With each text that is a number replaced by that number.
+/// With each text that is a number replaced by that number, as a double.
 Parameters with_numbers_unquoted(Parameters parameters);
 
 /// Users' text for a message: in quotes, shortened, and without control characters.

@@ -66,6 +66,13 @@ std::optional<std::string> parse_json_string(std::string_view json) {
   return value.get<std::string>();
 }
 
+std::optional<std::int64_t> parse_json_integer(std::string_view json) {
+  const std::optional<Value> number =
+      parse_scalar(json).is_number() ? parse_number(json) : std::nullopt;
+  if (!number || !std::holds_alternative<std::int64_t>(*number)) return std::nullopt;
+  return std::get<std::int64_t>(*number);
+}
+
 }  // namespace
 
 std::string valid_utf8(std::string_view text) {
@@ -90,10 +97,14 @@ std::string json_number(double value) {
 }
 
 std::string json_parameter(const Parameter& value) {
-  if (const auto* number = std::get_if<double>(&value)) return json_number(*number);
+  const auto integer = [](std::int64_t whole) { return std::to_string(whole); };
+  const auto real = [](double number) { return marked_as_float(json_number(number)); };
+  if (const auto* whole = std::get_if<std::int64_t>(&value)) return integer(*whole);
+  if (const auto* number = std::get_if<double>(&value)) return real(*number);
   if (const auto* flag = std::get_if<bool>(&value)) return *flag ? "true" : "false";
   if (const auto* text = std::get_if<std::string>(&value)) return json_string(*text);
-  return json_list(std::get<std::vector<double>>(value), json_number);
+  if (const auto* list = std::get_if<std::vector<double>>(&value)) return json_list(*list, real);
+  return json_list(std::get<std::vector<std::int64_t>>(value), integer);
 }
 
 std::optional<std::vector<std::string>> parse_json_strings(std::string_view json) {
@@ -112,8 +123,11 @@ std::optional<double> parse_json_number(std::string_view json) {
 std::optional<Parameter> parse_json_parameter(std::string_view json) {
   if (json == "true" || json == "false") return Parameter(json == "true");
   if (json.starts_with('"')) return parse_json_string(json);
-  if (json.starts_with('[')) return parse_list(json, parse_json_number);
-  return parse_json_number(json);
+  if (const auto whole = parse_json_integer(json)) return *whole;
+  if (!json.starts_with('[')) return parse_json_number(json);
+  const auto integers = parse_list(json, parse_json_integer);
+  if (integers && !integers->empty()) return *integers;
+  return parse_list(json, parse_json_number);
 }
 
 }  // namespace alula

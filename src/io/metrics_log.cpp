@@ -51,6 +51,11 @@ std::string json_line(std::int64_t step, const std::map<std::string, double>& me
 
 }  // namespace
 
+bool has_lines_after(const std::string& lines_path, std::int64_t step) {
+  const std::string lines = read_if_present(lines_path);
+  return lines_up_to(lines, step).size() < lines.size();
+}
+
 MetricsLog::MetricsLog(const std::string& lines_path, const std::string& events_path,
                        std::int64_t last_step)
     : MetricsLog(lines_path, lines_up_to(read_if_present(lines_path), last_step), events_path,

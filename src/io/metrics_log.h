@@ -10,6 +10,9 @@ namespace alula {
 
 inline constexpr const char* kSecondsMetric = "time/seconds";
 
+/// Whether opening the log at `step` would cut anything off.
+bool has_lines_after(const std::string& lines_path, std::int64_t step);
+
 /// The same metrics twice: as lines of JSON, and as TensorBoard events.
 class MetricsLog {
  public:

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "alula/errors.h"
+#include "config/value.h"
 #include "core/suggest.h"
 
 namespace alula {
@@ -14,9 +15,10 @@ namespace {
 
 std::string show(const Parameter& value) {
   if (const auto* number = std::get_if<double>(&value)) return fmt::format("{}", *number);
+  if (const auto* whole = std::get_if<std::int64_t>(&value)) return std::to_string(*whole);
   if (const auto* flag = std::get_if<bool>(&value)) return *flag ? "true" : "false";
   if (const auto* text = std::get_if<std::string>(&value)) return '"' + *text + '"';
-  return fmt::format("[{}]", fmt::join(std::get<std::vector<double>>(value), ", "));
+  return fmt::format("[{}]", fmt::join(as_numbers(value), ", "));
 }
 
 std::string show(Bounds bounds) { return fmt::format("from {} to {}", bounds.low, bounds.high); }
@@ -38,7 +40,7 @@ void refuse_parameter(const std::string& key, const std::string& expected, const
 
 Parameter ParameterTable::lookup(const std::string& key, Parameter fallback) const {
   const auto found = given_.find(key);
-  return found == given_.end() ? std::move(fallback) : found->second;
+  return found == given_.end() ? std::move(fallback) : as_floats(found->second);
 }
 
 double ParameterTable::number(const std::string& key, double fallback, Bounds bounds,

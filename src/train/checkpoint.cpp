@@ -47,7 +47,8 @@ void require_all_used(const SafetensorsReader& file, const std::vector<StateArra
   }
 }
 
-void restore(const SafetensorsReader& file, Engine& engine) {
+/// Returns whether the environment's state was among what it restored.
+bool restore(const SafetensorsReader& file, Engine& engine) {
   StateList state;
   engine.list_state(state);
   std::vector<StateArray>& arrays = state.arrays();
@@ -57,6 +58,7 @@ void restore(const SafetensorsReader& file, Engine& engine) {
   require_all_used(file, arrays, restores_env);
   for (const StateArray& array : arrays) file.read_into(array);
   engine.finish_restoring(restores_env);
+  return restores_env;
 }
 
 std::optional<RunRecord> read_record(const SafetensorsReader& file, std::int64_t steps) {
@@ -106,14 +108,15 @@ void save_checkpoint(const Trainer& trainer, const std::string& path, const RunR
 Restored load_checkpoint(ByteSource source, std::unique_ptr<Env> env, Teacher teacher) {
   const SafetensorsReader file(std::move(source), kCheckpointFormat);
   Trainer trainer(build_engine(file, std::move(env), std::move(teacher)));
-  restore(file, trainer.engine());
+  const bool has_env_state = restore(file, trainer.engine());
   std::optional<RunRecord> record = read_record(file, trainer.steps());
-  return {std::move(trainer), std::move(record)};
+  return {std::move(trainer), std::move(record), has_env_state};
 }
 
 CheckpointSummary read_checkpoint_summary(const std::string& path) {
   const SafetensorsReader file(ByteSource::open(path), kCheckpointFormat);
-  return {read_config(file), file.flag("built_in_task"), read_env_metadata(file)};
+  return {read_config(file), file.flag("built_in_task"), read_env_metadata(file),
+          read_changed_parameters(file)};
 }
 
 void Trainer::save(const std::string& path) const {

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "alula/trainer.h"
 #include "io/file.h"
@@ -32,6 +33,7 @@ void save_checkpoint(const Trainer& trainer, const std::string& path, const RunR
 struct Restored {
   Trainer trainer;
   std::optional<RunRecord> record;
+  bool has_env_state;  // without it, the steps after the checkpoint cannot be repeated
 };
 
 /// Trainer::load, from any bytes.
@@ -42,6 +44,7 @@ struct CheckpointSummary {
   Config config;
   bool is_built_in_task = false;
   std::map<std::string, std::string> metadata;  // EnvSpec::metadata
+  std::vector<std::string> changed_parameters;
 };
 
 CheckpointSummary read_checkpoint_summary(const std::string& path);

@@ -19,6 +19,7 @@ namespace {
 constexpr std::string_view kActionLow = "setup.action_low";
 constexpr std::string_view kActionHigh = "setup.action_high";
 constexpr std::string_view kTeacher = "setup.teacher";
+constexpr const char* kChangedParameters = "changed_parameters";
 constexpr std::string_view kMetadataPrefix = "metadata.";
 
 struct Size {
@@ -135,6 +136,9 @@ Metadata describe_setup(const Engine& engine) {
                        {"built_in_task", json_parameter(engine.is_built_in_task())},
                        {"teacher", std::string(teacher_kind(engine))}};
   for (const auto& [name, member] : kSizes) metadata[name] = std::to_string(engine.spec().*member);
+  if (!engine.is_built_in_task() && !engine.changed_parameters().empty()) {
+    metadata[kChangedParameters] = json_strings(engine.changed_parameters());
+  }
   for (const auto& [key, value] : engine.spec().metadata) {
     metadata[std::string(kMetadataPrefix) + key] = value;
   }
@@ -163,12 +167,20 @@ std::map<std::string, std::string> read_env_metadata(const SafetensorsReader& fi
   return metadata;
 }
 
+std::vector<std::string> read_changed_parameters(const SafetensorsReader& file) {
+  if (!file.metadata().contains(kChangedParameters)) return {};
+  std::optional<std::vector<std::string>> keys = parse_json_strings(file.text(kChangedParameters));
+  if (!keys) file.fail_on_value(kChangedParameters);
+  return std::move(*keys);
+}
+
 std::unique_ptr<Engine> build_engine(const SafetensorsReader& file, std::unique_ptr<Env> env,
                                      Teacher teacher) {
   EngineParts parts;
   parts.config = read_config(file);
   parts.config.preset = false;
   parts.is_resumed = true;
+  parts.changed_parameters = read_changed_parameters(file);
   const Settings settings = make_settings(parts.config);
   if (env) {
     check_own_env(file, settings, *env);

@@ -19,6 +19,7 @@ void list_setup(const Engine& engine, std::string_view teacher_bytes, StateList&
 Config read_config(const SafetensorsReader& file);
 
 std::map<std::string, std::string> read_env_metadata(const SafetensorsReader& file);
+std::vector<std::string> read_changed_parameters(const SafetensorsReader& file);
 
 /// Throws ConfigError if `env` or `teacher` is missing or does not fit, and otherwise FileError.
 std::unique_ptr<Engine> build_engine(const SafetensorsReader& file, std::unique_ptr<Env> env,

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "algorithms/imitation.h"
 #include "algorithms/ppo.h"
 #include "algorithms/sac.h"
@@ -16,6 +18,7 @@
 #include "train/collector.h"
 #include "train/env_checks.h"
 #include "train/fine_tune.h"
+#include "train/run_folder.h"
 #include "train/sizing.h"
 
 namespace alula {
@@ -23,7 +26,7 @@ namespace {
 
 std::optional<Policy> load_if_named(const std::optional<std::string>& path) {
   if (!path || path->empty()) return std::nullopt;
-  return Policy::load(*path);
+  return load_policy(*path);
 }
 
 Config resolve_with(Config config, Env* own_env) {
@@ -71,6 +74,20 @@ std::unique_ptr<Algorithm> make_algorithm(Agent& agent, int imitation_envs) {
   return make_ppo(agent, imitation_envs);
 }
 
+std::string what_delays_updates(const Settings& settings, std::int64_t steps) {
+  if (settings.algorithm == "ppo") {
+    return fmt::format("'n_steps': a rollout is {} steps in each of {} environments",
+                       settings.n_steps, settings.n_envs);
+  }
+  if (steps <= settings.learning_starts) {
+    return fmt::format("'learning_starts', which is {}", settings.learning_starts);
+  }
+  if (steps <= std::min(settings.critic_learning_starts, settings.actor_learning_starts)) {
+    return "'critic_learning_starts' and 'actor_learning_starts'";
+  }
+  return fmt::format("'train_freq', which is {}", settings.train_freq);
+}
+
 }  // namespace
 
 struct Engine::Parts {
@@ -88,7 +105,9 @@ struct Engine::Parts {
   std::unique_ptr<ThreadPool> pool;
 };
 
-Engine::Engine(EngineParts parts) : is_built_in_task_(parts.env == nullptr) {
+Engine::Engine(EngineParts parts)
+    : is_built_in_task_(parts.env == nullptr),
+      changed_parameters_(std::move(parts.changed_parameters)) {
   kernels::use_simd_target_from_environment();
   std::optional<Policy> initial_policy;
   if (!parts.is_resumed) {
@@ -149,6 +168,14 @@ std::int64_t Engine::steps() const { return parts_->agent.steps; }
 const EnvSpec& Engine::spec() const { return parts_->env->spec(); }
 const std::optional<Policy>& Engine::teacher_policy() const { return parts_->teaching.policy(); }
 bool Engine::has_teacher() const { return parts_->teaching.has_teacher(); }
+
+std::string Engine::untrained_warning() const {
+  if (steps() < settings_.steps || parts_->algorithm->has_updated()) return {};
+  return fmt::format(
+      "no update was made in {} steps, so the policy has learnt nothing; train for longer, or "
+      "lower {}",
+      steps(), what_delays_updates(settings_, steps()));
+}
 
 Metrics Engine::take_metrics() {
   Metrics metrics = parts_->agent.stats.take();
@@ -212,6 +239,7 @@ void Engine::set_env_parameter(const std::string& key, const Parameter& value) {
   if (is_built_in_task_) changed = changed.resolved();
   parts_->env->set_parameter(key, value);
   config_.env = std::move(changed.env);
+  if (std::ranges::count(changed_parameters_, key) == 0) changed_parameters_.push_back(key);
 }
 
 void Engine::restart_episodes() { parts_->agent.wants_new_episodes = true; }

@@ -5,6 +5,8 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
+#include <vector>
 
 #include "alula/trainer.h"
 #include "config/settings.h"
@@ -19,6 +21,7 @@ struct EngineParts {
   /// Set by a checkpoint, which holds all it needs: the files that `config` names are not read.
   bool is_resumed = false;
   std::optional<Policy> teacher_policy;
+  std::vector<std::string> changed_parameters{};
 };
 
 /// The one training loop, behind Trainer. It collects a step or makes an update, whichever is due,
@@ -49,6 +52,12 @@ class Engine {
   const std::optional<Policy>& teacher_policy() const;
   bool has_teacher() const;  // a policy or a function
 
+  /// The keys that `set_env_parameter` has been given since the run began.
+  const std::vector<std::string>& changed_parameters() const { return changed_parameters_; }
+
+  /// What to tell the user if the run has reached its total without an update; else empty.
+  std::string untrained_warning() const;
+
   Metrics take_metrics();
   Policy policy() const;
   float value(std::span<const float> observation, std::span<const float> action) const;
@@ -67,6 +76,7 @@ class Engine {
   Config config_;
   Settings settings_;
   bool is_built_in_task_;
+  std::vector<std::string> changed_parameters_;
   std::int64_t goal_ = 0;
   std::unique_ptr<Parts> parts_;
 };

@@ -13,6 +13,14 @@
 namespace alula {
 namespace {
 
+void check_length(std::int64_t steps) {
+  constexpr std::int64_t kLongestEpisode = 1'000'000;
+  if (steps < kLongestEpisode) return;
+  throw ConfigError(
+      "an episode of the evaluation has not ended after a million steps; give the environment a "
+      "time limit, or train without evaluation by eval_episodes = 0");
+}
+
 /// Counts episodes. Instance i plays the episodes i, i + n, i + 2 n, … and no others.
 class Tally {
  public:
@@ -30,7 +38,10 @@ class Tally {
     if (episode >= result_.returns.size() || output.skipped[env] != 0) return;
     result_.returns[episode] += output.reward[env];
     result_.lengths[episode] += 1;
-    if (!output.has_ended(env)) return;
+    if (!output.has_ended(env)) {
+      check_length(result_.lengths[episode]);
+      return;
+    }
     terminated_ += output.terminated[env] != 0 ? 1 : 0;
     task_metrics_.add_episode(output, env);
     current_[env] += current_.size();

@@ -7,6 +7,7 @@
 #include "alula/policy.h"
 #include "policy/actor_arrays.h"
 #include "train/env_checks.h"
+#include "train/run_folder.h"
 
 namespace alula {
 namespace {
@@ -37,7 +38,7 @@ void adopt_architecture(const PolicyData& policy, Config& config) {
 
 Config with_initial_architecture(Config config) {
   const std::string path = config.initial_policy.value_or("");
-  if (!path.empty()) adopt_architecture(Policy::load(path).data(), config);
+  if (!path.empty()) adopt_architecture(load_policy(path).data(), config);
   return config;
 }
 

@@ -19,7 +19,8 @@
 
 // The checkpoint alone is the run. Whatever else the folder holds is cut back to it or written
 // again from it on resuming, so a kill may come between any two writes. The one exception is a new
-// total of steps, which holds from the moment that config.toml has it.
+// total of steps, which holds from the moment that config.toml has it. Where the steps after the
+// checkpoint cannot be repeated, what they left is first set aside.
 
 namespace alula {
 namespace {
@@ -38,6 +39,17 @@ void repair_file(const std::string& path, const std::string& bytes) {
   } else if (!fs::is_regular_file(path, ignored) || read_file(path) != bytes) {
     write_file(path, bytes, Durability::kCached);
   }
+}
+
+/// Whether cutting the folder back to its checkpoint would take anything away.
+bool is_ahead_of(const RunFolder& folder, const Trainer& trainer, const RunRecord& record) {
+  const auto differs = [&folder](std::string_view name, const std::string& bytes) {
+    std::error_code ignored;
+    return fs::is_regular_file(folder.file(name), ignored) && read_file(folder.file(name)) != bytes;
+  };
+  return has_lines_after(folder.file(kMetricsFile), record.logged_step) ||
+         differs(kBestPolicyFile, record.best_policy) ||
+         differs(kPolicyFile, policy_to_bytes(trainer.policy()));
 }
 
 std::string safe_in_a_path(std::string_view label) {
@@ -233,8 +245,9 @@ Run Run::start(const Config& config, const std::string& folder, RunParts parts) 
 
 Run Run::resume(const std::string& folder, std::optional<std::int64_t> steps, RunParts parts) {
   RunFolder opened = RunFolder::open(folder);
-  auto [trainer, stored] = load_checkpoint(ByteSource::open(path_in(folder, kCheckpointFile)),
-                                           std::move(parts.env), std::move(parts.teacher));
+  auto [trainer, stored, has_env_state] =
+      load_checkpoint(ByteSource::open(path_in(folder, kCheckpointFile)), std::move(parts.env),
+                      std::move(parts.teacher));
   RunRecord record = stored ? std::move(*stored) : RunRecord();
   if (!stored) record.logged_step = trainer.steps();  // Trainer::save wrote it
 
@@ -245,6 +258,7 @@ Run Run::resume(const std::string& folder, std::optional<std::int64_t> steps, Ru
     stated = trainer.config();
     stated->steps.reset();  // which has the file written
   }
+  if (!has_env_state && is_ahead_of(opened, trainer, record)) opened.set_results_aside();
   auto impl = std::make_unique<Impl>(std::move(opened), std::move(trainer), std::move(evaluator),
                                      std::move(record), std::move(*stated));
   impl->repair_files();

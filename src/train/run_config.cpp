@@ -32,6 +32,17 @@ std::optional<std::string> first_edited_key(const Config& stated, const Config& 
   return std::nullopt;
 }
 
+Config load_stated(const std::string& path) {
+  constexpr std::string_view kAdvice = "mend the file, or delete it to resume from the checkpoint";
+  try {
+    return Config::load(path);
+  } catch (const ConfigError& error) {
+    throw ConfigError(fmt::format("{}; {}", error.what(), kAdvice));
+  } catch (const FileError& error) {
+    throw FileError(fmt::format("{}; {}", error.what(), kAdvice));
+  }
+}
+
 void set_total(std::int64_t total, Engine& engine) {
   // A finished run may have overshot its total by part of a vector step.
   if (total == engine.settings().steps) return;
@@ -50,7 +61,7 @@ std::optional<Config> apply_run_config(const std::string& path, std::optional<st
   std::optional<Config> stated;
   std::error_code ignored;
   if (std::filesystem::exists(path, ignored)) {
-    stated = Config::load(path);
+    stated = load_stated(path);
     if (const auto key = first_edited_key(*stated, engine.config(), env_has_changed)) {
       throw ConfigError(fmt::format(
           "{}: {} differs from the checkpoint, and only 'steps' and 'threads' can change within a "

@@ -106,7 +106,9 @@ void require_no_links(const std::string& folder) {
 
 [[noreturn]] void throw_in_use(const std::string& path) {
   throw ConfigError(
-      fmt::format("{} is in use by a run that is still going; stop that first", path));
+      fmt::format("{} is in use by a run that is still going; stop that first, or in Python call "
+                  "close() on its agent",
+                  path));
 }
 
 }  // namespace
@@ -116,6 +118,18 @@ std::string path_in(const std::string& folder, std::string_view name) {
 }
 
 bool holds_run(const std::string& folder) { return is_present(path_in(folder, kCheckpointFile)); }
+
+Policy load_policy(const std::string& run_or_policy) {
+  std::error_code ignored;
+  if (!fs::is_directory(run_or_policy, ignored)) return Policy::load(run_or_policy);
+  const std::string file = path_in(run_or_policy, kPolicyFile);
+  if (!fs::exists(file, ignored)) {
+    throw FileError(fmt::format("{} holds no policy.safetensors; {}", run_or_policy,
+                                holds_run(run_or_policy) ? "'alula resume' continues this run"
+                                                         : "give a run folder or a policy file"));
+  }
+  return Policy::load(file);
+}
 
 RunFolder::RunFolder(const std::string& path, Descriptor lock)
     : path_(path),
@@ -153,6 +167,17 @@ RunFolder RunFolder::open(const std::string& path) {
   std::optional<Descriptor> lock = try_lock(path);
   if (!lock) throw_in_use(path);
   return {path, std::move(*lock)};
+}
+
+void RunFolder::set_results_aside() const {
+  std::string aside;
+  for (int number = 1; aside.empty() || is_present(aside); ++number) {
+    aside = file(fmt::format("interrupted-{}", number));
+  }
+  create_folder(aside);
+  for (const std::string_view name : {kPolicyFile, kBestPolicyFile, kMetricsFile, kEventsFile}) {
+    if (is_present(file(name))) write_file(path_in(aside, name), read_file(file(name)));
+  }
 }
 
 void RunFolder::refuse(const std::string& path) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "alula/policy.h"
 #include "io/file.h"
 
 namespace alula {
@@ -20,6 +21,9 @@ std::string path_in(const std::string& folder, std::string_view name);
 
 /// Whether `folder` has a checkpoint.
 bool holds_run(const std::string& folder);
+
+/// A policy file, or a run folder's latest policy. Throws FileError.
+Policy load_policy(const std::string& run_or_policy);
 
 /// The sole right to write a run's folder. The system takes it back from a process that is killed.
 class RunFolder {
@@ -41,6 +45,9 @@ class RunFolder {
 
   const std::string& path() const { return path_; }
   std::string file(std::string_view name) const { return path_in(absolute_path_, name); }
+
+  /// Copies the policies and metrics to the first free `interrupted-N` within the folder.
+  void set_results_aside() const;
 
  private:
   RunFolder(const std::string& path, Descriptor lock);

@@ -57,3 +57,8 @@ def test_a_stretched_schedule_is_announced(alula):
     alula.run("train", "tiny.toml", "--set", "lr_schedule=linear", "--out", "run")
     assert "stretched" in alula.run("resume", "run", "--steps", 700).stderr
     assert "stretched" not in alula.run("resume", "run").stderr
+
+
+def test_a_run_without_an_update_is_announced(alula):
+    assert "'learning_starts'" in alula.run("train", "tiny.toml", "--steps", 100).stderr
+    assert "no update" not in alula.run("train", "tiny.toml").stderr

@@ -190,6 +190,9 @@ TEST(Reading, AnyFiniteNumberAndAwkwardNamesSurviveARoundTrip) {
   config.task = "a\"b\\c\n[env]\x7f";
   config.env = {
       {"a", true}, {"a.b", 1.0}, {"", 2.0}, {"c..d", 3.0}, {"e f", std::vector<double>()}};
+  config.env["whole"] = 10;
+  config.env["integers"] = std::vector<std::int64_t>{1, 0};
+  config.env["floats"] = std::vector{1.0, 0.0};
   for (int i = 0; i < 1000; ++i) {
     const auto number = std::bit_cast<double>(random.bits());
     if (std::isnormal(number)) config.env["x." + std::to_string(i)] = number;

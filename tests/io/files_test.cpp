@@ -50,7 +50,8 @@ TEST(Protobuf, WritesEachWireType) {
 TEST(JsonText, ParametersSurvive) {
   for (const Parameter& value :
        std::vector<Parameter>{0.1, 1e300, -kInfinity, 5e-324, true, "true"s, "a\"[,\\\n\0é"s,
-                              std::vector<double>{}, std::vector<double>{1, kInfinity}}) {
+                              std::vector<double>{}, 3, 3.0, INT64_MAX, std::vector{1.0, 0.0},
+                              std::vector<std::int64_t>{1, 0}, std::vector<double>{1, kInfinity}}) {
     EXPECT_EQ(parse_json_parameter(json_parameter(value)), value) << json_parameter(value);
   }
   EXPECT_TRUE(std::signbit(parse_json_number(json_number(-0.0)).value_or(1)));

@@ -6,6 +6,7 @@ import io
 import json
 import sys
 import tomllib
+import warnings
 import weakref
 from pathlib import Path
 
@@ -104,6 +105,31 @@ def test_schedules_span_steps_if_set_and_otherwise_the_first_call():
         assert learn(agent, 200)[0]["critic_learning_rate"] == pytest.approx(5e-4, abs=3e-5)
 
 
+def test_many_short_calls_learn_with_a_presets_schedule():
+    agent = alula.SAC("pendulum", seed=1)
+    assert agent.config["lr_schedule"] in ("linear", "cosine")
+    with pytest.warns(UserWarning) as caught:
+        for _ in range(150):
+            agent.learn(100, progress=False)
+    assert 1 <= sum("stretched" in str(warning.message) for warning in caught) <= 3
+    assert alula.evaluate(agent.policy, episodes=20).mean_return > -500
+
+
+@pytest.mark.parametrize(("kind", "key"), [(alula.TD3, "learning_starts"), (alula.PPO, "n_steps")])
+def test_a_run_that_ends_without_an_update_says_so(kind, key):
+    agent = small(kind, Counter(), steps=10)
+    with warnings.catch_warnings(action="error"):
+        learn(agent, 5)
+        learn(small(kind, Counter()), 40)
+    with pytest.warns(UserWarning, match=f"no update.*'{key}'"):
+        learn(agent)
+
+
+def test_the_environment_as_a_keyword_is_explained():
+    with pytest.raises(ValueError, match="first and only positional"):
+        alula.SAC(env=Counter())
+
+
 def test_a_callback_reads_metrics_uses_the_agent_and_stops_it(tmp_path):
     steps = []
 
@@ -121,11 +147,14 @@ def test_a_callback_reads_metrics_uses_the_agent_and_stops_it(tmp_path):
     assert alula.load(tmp_path / "checkpoint.safetensors", Counter).steps == 90
 
 
+@pytest.mark.filterwarnings("ignore:'info_keys' names")
 def test_info_keys_become_metrics():
     for keys, expected in [(["time"], 2), ({"time": "sum"}, 6), ({"time": "last"}, 3)]:
         assert learn(small(alula.SAC, Counter, info_keys=keys), 30)[-1]["task/time"] == expected
     agent = small(alula.SAC, Counter, info_keys=["bonus", "absent"])
-    line = learn(agent, 30)[-1]
+    with pytest.warns(UserWarning, match="'info_keys' names") as caught:
+        line = learn(agent, 40)[-1]
+    assert ["'absent'" in str(warning.message) for warning in caught] == [True]
     assert line["task/bonus"] == 7 and "task/absent" not in line
     assert alula.evaluate(agent.policy, Counter, episodes=2).metrics == {"bonus": 7}
 
@@ -157,7 +186,24 @@ def test_a_changed_parameter_reaches_checkpoints_and_evaluation(task, key, tmp_p
     assert alula.evaluate(policy, episodes=1, parameters={key: 1}).mean_return == before
 
 
-def test_an_ids_parameters_reach_its_constructor_in_their_own_types():
+def test_an_environment_that_the_user_set_up_gets_only_changes(tmp_path):
+    own = Counter(length=5)
+    agent = small(alula.SAC, Counter, env={"length": 2, "reward": 2.0}, eval_env=own)
+    assert learn(agent, 40)[-1]["eval/mean_return"] == 5
+    agent.set_env_parameter("reward", 3.0)
+    assert learn(agent, 10)[-1]["eval/mean_return"] == 15
+
+    agent.save(tmp_path / "saved")
+    env, own = Counter(length=7), Counter(length=8)
+    loaded = alula.load(tmp_path / "saved", env, eval_env=own)
+    assert learn(loaded, 10)[-1]["eval/mean_return"] == 24
+    assert (env.length, env.reward) == (7, 3)
+    loaded.set_env_parameter("length", 2)
+    assert env.length == 2
+    assert learn(alula.load(tmp_path / "saved", Counter), 10)[-1]["episode_return"] == 6
+
+
+def test_an_ids_parameters_reach_its_constructor_in_their_own_types(tmp_path):
     received = {}
 
     def make(**keywords):
@@ -165,12 +211,23 @@ def test_an_ids_parameters_reach_its_constructor_in_their_own_types():
         return Counter(length=100)
 
     gymnasium.register("Keywords-v0", make)
-    given = {"skip": 5, "range": [0.5, 2], "names": ["a", "b"], "table": {"on": True}}
+    given = {"names": ["a", "b"], "range": [0.5, 2.0], "skip": 5, "table": {"on": True}}
+    given |= {"floats": [1.0, 0.0], "integers": [1, 0], "gain": 1.0, "big": 2**62 + 1}
     agent = small(alula.SAC, "Keywords-v0", env=given | {"max_episode_steps": 4})
-    assert received == given and isinstance(received["skip"], int)
-    assert learn(agent, 20)[-1]["episode_length"] == 4
+    assert learn(agent, 40)[-1]["episode_length"] == 4
+    agent.save(tmp_path / "agent")
+    agent.policy.save(tmp_path / "policy")
+    for use in (
+        lambda: None,
+        lambda: alula.load(tmp_path / "agent"),
+        lambda: alula.evaluate(alula.Policy.load(tmp_path / "policy"), episodes=1),
+    ):
+        use()
+        assert json.dumps(received, sort_keys=True) == json.dumps(given, sort_keys=True)
+        received.clear()
 
 
+@pytest.mark.filterwarnings("ignore:'info_keys' names")
 @pytest.mark.parametrize("kind", AGENTS)
 def test_loading_restores_all_but_a_python_environments_state(kind, tmp_path):
     agent = small(kind, Target, privileged_keys="secret", info_keys=["x"], steps=400)
@@ -185,7 +242,7 @@ def test_a_run_folder_holds_the_run_and_can_be_continued(tmp_path):
     folder = tmp_path / "run"
     with small(alula.SAC, Counter, run_folder=folder, steps=200, log_interval=50) as agent:
         lines = learn(agent, 100)
-        with pytest.raises(ValueError, match=r"in use|another"):
+        with pytest.raises(ValueError, match=r"in use.*close\(\)"):
             alula.load(folder, Counter)
     with alula.load(folder, Counter) as agent:
         lines += learn(agent)

@@ -1,5 +1,6 @@
 """The `alula` command that the package installs."""
 
+import importlib
 import json
 import os
 import signal
@@ -25,6 +26,7 @@ def fail(step, result):
 gymnasium.register("Target-v0", Target)
 gymnasium.register("Chatty-v0", lambda: Hooked(lambda *_: print("hello")))
 gymnasium.register("Broken-v0", lambda: Hooked(fail))
+gymnasium.register("Typed-v0", lambda **given: print(sorted(given.items())) or Target())
 """
 
 
@@ -60,11 +62,26 @@ def test_an_id_trains_resumes_and_evaluates_as_from_python(start, tmp_path):
 
 
 def test_a_run_from_python_keeps_its_privileged_keys(start, tmp_path):
+    # Python imports this at start-up, as a user's own launcher would.
+    (tmp_path / "sitecustomize.py").write_text("import my_envs")
+    importlib.import_module("my_envs")
     keywords = {"privileged_keys": ["secret"], "run_folder": tmp_path / "run"}
-    with small(alula.SAC, "my_envs:Target-v0", **keywords) as agent:
+    with small(alula.SAC, "Target-v0", **keywords) as agent:
         agent.learn(50, progress=False)
     assert finish(start("resume", "run", "--steps=60", "--json"))["steps"] == 60
     assert finish(start("eval", "run", "--episodes=2", "--json"))["mean_length"] == 1
+
+
+def test_parameters_keep_their_types_and_no_module_of_a_run_is_imported(start, tmp_path):
+    (tmp_path / "a.toml").write_text('task = "my_envs:Typed-v0"\nenv = {a = 1.0, b = [1, 0]}')
+    flags = [*FLAGS, "--steps=9", "--set=env.c=2", "--set=env.d=[1.0, 0.0]", "--out=run"]
+    errors = start("train", "a.toml", *flags).communicate(timeout=120)[1]
+    assert "[('a', 1.0), ('b', [1, 0]), ('c', 2), ('d', [1.0, 0.0])]" in errors
+
+    (tmp_path / "my_envs.py").write_text("open('imported', 'w').close()")
+    for command in ("eval", "resume"):
+        assert "alula.load" in finish(start(command, "run"), 2)
+    assert not (tmp_path / "imported").exists()
 
 
 @pytest.mark.parametrize("task", ["pendulum", "Pendulum-v1"])

@@ -180,3 +180,33 @@ def test_evaluation_checks_the_layout_but_can_do_without_privileged_keys():
     assert np.array_equal(full.returns, deployed.returns)
     with pytest.raises(ValueError, match=r"policy takes observation\['goal'\]"):
         alula.evaluate(policy, Counter)
+
+
+@pytest.mark.parametrize("kind", AGENTS)
+@pytest.mark.parametrize("normalize", [False, True])
+def test_arrays_and_properties_give_the_same_function_back(kind, normalize):
+    settings = {"actor_gru": [4], "activation": "elu", "normalize_observations": normalize}
+    policy = small(kind, "pendulum", **settings).learn(200, progress=False).policy
+    names = ("activation", "squash", "observation_clip", "previous_action")
+    built = alula.Policy.from_arrays(policy.to_arrays(), **{n: getattr(policy, n) for n in names})
+    state = other_state = None
+    for observation in ([1, 0, 0], [0, 1, 500], [1, 0, -2]):
+        action, state = policy.predict(observation, state)
+        other_action, other_state = built.predict(observation, other_state)
+        assert action == other_action
+
+
+def test_copies_of_a_policy_draw_different_noise():
+    pickled = pickle.dumps(small(alula.SAC, "pendulum").policy)
+    copies = [pickle.loads(pickled) for _ in range(2)]
+    first, second = (each.predict(np.zeros((9, 3)), deterministic=False)[0] for each in copies)
+    assert not np.array_equal(first, second)
+
+
+def test_a_run_folder_stands_for_its_policy(tmp_path):
+    with small(alula.PPO, "pendulum", run_folder=tmp_path / "run") as agent:
+        policy = agent.learn(200, progress=False).policy
+    student = small(
+        alula.PPO, "pendulum", initial_policy=tmp_path / "run", teacher=tmp_path / "run"
+    )
+    assert same_weights(student.policy, policy)

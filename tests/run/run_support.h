@@ -75,7 +75,7 @@ struct Slider {
   }
   void observe(std::span<float> row) const { std::fill(row.begin(), row.end(), position); }
   void set_parameter(const std::string& /*key*/, const Parameter& value) {
-    bonus = static_cast<float>(std::get<double>(value));
+    bonus = static_cast<float>(as_number(value));
   }
 };
 

@@ -4,6 +4,7 @@
 #include <sstream>
 #include <tuple>
 
+#include "alula/evaluate.h"
 #include "policy/policy_data.h"
 #include "run/run_support.h"
 
@@ -222,6 +223,53 @@ TEST_F(Folder, ACurriculumOnABuiltInTaskIsResumed) {
   EXPECT_TRUE(TrainingRun::resume(run).train());
   expect_same_run(run, other);
   EXPECT_EQ(Policy::load(run + "/policy.safetensors").data().env.at("g"), Parameter(3.0));
+}
+
+TEST(Parameters, AreNumbersHoweverTheyAreWritten) {
+  Config config = small_config("sac");
+  const std::string with_floats = checkpoint_bytes(Trainer(config));
+  config.env["wait_steps"] = 2;
+  EXPECT_TRUE(checkpoint_bytes(Trainer(config)) == with_floats);
+  EXPECT_EQ(as_number(2), 2.0);
+  EXPECT_THAT(as_numbers(std::vector<std::int64_t>{1, 0}), ElementsAre(1.0, 0.0));
+  EXPECT_THROW(as_number(true), ConfigError);
+  EXPECT_THROW(as_numbers(2.0), ConfigError);
+}
+
+TEST(Evaluation, RefusesAnEpisodeWithoutEnd) {
+  struct Endless : Slider {
+    static int time_limit() { return 1'000'001; }
+  };
+  const Trainer trainer(own_env_config("sac"), make_env(Slider{}, 3));
+  EXPECT_THAT(
+      error_of<ConfigError>([&] { evaluate(trainer.policy(), *make_env(Endless{}, 1), 1, 0); }),
+      testing::AllOf(HasSubstr("time limit"), HasSubstr("eval_episodes = 0")));
+}
+
+TEST_F(Folder, WhatCannotBeRepeatedIsSetAside) {
+  config = own_env_config("sac");
+  const auto parts = [] {
+    return RunParts{.env = make_env(Slider{}, 3),
+                    .make_evaluation_env = [] { return make_env(Slider{}, 2); }};
+  };
+  crash_at(500, TrainingRun::start(config, run, parts()));
+  fs::copy(run, other);
+  TrainingRun::resume(run, {}, parts());
+  for (const char* name :
+       {"best.safetensors", "policy.safetensors", "metrics.jsonl", "events.out.tfevents.alula"}) {
+    EXPECT_TRUE(have_same(name, run + "/interrupted-1", other)) << name;
+  }
+  TrainingRun::resume(run, {}, parts()).train();
+  TrainingRun::resume(run, {}, parts());
+  EXPECT_FALSE(fs::exists(run + "/interrupted-2"));
+}
+
+TEST_F(Folder, ADamagedConfigurationCanBeDeleted) {
+  TrainingRun::start(config, run).advance(30);
+  write_file(run + "/config.toml", "steps = [");
+  EXPECT_THAT(error_of<ConfigError>([&] { TrainingRun::resume(run); }), HasSubstr("delete it"));
+  fs::remove(run + "/config.toml");
+  EXPECT_EQ(TrainingRun::resume(run).trainer().steps(), 30);
 }
 
 TEST_F(Folder, AFailedRunKeepsItsLastCheckpoint) {

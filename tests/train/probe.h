@@ -109,7 +109,7 @@ class ProbeEnv final : public Env {
 
   void set_parameter(const std::string& key, const Parameter& value) override {
     if (key != "bonus") return Env::set_parameter(key, value);
-    bonus_ = static_cast<float>(std::get<double>(value));
+    bonus_ = static_cast<float>(as_number(value));
   }
 
   void list_state(StateList& state) override {
