@@ -2,6 +2,7 @@
 
 #include <sys/wait.h>
 
+#include <latch>
 #include <limits>
 #include <set>
 
@@ -158,7 +159,14 @@ TEST(Fork, AChildTrainsOnWithoutItsParentsThreads) {
 #endif
   const Config config = configure("sac", "threads=2");
   const std::vector<double> expected = weights_of(trained(config, {}, 100));
-  std::optional<Trainer> trainer = trained(config, {}, 50);
+  std::optional<Trainer> trainer = trained(config, {}, 0);
+  // A thread that is still starting may hold AddressSanitizer's malloc lock, which a fork leaves
+  // locked for ever. Once all have met, all have started.
+  trainer->advance(50, [] {
+    std::latch everyone(team_size());
+    parallel_for(team_size(), [&](int) { everyone.arrive_and_wait(); });
+    return false;
+  });
   const pid_t child = fork();
   ASSERT_GE(child, 0);
   if (child == 0) {
