@@ -34,6 +34,8 @@ if(ALULA_SANITIZE)
   add_compile_options(-fsanitize=${ALULA_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${ALULA_SANITIZE})
+  # Instrumented std::variant and std::optional set it off falsely; the plain build still has it.
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 endif()
 
 file(GLOB_RECURSE embedded_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
