@@ -48,6 +48,13 @@ class Case:
         )
 
 
+def without_memory(case: Case) -> Case:
+    settings = ["actor_gru=[]", "critic_gru=[]"]
+    if case.algorithm != "ppo":  # Their presets count windows, of about 32 transitions.
+        settings.append("batch_size=256")
+    return replace(case, needed=0, settings=tuple(settings), variant="no-memory")
+
+
 INF = float("inf")
 PRECISE = {"terminated_share": 0.01, "rms_error_m": 0.05, "action_change": 0.05}
 AIRBORNE = {"terminated_share": 0.02, "rms_error_m": 0.10}
@@ -71,10 +78,7 @@ GROUPS = {
         ),
     ],
     "memory": MEMORY,
-    "no-memory": [
-        replace(case, needed=0, settings=("actor_gru=[]", "critic_gru=[]"), variant="no-memory")
-        for case in MEMORY
-    ],
+    "no-memory": list(map(without_memory, MEMORY)),
     "flight": [
         Case("quadrotor", "ppo", 4, 5, 10, at_most=PRECISE),
         Case("quadrotor", "sac", 4, 5, 60, at_most=AIRBORNE),
