@@ -6,6 +6,7 @@ option(ALULA_BUILD_PROGRAM "Build the command-line program" ON)
 option(ALULA_BUILD_PYTHON "Build the Python package, which includes the program" OFF)
 option(ALULA_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(ALULA_INSTALL "Install the library, its headers and the program" ${PROJECT_IS_TOP_LEVEL})
+option(ALULA_BLAS "Link a CBLAS, for the key blas; BLA_VENDOR picks one" OFF)
 option(ALULA_FUZZ "Build the libFuzzer targets; see fuzz/run" OFF)
 option(ALULA_WERROR "Treat warnings as errors" OFF)
 set(ALULA_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
@@ -63,6 +64,10 @@ target_include_directories(alula
   PRIVATE src)
 target_link_libraries(alula PRIVATE hwy::hwy fmt::fmt tomlplusplus::tomlplusplus
                       $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> Threads::Threads)
+
+if(ALULA_BLAS)
+  include(cmake/blas.cmake)
+endif()
 
 if(ALULA_BUILD_PROGRAM OR ALULA_BUILD_PYTHON)
   add_subdirectory(cli)

@@ -6,6 +6,8 @@
 #include "alula/version.h"
 #include "command.h"
 #include "core/machine.h"
+#include "kernels/bf16.h"
+#include "kernels/blas.h"
 #include "kernels/target.h"
 #include "output.h"
 
@@ -16,6 +18,9 @@ int show_info(const Arguments& arguments, const Hooks& hooks) {
   std::vector<std::string> targets = kernels::simd_targets();
   std::vector<std::string> features;
   if (hooks.make_env) features.emplace_back("gymnasium");
+  if (kernels::has_blas()) features.emplace_back("blas");
+  kernels::use_simd_target_from_environment();
+  if (kernels::has_native_bf16()) features.emplace_back("bf16");
 
   if (!arguments.has("--json")) {
     print_table(

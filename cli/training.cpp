@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <chrono>
+#include <numeric>
 
 #include "output.h"
 #include "progress.h"
@@ -42,17 +43,31 @@ void report_text(const Run& run, double seconds) {
                          seconds, mean ? fmt::format(", mean return {:.5g}", *mean) : ""));
 }
 
+void report_stages(const StageTimes::Seconds& stages, double seconds) {
+  const auto show = [&](const char* name, double part) {
+    note(fmt::format("{:<12}{:9.3f} s{:5.0f}%", name, part, 100 * part / seconds));
+  };
+  for (std::size_t i = 0; i < stages.size(); ++i) show(kStageNames.at(i), stages.at(i));
+  show("other", seconds - std::accumulate(stages.begin(), stages.end(), 0.0));
+}
+
+void warn(const std::string& warning) {
+  if (!warning.empty()) note("Warning: " + warning);
+}
+
 }  // namespace
 
 Option quiet_option() { return {"--quiet", "", "Show no progress"}; }
 
 int train_and_report(Run& run, const Arguments& arguments) {
+  const Engine& engine = run.trainer().engine();
+  warn(engine.precision_warning());
   const auto start = std::chrono::steady_clock::now();
   const bool is_finished = arguments.has("--quiet") ? run.train({.should_stop = is_stop_requested})
                                                     : train_with_progress(run);
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-  const std::string warning = run.trainer().engine().untrained_warning();
-  if (!warning.empty()) note("Warning: " + warning);
+  warn(engine.untrained_warning());
+  if (engine.settings().profile) report_stages(engine.stage_times().seconds(), elapsed.count());
   if (arguments.has("--json")) {
     report_json(run, elapsed.count());
   } else {

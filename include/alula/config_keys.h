@@ -19,6 +19,12 @@ ALULA_KEY(int, n_envs, kAll, by_algorithm(1, 1, 8), between(1, 1 << 20),
           "Environments that step together.")
 ALULA_KEY(int, threads, kAll, 0, between(0, 256),
           "Threads to use; 0 chooses from the sizes. The result does not depend on it.")
+ALULA_KEY(std::string, precision, kAll, "fp32", one_of("fp32", "bf16"),
+          "What wide layers multiply in while training. Without native bf16, a CPU runs fp32.")
+ALULA_KEY(bool, blas, kAll, false, any(),
+          "Multiply wide layers with the CBLAS that Alula was built with.")
+ALULA_KEY(bool, profile, kAll, false, any(),
+          "Log the seconds that each stage of training takes.")
 ALULA_KEY(std::string, initial_policy, kAll, "", any(),
           "A policy file or run folder whose weights and normaliser the actor starts from.")
 ALULA_KEY(std::int64_t, log_interval, kAll, 0, at_least(0),

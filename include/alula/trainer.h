@@ -62,6 +62,9 @@ class Trainer {
   /// The resolved configuration, which repeats this run.
   const Config& config() const;
 
+  /// The precision in use: "fp32" where the configuration asks for "bf16" and the CPU lacks it.
+  const std::string& precision() const;
+
   /// The critic's estimate, in the task's reward units, for one raw observation (the privileged one
   /// if there is one). SAC and TD3 also need an action; a GRU is at the start of an episode.
   float value(std::span<const float> observation, std::span<const float> action = {}) const;

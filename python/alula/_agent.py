@@ -178,6 +178,8 @@ class Agent:
         if not all(map(callable, callbacks)):
             raise TypeError(f"a callback must be a function of (agent, metrics), not {callback!r}")
         with native_work(), self._use(from_callback=False) as setup:
+            if warning := setup.native.precision_warning():
+                warnings.warn(warning, stacklevel=2)
             goal = self._plan(setup, count)
             bar = Progress(self._steps, goal) if progress and sys.stderr else None
             with unwinding_on_sigterm() if self._run_folder else nullcontext():

@@ -117,6 +117,8 @@ void bind_training(nb::module_& module) {
       .def("policy", [](Training& self) { return self.trainer().policy(); })
       .def("untrained_warning",
            [](Training& self) { return self.trainer().engine().untrained_warning(); })
+      .def("precision_warning",
+           [](Training& self) { return self.trainer().engine().precision_warning(); })
       .def("goal_after",
            [](Training& self, std::int64_t steps) {
              return self.trainer().engine().goal_after(steps);

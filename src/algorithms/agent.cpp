@@ -17,6 +17,11 @@ Activation activation_named(const std::string& name) {
   return find_activation(name).value_or(Activation::kNone);
 }
 
+Multiplier multiplier_of(const Settings& settings) {
+  if (settings.blas) return Multiplier::kBlas;
+  return settings.precision == "bf16" ? Multiplier::kBf16 : Multiplier::kFp32;
+}
+
 AdamOptions adam_options(const Settings& settings, const char* subject, double beta1, double beta2,
                          double epsilon) {
   return {subject,
@@ -51,6 +56,7 @@ NetworkShape actor_shape(const Settings& settings, const Problem& problem) {
       .outputs = (settings.algorithm == "sac" ? 2 : 1) * problem.action,
       .activation = activation_named(settings.actor_activation),
       .log_std_size = settings.algorithm == "ppo" ? problem.action : 0,
+      .multiplier = multiplier_of(settings),
   };
 }
 
@@ -65,6 +71,7 @@ NetworkShape critic_shape(const Settings& settings, const Problem& problem) {
       .outputs = 1,
       .activation = activation_named(settings.critic_activation),
       .layer_norm = settings.critic_layer_norm,
+      .multiplier = multiplier_of(settings),
   };
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/stage_times.h"
 #include "kernels/elementwise.h"
 
 namespace alula {
@@ -79,6 +80,7 @@ void OffPolicy::record(const Transition& transition) {
 void OffPolicy::update_from(Draws& draws) {
   Turn turn{{}, nullptr, draws, updates_ + 1};
   const auto refill = [&](Batch& batch) {
+    const InStage sampling(Stage::kSampling);
     draws.batch(batch);
     batch.encode(agent_);
   };
@@ -90,6 +92,7 @@ void OffPolicy::update_from(Draws& draws) {
     if (!settings_.shared_batch || turn.critic_batches.empty()) refill(batches_.back());
     turn.actor_batch = &batches_.back();
   }
+  const InStage actor(Stage::kActor);  // all of it but what the critics claim
   learn(turn);
   ++updates_;
   pending_updates_ = std::max(0, pending_updates_ - 1);

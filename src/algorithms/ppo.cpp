@@ -9,6 +9,7 @@
 #include "algorithms/rollout_runner.h"
 #include "algorithms/surrogate.h"
 #include "core/parallel.h"
+#include "core/stage_times.h"
 #include "kernels/elementwise.h"
 #include "nn/action_bounds.h"
 
@@ -96,8 +97,10 @@ class Ppo final : public Algorithm {
 
   /// One minibatch.
   void update() override {
+    const InStage sampling(Stage::kSampling);
     if (minibatch_ == 0 && settings_.shuffle) minibatches_.shuffle(shuffling_);
     minibatches_.select(minibatch_);
+    const InStage critics(Stage::kCritics);
     side_by_side([&] { improve_actor(); }, [&] { fit_critic(); });
     ++updates_;
     if (++minibatch_ < minibatches_.count()) return;
@@ -163,6 +166,7 @@ class Ppo final : public Algorithm {
   }
 
   void improve_actor() {
+    const InStage actor(Stage::kActor);
     if (iteration_ < settings_.actor_warmup_iterations || minibatches_.samples().empty()) return;
     const ConstMatrix mean = actor_run_.forward_minibatch();
     const Matrix d_mean = actor_run_.d_output();

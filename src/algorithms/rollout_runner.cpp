@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/stage_times.h"
+
 namespace alula {
 
 RolloutRunner::RolloutRunner(const Network& network, const InputEncoder& encoder,
@@ -31,7 +33,10 @@ ConstMatrix RolloutRunner::forward_step(int step, const View& view) {
 }
 
 ConstMatrix RolloutRunner::forward_minibatch() {
-  minibatches_.gather(recorded_, inputs_);
+  {
+    const InStage sampling(Stage::kSampling);
+    minibatches_.gather(recorded_, inputs_);
+  }
   fill(d_output(), 0);
   const Sequences chunks{inputs_.input.top(d_output().rows), minibatches_.chunk_length(),
                          inputs_.starts,

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "core/parallel.h"
+#include "core/stage_times.h"
 
 namespace alula {
 
@@ -23,6 +24,7 @@ TwinCritics::TwinCritics(Agent& agent, const Batch& example, int max_size)
       dq_da_(max_size * example.steps(), agent.problem.action) {}
 
 std::span<const float> TwinCritics::next_values(const Batch& batch, ConstMatrix next_action) {
+  const InStage critics(Stage::kCritics);
   parallel_for(2, [&](int i) {
     Twin& twin = twins_[i];
     twin.result = twin.target.forward(batch.critic_next(), twin.pass, next_action);
@@ -36,6 +38,7 @@ std::span<const float> TwinCritics::next_values(const Batch& batch, ConstMatrix 
 }
 
 void TwinCritics::fit(const Batch& first, const Batch& second) {
+  const InStage critics(Stage::kCritics);
   const double learning_rate = agent_.scheduled(agent_.settings.critic_learning_rate);
   parallel_for(2, [&](int i) { twins_[i].fit(i == 0 ? first : second, learning_rate); });
   for (const Twin& twin : twins_) {
@@ -65,6 +68,7 @@ void TwinCritics::Twin::fit(const Batch& batch, double learning_rate) {
 }
 
 TwinCritics::Verdict TwinCritics::judge(const Batch& batch, ConstMatrix action, Judge judge) {
+  const InStage critics(Stage::kCritics);
   const int judges = judge == Judge::kFirst ? 1 : 2;
   parallel_for(judges, [&](int i) {
     Twin& twin = twins_[i];
@@ -101,6 +105,7 @@ TwinCritics::Verdict TwinCritics::judge(const Batch& batch, ConstMatrix action, 
 }
 
 void TwinCritics::track(double tau) {
+  const InStage critics(Stage::kCritics);
   parallel_for(2, [&](int i) { twins_[i].target.track(twins_[i].network, tau); });
 }
 

@@ -35,6 +35,9 @@ Config over_preset(std::string_view task, const Config& config) {
 
 void check_combinations(const Settings& settings) {
   const bool is_ppo = settings.algorithm == "ppo";
+  if (settings.blas && settings.precision != "fp32") {
+    throw ConfigError("'blas' multiplies in fp32; switch it off, or leave 'precision' at fp32");
+  }
   if (settings.lr_schedule == "kl" && !is_ppo) {
     throw ConfigError(
         fmt::format("'lr_schedule' can be kl only for ppo; use constant, linear or "

@@ -4,6 +4,8 @@
 #include <array>
 
 #include "core/parallel.h"
+#include "kernels/bf16.h"
+#include "kernels/blas.h"
 #include "kernels/product.h"
 
 namespace alula::kernels {
@@ -11,21 +13,29 @@ namespace {
 
 Operand operand(ConstMatrix matrix) { return {matrix.data, matrix.stride, 1}; }
 
+/// Narrow layers gain nothing from another multiplier, and outputs and small inputs keep all bits.
+Multiplier for_layer(Multiplier asked, ConstMatrix weights) {
+  constexpr int kLeastWidth = 32;
+  return std::min(weights.rows, weights.cols) < kLeastWidth ? Multiplier::kFp32 : asked;
+}
+
 /// Splits by rows of the result, where each share is worth a hand-over.
-void multiply_shared(const Product& product) {
+void multiply_shared(const Product& product, Multiplier by) {
   constexpr int kRowGrain = 12;  // whole register tiles
 
+  if (by == Multiplier::kBlas) return multiply_with_blas(product);  // a split could change its bits
+  const auto multiply_part = by == Multiplier::kBf16 ? multiply_bf16 : multiply;
   const std::size_t work = product.c.size() * product.depth;
-  if (work < 2 * kMultiplyAddsPerShare) return multiply(product);
+  if (work < 2 * kMultiplyAddsPerShare) return multiply_part(product);
   const int grains = product.c.rows / kRowGrain;
   const auto shares = static_cast<int>(
       std::min<std::size_t>(std::min(team_size(), grains), work / kMultiplyAddsPerShare));
-  if (shares < 2) return multiply(product);
+  if (shares < 2) return multiply_part(product);
   parallel_for(shares, [&](int share) {
     const int begin = grains * share / shares * kRowGrain;
     const int end =
         share + 1 == shares ? product.c.rows : grains * (share + 1) / shares * kRowGrain;
-    multiply(product.block(begin, end - begin, 0, product.c.cols));
+    multiply_part(product.block(begin, end - begin, 0, product.c.cols));
   });
 }
 
@@ -50,34 +60,36 @@ void narrow_weight_gradient(ConstMatrix x, ConstMatrix dy, Matrix dw, float* dbi
 
 }  // namespace
 
-void dense_forward(ConstMatrix x, ConstMatrix w, const float* bias, Activation f, Matrix y) {
+void dense_forward(ConstMatrix x, ConstMatrix w, const float* bias, Activation f, Matrix y,
+                   Multiplier by) {
   assert(x.cols == w.rows && y.rows == x.rows && y.cols == w.cols);
-  multiply_shared({operand(x), operand(w), x.cols, y, bias, 0, f});
+  multiply_shared({operand(x), operand(w), x.cols, y, bias, 0, f}, for_layer(by, w));
 }
 
-void dense_input_gradient(ConstMatrix dy, ConstMatrix w, Activation f, ConstMatrix saved,
-                          Matrix dx) {
+void dense_input_gradient(ConstMatrix dy, ConstMatrix w, Activation f, ConstMatrix saved, Matrix dx,
+                          Multiplier by) {
   assert(dy.cols == w.cols && dx.rows == dy.rows && dx.cols == w.rows);
   assert(f == Activation::kNone || (saved.rows >= dx.rows && saved.cols == dx.cols));
   multiply_shared(
-      {operand(dy), operand(w).transposed(), dy.cols, dx, nullptr, 0, f, saved.data, saved.stride});
+      {operand(dy), operand(w).transposed(), dy.cols, dx, nullptr, 0, f, saved.data, saved.stride},
+      for_layer(by, w));
 }
 
-void dense_weight_gradient(ConstMatrix x, ConstMatrix dy, Matrix dw, float* dbias) {
+void dense_weight_gradient(ConstMatrix x, ConstMatrix dy, Matrix dw, float* dbias, Multiplier by) {
   assert(x.rows == dy.rows && dw.rows == x.cols && dw.cols == dy.cols);
   if (dy.rows == 0) {
     fill(dw, 0);
     return fill({dbias, 1, dy.cols}, 0);
   }
   if (dy.cols <= kFewOutputs) return narrow_weight_gradient(x, dy, dw, dbias);
-  multiply_shared({operand(x).transposed(), operand(dy), x.rows, dw});
+  multiply_shared({operand(x).transposed(), operand(dy), x.rows, dw}, for_layer(by, dw));
   constexpr float kOne = 1;
   multiply({{&kOne, 0, 0}, operand(dy), dy.rows, Matrix(dbias, 1, dy.cols)});
 }
 
-void add_product(ConstMatrix a, ConstMatrix b, Matrix c) {
+void add_product(ConstMatrix a, ConstMatrix b, Matrix c, Multiplier by) {
   assert(a.cols == b.rows && c.rows == a.rows && c.cols == b.cols);
-  multiply_shared({operand(a), operand(b), a.cols, c, c.data, c.stride});
+  multiply_shared({operand(a), operand(b), a.cols, c, c.data, c.stride}, for_layer(by, b));
 }
 
 }  // namespace alula::kernels

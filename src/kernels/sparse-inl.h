@@ -55,7 +55,7 @@ HWY_NOINLINE HWY_FLATTEN inline void multiply_sparse_strip(const Product& p,
     const float* a = p.a.at(row, 0);
     for (std::uint64_t rest = nonzeros[row]; rest != 0; rest &= rest - 1) {
       const std::ptrdiff_t k = __builtin_ctzll(rest);
-      add_multiple(a[k], p.b.data + k * kSparseCols, sums[0]);
+      add_multiple<MulAdd>(a[k], p.b.data + k * kSparseCols, sums[0]);
     }
     finish_tile(p, row, sums);
   }

@@ -18,6 +18,11 @@ inline constexpr int kTileRows = 6;
 inline constexpr int kTileVectors = HWY_ARCH_ARM_A64 || kLanes == 16 ? 4 : 2;
 inline constexpr int kWideVectors = 8;  // for a single row, enough sums to hide the latency
 
+/// What a tile repeats. bf16.cpp has another, for lanes that hold two numbers.
+struct MulAdd {
+  HWY_INLINE static Vec apply(Vec a, Vec b, Vec sum) { return hn::MulAdd(a, b, sum); }
+};
+
 // In all that follows b's rows are contiguous, `start` is not null, and f is ReLU or none.
 
 template <int kRows, int kVectors>
@@ -31,12 +36,12 @@ HWY_INLINE void start_tile(const Product& p, int row, Vec (&sums)[kRows][kVector
 }
 
 /// sums += factor · (a row of b)
-template <int kVectors>
+template <class Step, int kVectors>
 HWY_INLINE void add_multiple(float factor, const float* b, Vec (&sums)[kVectors]) {
   const Vec factors = splat(factor);
   HWY_UNROLL(8)
   for (std::ptrdiff_t v = 0; v < kVectors; ++v) {
-    sums[v] = hn::MulAdd(factors, AllLanes::load(b + v * kLanes), sums[v]);
+    sums[v] = Step::apply(factors, AllLanes::load(b + v * kLanes), sums[v]);
   }
 }
 
@@ -67,7 +72,7 @@ HWY_INLINE void finish_tile(const Product& p, int row, const Vec (&sums)[kRows][
 }
 
 /// kRows × kVectors of c, from `row` on.
-template <int kRows, int kVectors>
+template <class Step, int kRows, int kVectors>
 HWY_INLINE void multiply_tile(const Product& p, int row) {
   Vec sums[kRows][kVectors];
   start_tile(p, row, sums);
@@ -76,41 +81,41 @@ HWY_INLINE void multiply_tile(const Product& p, int row) {
   int remaining = p.depth;
   do {
     HWY_UNROLL(8)
-    for (int r = 0; r < kRows; ++r) add_multiple(a[r * p.a.row_step], b, sums[r]);
+    for (int r = 0; r < kRows; ++r) add_multiple<Step>(a[r * p.a.row_step], b, sums[r]);
     a += p.a.col_step;
     b += p.b.row_step;
   } while (--remaining > 0);
   finish_tile(p, row, sums);
 }
 
-template <int kRows, int kVectors>
+template <class Step, int kRows, int kVectors>
 HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const Product& product, int begin, int end) {
-  for (int row = begin; row < end; row += kRows) multiply_tile<kRows, kVectors>(product, row);
+  for (int row = begin; row < end; row += kRows) multiply_tile<Step, kRows, kVectors>(product, row);
 }
 
 /// All rows of a product that is kVectors wide.
-template <int kVectors>
+template <class Step, int kVectors>
 void multiply_strip(const Product& p) {
   const int rows = p.c.rows;
   // Tiles of one or two rows wait on latency, so end with 4 + 3 or 4 + 4 instead.
   int rest = rows % kTileRows;
   if ((rest == 1 || rest == 2) && rows > kTileRows) rest += kTileRows;
-  if (rows > rest) multiply_tiles<kTileRows, kVectors>(p, 0, rows - rest);
+  if (rows > rest) multiply_tiles<Step, kTileRows, kVectors>(p, 0, rows - rest);
   if (rest > kTileRows) {
-    multiply_tiles<4, kVectors>(p, rows - rest, rows - rest + 4);
+    multiply_tiles<Step, 4, kVectors>(p, rows - rest, rows - rest + 4);
     rest -= 4;
   }
   switch (rest) {
     case 5:
-      return multiply_tiles<5, kVectors>(p, rows - rest, rows);
+      return multiply_tiles<Step, 5, kVectors>(p, rows - rest, rows);
     case 4:
-      return multiply_tiles<4, kVectors>(p, rows - rest, rows);
+      return multiply_tiles<Step, 4, kVectors>(p, rows - rest, rows);
     case 3:
-      return multiply_tiles<3, kVectors>(p, rows - rest, rows);
+      return multiply_tiles<Step, 3, kVectors>(p, rows - rest, rows);
     case 2:
-      return multiply_tiles<2, kVectors>(p, rows - rest, rows);
+      return multiply_tiles<Step, 2, kVectors>(p, rows - rest, rows);
     case 1:
-      return multiply_tiles<1, kVectors>(p, rows - rest, rows);
+      return multiply_tiles<Step, 1, kVectors>(p, rows - rest, rows);
     default:
       return;
   }

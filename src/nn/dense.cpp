@@ -45,13 +45,13 @@ ConstMatrix Dense::forward(const float* parameters, ConstMatrix x, Pass& pass) c
   const Matrix y = pass.output.top(x.rows);
   const bool keeps_input = slope_needs_input(options_.f);
   if (!options_.layer_norm && !keeps_input) {
-    kernels::dense_forward(x, weight, bias, options_.f, y);
+    kernels::dense_forward(x, weight, bias, options_.f, y, options_.multiplier);
     return y;
   }
 
   const Matrix z = keeps_input ? pass.pre_activation.top(x.rows) : y;
   const Matrix linear = options_.layer_norm ? pass.standardized.top(x.rows) : z;
-  kernels::dense_forward(x, weight, bias, Activation::kNone, linear);
+  kernels::dense_forward(x, weight, bias, Activation::kNone, linear, options_.multiplier);
   if (options_.layer_norm) {
     kernels::layer_norm_forward(linear, norm_gain_.in(parameters).data,
                                 norm_bias_.in(parameters).data, pass.inverse_std.data(), z);
@@ -74,12 +74,12 @@ void Dense::backward(const float* parameters, const Pass& pass, Matrix dz, float
   const auto to_inputs = [&] {
     if (dx.empty()) return;
     const ConstMatrix weight = weight_.in(parameters).row_range(first_input, dx.cols);
-    kernels::dense_input_gradient(dz, weight, below.f, below.saved, dx);
+    kernels::dense_input_gradient(dz, weight, below.f, below.saved, dx, options_.multiplier);
   };
   const auto to_weights = [&] {
     if (gradients == nullptr) return;
     kernels::dense_weight_gradient(pass.input.top(dz.rows), dz, weight_.in(gradients),
-                                   bias_.in(gradients).data);
+                                   bias_.in(gradients).data, options_.multiplier);
   };
   side_by_side_if(gradients != nullptr && is_worth_sharing(dz.size() * dx.cols), to_inputs,
                   to_weights);

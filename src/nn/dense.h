@@ -6,6 +6,7 @@
 #include "alula/random.h"
 #include "core/buffer.h"
 #include "kernels/activation.h"
+#include "kernels/multiplier.h"
 #include "nn/layout.h"
 
 namespace alula {
@@ -27,6 +28,7 @@ class Dense {
     Activation f = Activation::kNone;
     bool layer_norm = false;
     bool is_output = false;
+    Multiplier multiplier = Multiplier::kFp32;
   };
 
   /// What one forward pass leaves for backward.

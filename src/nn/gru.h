@@ -31,7 +31,8 @@ class Gru {
     }
   };
 
-  Gru(Layout& layout, const std::string& name, int inputs, int width);
+  Gru(Layout& layout, const std::string& name, int inputs, int width,
+      Multiplier multiplier = Multiplier::kFp32);
 
   int width() const { return hidden_weight_.rows; }
   void initialize(float* parameters, Random& random) const;
@@ -51,6 +52,7 @@ class Gru {
   Block input_bias_;
   Block hidden_bias_;
   Block initial_state_;
+  Multiplier multiplier_;
 };
 
 }  // namespace alula

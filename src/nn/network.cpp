@@ -19,7 +19,8 @@ double NetworkShape::parameter_count() const {
 }
 
 Network::Network(NetworkShape shape) : shape_(std::move(shape)) {
-  const Dense::Options inner{shape_.activation, shape_.layer_norm};
+  const Dense::Options inner{
+      .f = shape_.activation, .layer_norm = shape_.layer_norm, .multiplier = shape_.multiplier};
   const auto name = [](const char* stack, const auto& layers) {
     return stack + std::to_string(layers.size());
   };
@@ -29,7 +30,8 @@ Network::Network(NetworkShape shape) : shape_(std::move(shape)) {
                           inner);
   }
   for (const int next : shape_.gru) {
-    grus_.emplace_back(layout_, name("gru.", grus_), std::exchange(width, next), next);
+    grus_.emplace_back(layout_, name("gru.", grus_), std::exchange(width, next), next,
+                       shape_.multiplier);
   }
   features_ = width;
   width += shape_.side_inputs;

@@ -21,6 +21,7 @@ struct NetworkShape {
   Activation activation = Activation::kRelu;
   bool layer_norm = false;
   int log_std_size = 0;  // PPO's, kept here so that one optimiser serves the whole actor
+  Multiplier multiplier = Multiplier::kFp32;
 
   /// In floating point, so that absurd sizes can be measured and refused.
   double parameter_count() const;

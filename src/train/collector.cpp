@@ -4,6 +4,7 @@
 
 #include "alula/errors.h"
 #include "core/float_mode.h"
+#include "core/stage_times.h"
 #include "kernels/elementwise.h"
 #include "train/env_checks.h"
 
@@ -31,12 +32,14 @@ Collector::Collector(Env& env, Agent& agent, Teaching& teaching)
       task_metrics_(spec_.metrics) {}
 
 void Collector::step(Algorithm& algorithm) {
+  const InStage environment(Stage::kEnvironment);
   if (agent_.wants_new_episodes) start_episodes(algorithm);
   agent_.wants_new_episodes = true;  // unless the step succeeds
 
   Situation before = situation();
-  before.teacher_action = teaching_.label(now_, starts_, previous_action_.view());
   {
+    const InStage acting(Stage::kActing);
+    before.teacher_action = teaching_.label(now_, starts_, previous_action_.view());
     const FloatMode mode = FloatMode::flush_to_zero();
     algorithm.act(before, action_.view());
   }
@@ -50,6 +53,7 @@ void Collector::step(Algorithm& algorithm) {
   check_step(next_, spec_, agent_.steps);
 
   agent_.wants_new_episodes = false;
+  const InStage recording(Stage::kRecording);
   {
     const FloatMode mode = FloatMode::flush_to_zero();
     algorithm.record(transition_from(before));

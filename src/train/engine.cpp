@@ -11,6 +11,8 @@
 #include "alula/errors.h"
 #include "core/float_mode.h"
 #include "core/parallel.h"
+#include "kernels/bf16.h"
+#include "kernels/blas.h"
 #include "kernels/elementwise.h"
 #include "kernels/target.h"
 #include "policy/actor_arrays.h"
@@ -41,6 +43,16 @@ Config resolve_with(Config config, Env* own_env) {
   config = resolve_for_own_env(config);
   for (const auto& [key, value] : config.env) own_env->set_parameter(key, value);
   return config;
+}
+
+/// The configuration keeps what was asked for, so that a run can move between machines.
+Settings settings_for_this_machine(const Config& config) {
+  Settings settings = make_settings(config);
+  if (settings.blas && !kernels::has_blas()) {
+    throw ConfigError("'blas' needs a build with a CBLAS; configure it with -DALULA_BLAS=ON");
+  }
+  if (!kernels::should_use_bf16()) settings.precision = "fp32";
+  return settings;
 }
 
 Problem checked_problem(const Settings& settings, const EnvSpec& spec) {
@@ -116,7 +128,7 @@ Engine::Engine(EngineParts parts)
   }
   if (initial_policy) adopt_architecture(initial_policy->data(), parts.config);
   config_ = resolve_with(std::move(parts.config), parts.env.get());
-  settings_ = make_settings(config_);
+  settings_ = settings_for_this_machine(config_);
 
   const auto make_envs = [&](int count) {
     return make_task(settings_.task, count, config_.env, TaskMode::kTraining);
@@ -136,6 +148,7 @@ bool Engine::advance_to(std::int64_t step, const std::function<bool()>& should_s
   Algorithm& algorithm = *parts_->algorithm;
   goal_ = step;
   const ThreadPool::Scope scope(*parts_->pool);
+  const StageTimes::Scope timing(settings_.profile ? &stage_times_ : nullptr);
   while (algorithm.is_update_due() || steps() < step) {
     if (should_stop && should_stop()) return false;
     if (algorithm.is_update_due()) {
@@ -177,9 +190,19 @@ std::string Engine::untrained_warning() const {
       steps(), what_delays_updates(settings_, steps()));
 }
 
+std::string Engine::precision_warning() const {
+  if (config_.precision == settings_.precision) return {};
+  return fmt::format("this CPU has no native bf16 products on {}, so training runs in fp32",
+                     kernels::simd_target());
+}
+
 Metrics Engine::take_metrics() {
   Metrics metrics = parts_->agent.stats.take();
   parts_->collector.take_task_metrics(metrics);
+  if (!settings_.profile) return metrics;
+  for (std::size_t i = 0; i < kStageNames.size(); ++i) {
+    metrics[fmt::format("time/{}", kStageNames.at(i))] = stage_times_.seconds().at(i);
+  }
   return metrics;
 }
 

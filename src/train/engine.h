@@ -10,6 +10,7 @@
 
 #include "alula/trainer.h"
 #include "config/settings.h"
+#include "core/stage_times.h"
 
 namespace alula {
 
@@ -58,6 +59,12 @@ class Engine {
   /// What to tell the user if the run has reached its total without an update; else empty.
   std::string untrained_warning() const;
 
+  /// What to tell the user if the run cannot have the precision that it asks for; else empty.
+  std::string precision_warning() const;
+
+  /// All zero without `profile`.
+  const StageTimes& stage_times() const { return stage_times_; }
+
   Metrics take_metrics();
   Policy policy() const;
   float value(std::span<const float> observation, std::span<const float> action) const;
@@ -78,6 +85,7 @@ class Engine {
   bool is_built_in_task_;
   std::vector<std::string> changed_parameters_;
   std::int64_t goal_ = 0;
+  StageTimes stage_times_;
   std::unique_ptr<Parts> parts_;
 };
 

@@ -1,8 +1,11 @@
 #include "kernels/dense.h"
 
+#include <cmath>
 #include <string>
 
 #include "core/parallel.h"
+#include "kernels/bf16.h"
+#include "kernels/blas.h"
 #include "kernels/product.h"
 #include "support/guarded_matrix.h"
 #include "support/plain_math.h"
@@ -219,16 +222,16 @@ TEST(DenseKernels, ARowHasTheSameBitsAloneAsInABatch) {
 }
 
 struct AllProducts {
-  AllProducts(const Shape& shape, const Layer& layer)
+  AllProducts(const Shape& shape, const Layer& layer, Multiplier by)
       : y(shape.rows, shape.outputs),
         dx(shape.rows, shape.inputs),
         dw(shape.inputs, shape.outputs),
         dbias(1, shape.outputs),
         sum(layer.dy.view(), 0) {
-    kernels::dense_forward(layer.x, layer.w, layer.bias.data(), Activation::kTanh, y);
-    kernels::dense_input_gradient(layer.dy, layer.w, Activation::kRelu, layer.x, dx);
-    kernels::dense_weight_gradient(layer.x, layer.dy, dw, dbias.data());
-    kernels::add_product(layer.x, layer.w, sum);
+    kernels::dense_forward(layer.x, layer.w, layer.bias.data(), Activation::kTanh, y, by);
+    kernels::dense_input_gradient(layer.dy, layer.w, Activation::kRelu, layer.x, dx, by);
+    kernels::dense_weight_gradient(layer.x, layer.dy, dw, dbias.data(), by);
+    kernels::add_product(layer.x, layer.w, sum, by);
   }
 
   bool equals(const AllProducts& other) const {
@@ -257,14 +260,118 @@ TEST(DenseKernels, AnyNumberOfThreadsGivesTheSameBits) {
               2 * kMultiplyAddsPerShare);
     const Layer layer(shape, random);
     on_each_target([&] {
-      const AllProducts serial(shape, layer);
-      for (const int threads : {1, 2, 3, 5, 8}) {
-        ThreadPool pool(threads);
-        const ThreadPool::Scope scope(pool);
-        EXPECT_TRUE(AllProducts(shape, layer).equals(serial)) << threads << " threads";
+      for (const Multiplier by : {Multiplier::kFp32, Multiplier::kBf16}) {
+        const AllProducts serial(shape, layer, by);
+        for (const int threads : {2, 3, 5, 8}) {
+          ThreadPool pool(threads);
+          const ThreadPool::Scope scope(pool);
+          EXPECT_TRUE(AllProducts(shape, layer, by).equals(serial)) << threads << " threads";
+        }
       }
     });
   }
+}
+
+/// Eight significant bits, with ties to even.
+float nearest_bf16(float value) {
+  int exponent = 0;
+  const float fraction = std::frexp(value, &exponent);
+  return std::ldexp(std::nearbyint(std::ldexp(fraction, 8)), exponent - 8);
+}
+
+void round_to_bf16(Matrix matrix) {
+  for (int r = 0; r < matrix.rows; ++r) {
+    for (int c = 0; c < matrix.cols; ++c) matrix(r, c) = nearest_bf16(matrix(r, c));
+  }
+}
+
+/// A layer's three products, forward with a bias and ReLU.
+std::array<kernels::Product, 3> products_of(const Layer& layer) {
+  const auto shaped = [](int rows, int cols) { return Matrix(nullptr, rows, cols); };
+  const ConstMatrix x = layer.x;
+  const ConstMatrix w = layer.w;
+  return {{{as_is(x), as_is(w), x.cols, shaped(x.rows, w.cols), layer.bias.data(), 0,
+            Activation::kRelu},
+           {as_is(layer.dy), as_is(w).transposed(), w.cols, shaped(x.rows, x.cols)},
+           {as_is(x).transposed(), as_is(layer.dy), x.rows, shaped(w.rows, w.cols)}}};
+}
+
+void expect_products(void (*multiply)(const kernels::Product&), const Layer& given,
+                     const Layer& as_multiplied, int gap) {
+  for (std::size_t i = 0; i < 3; ++i) {
+    kernels::Product product = products_of(given).at(i);
+    const kernels::Product plain = products_of(as_multiplied).at(i);
+    if (product.depth == 0) continue;
+    const int cols = product.c.cols;
+    Vector expected = plain_product(plain.a, plain.b, plain.c.rows, plain.depth, cols);
+    for (std::size_t k = 0; plain.start != nullptr && k < expected.size(); ++k) {
+      expected[k] = std::max(0.0, expected[k] + plain.start[k % cols]);
+    }
+    on_each_target([&] {
+      const GuardedMatrix c(plain.c.rows, cols, gap);
+      product.c = c;
+      multiply(product);
+      EXPECT_TRUE(is_close(c, expected, tolerance(product.depth))) << "product " << i;
+    });
+  }
+}
+
+TEST(Bf16Kernels, MatchAPlainLoopOnRoundedOperands) {
+  Random random(4);
+  for (const Shape& shape : awkward_shapes()) {
+    SCOPED_TRACE(describe(shape));
+    Random same = random;
+    const Layer layer(shape, random);
+    const Layer rounded(shape, same);
+    for (const Matrix matrix : {rounded.x.view(), rounded.w.view(), rounded.dy.view()}) {
+      round_to_bf16(matrix);
+    }
+    expect_products(kernels::multiply_bf16, layer, rounded, shape.gap);
+    if (HasFailure()) return;
+  }
+}
+
+TEST(Bf16Kernels, RoundTiesToEven) {
+  const std::array<float, 4> a = {1 + 0x1p-8F, 1 + 0x3p-8F, -1 - 0x1.01p-8F, 0x1.FFp0F};
+  const float one = 1;
+  on_each_target([&] {
+    std::array<float, 4> c{};
+    kernels::multiply_bf16({{a.data(), 1, 1}, {&one, 1, 1}, 1, Matrix(c.data(), 4, 1)});
+    EXPECT_EQ(c, (std::array<float, 4>{1, 1 + 0x1p-6F, -1 - 0x1p-7F, 2}));
+  });
+}
+
+TEST(Bf16Kernels, EmulationHasTheBitsOfTheHardware) {
+  if (!kernels::has_native_bf16()) GTEST_SKIP() << "this CPU has no native bf16";
+  Random random(5);
+  const Shape shape{70, 131, 96, 1};
+  const Layer layer(shape, random);
+  const std::string native_target = kernels::simd_target();
+  const GuardedMatrix native(shape.rows, shape.outputs);
+  const GuardedMatrix emulated(shape.rows, shape.outputs);
+  kernels::dense_forward(layer.x, layer.w, nullptr, Activation::kNone, native, Multiplier::kBf16);
+  kernels::use_simd_target("AVX2");
+  kernels::dense_forward(layer.x, layer.w, nullptr, Activation::kNone, emulated, Multiplier::kBf16);
+  kernels::use_simd_target(native_target);
+  EXPECT_TRUE(has_same_bits(native, emulated));
+}
+
+TEST(Bf16Kernels, NarrowLayersStayInFp32) {
+  Random random(6);
+  for (const Shape& shape : {Shape{40, 31, 64, 0}, {40, 64, 31, 0}, {40, 32, 32, 0}}) {
+    const Layer layer(shape, random);
+    EXPECT_EQ(AllProducts(shape, layer, Multiplier::kBf16)
+                  .equals(AllProducts(shape, layer, Multiplier::kFp32)),
+              shape.inputs != shape.outputs);
+  }
+}
+
+TEST(BlasKernels, MatchAPlainLoop) {
+  if (!kernels::has_blas()) GTEST_SKIP() << "configure with -DALULA_BLAS=ON";
+  for_each_shape([](const Shape& shape, const Layer& layer, Random& /*random*/) {
+    if (std::min(shape.inputs, shape.outputs) == 1) return;  // a stride of 1 is ambiguous
+    expect_products(kernels::multiply_with_blas, layer, layer, shape.gap);
+  });
 }
 
 }  // namespace

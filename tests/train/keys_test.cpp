@@ -87,6 +87,9 @@ const std::map<std::string, Entry> kEntries = {
     {"steps", {{"200"}, "steps=100 lr_schedule=linear"}},
     {"n_envs", {{"3"}, "task=pendulum n_envs=2", weights_on_built_in}},
     {"threads", {{"2", "3"}, "", threads}},
+    {"precision", {}},  // these three have tests in speed_keys_test.cpp
+    {"blas", {}},
+    {"profile", {}},
     {"initial_policy", {{"FILE"}, "normalize_observations=false"}},
     {"log_interval", {{"10"}, kRun, run_record}},
     {"eval_interval", {{"20"}, kRun, run_record}},

@@ -1,0 +1,107 @@
+// The keys precision, blas and profile, whose effect depends on the machine or the build.
+
+#include <gmock/gmock.h>
+
+#include <chrono>
+#include <cstdlib>
+#include <thread>
+
+#include "kernels/bf16.h"
+#include "kernels/blas.h"
+#include "train/probe.h"
+
+namespace alula::probe {
+namespace {
+
+using testing::HasSubstr;
+
+const std::string kWide = "actor_hidden=32,32 critic_hidden=32,32 ";
+
+class EmulatedBf16 {
+ public:
+  EmulatedBf16() { setenv("ALULA_EMULATE_BF16", "1", 1); }
+  ~EmulatedBf16() { unsetenv("ALULA_EMULATE_BF16"); }
+  EmulatedBf16(const EmulatedBf16&) = delete;
+  EmulatedBf16& operator=(const EmulatedBf16&) = delete;
+};
+
+/// The distance between two runs' weights, as a share of how far the first has moved.
+double relative_gap(const Config& first, const Config& second) {
+  const std::vector<double> start = weights_of(trained(first, {}, 0));
+  const std::vector<double> a = weights_of(trained(first, {}, 64));
+  const std::vector<double> b = weights_of(trained(second, {}, 64));
+  double gap = 0;
+  double moved = 0;
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    gap += (a[i] - b[i]) * (a[i] - b[i]);
+    moved += (a[i] - start[i]) * (a[i] - start[i]);
+  }
+  return std::sqrt(gap / moved);
+}
+
+class SpeedKeys : public LearnerTest {};
+
+TEST_P(SpeedKeys, Bf16FollowsFp32Closely) {
+  const EmulatedBf16 emulated;
+  const Config bf16 = config(kWide + "precision=bf16");
+  EXPECT_EQ(Trainer(bf16, env_of({})).precision(), "bf16");
+  const double gap = relative_gap(config(kWide), bf16);
+  EXPECT_GT(gap, 0);
+  EXPECT_LT(gap, 0.3);
+}
+
+TEST_P(SpeedKeys, WithoutNativeBf16ItSaysSoAndRunsFp32) {
+  if (kernels::has_native_bf16()) GTEST_SKIP() << "this CPU has native bf16";
+  const Trainer trainer = trained(config(kWide + "precision=bf16"), {}, 64);
+  EXPECT_EQ(trainer.precision(), "fp32");
+  EXPECT_EQ(trainer.config().precision, "bf16");
+  EXPECT_THAT(trainer.engine().precision_warning(), HasSubstr("runs in fp32"));
+  const Trainer plain = trained(config(kWide), {}, 64);
+  EXPECT_EQ(plain.engine().precision_warning(), "");
+  EXPECT_TRUE(weights_of(trainer) == weights_of(plain));
+}
+
+TEST_P(SpeedKeys, BlasFollowsOurProductsOrIsRefused) {
+  const Config blas = config(kWide + "blas=true");
+  if (kernels::has_blas()) {
+    EXPECT_LT(relative_gap(config(kWide), blas), 0.05);
+  } else {
+    EXPECT_THAT(message_of([&] { trained(blas, {}, 0); }), HasSubstr("-DALULA_BLAS=ON"));
+  }
+  EXPECT_THAT(message_of([&] { trained(config("blas=true precision=bf16"), {}, 0); }),
+              HasSubstr("'precision'"));
+}
+
+TEST_P(SpeedKeys, ProfileTimesEveryStageAndChangesNothing) {
+  Trainer plain = trained(config(), {}, 64);
+  Trainer profiled = trained(config("profile=true"), {}, 64);
+  EXPECT_TRUE(weights_of(plain) == weights_of(profiled));
+  const Metrics without = plain.take_metrics();
+  const Metrics with = profiled.take_metrics();
+  for (const std::string stage : kStageNames) {
+    EXPECT_FALSE(without.contains("time/" + stage));
+    EXPECT_GT(with.at("time/" + stage), 0) << stage;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Each, SpeedKeys, kEveryLearner, learner_name);
+
+TEST(StageTimes, AnInnerStageTakesItsTimeFromTheOuter) {
+  StageTimes times;
+  const auto seconds = [&](Stage stage) { return times.seconds().at(static_cast<int>(stage)); };
+  const auto start = std::chrono::steady_clock::now();
+  {
+    const StageTimes::Scope scope(&times);
+    const InStage outer(Stage::kActor);
+    const InStage inner(Stage::kCritics);
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
+  const std::chrono::duration<double> whole = std::chrono::steady_clock::now() - start;
+  { const InStage outside_the_scope(Stage::kActing); }
+  EXPECT_GE(seconds(Stage::kCritics), 0.002);
+  EXPECT_LE(seconds(Stage::kCritics) + seconds(Stage::kActor), whole.count());
+  EXPECT_EQ(seconds(Stage::kActing), 0);
+}
+
+}  // namespace
+}  // namespace alula::probe
