@@ -11,7 +11,7 @@ CXX_FILES = $(shell find include src cli python tests benchmarks examples fuzz \
               \( -name 'build*' -o -name templates \) -prune -o \
               \( -name '*.[ch]' -o -name '*.cpp' \) -print 2>/dev/null)
 
-.PHONY: program python wheel demo test bench lint format install clean configure configure-python
+.PHONY: program python wheel demo test bench bench-peers lint format install clean configure configure-python
 .NOTPARALLEL:
 
 ## Builds build/bin/alula.
@@ -51,6 +51,12 @@ bench: configure
 	cmake --build $(BUILD) -j $(JOBS) --target benchmarks
 	$(PYTHON) benchmarks/speed.py --build $(BUILD) $(BENCH_OPTIONS)
 	$(BUILD)/bin/bench_quadrotor_speed
+
+## Times the workloads beside RLtools, Stable-Baselines3 and SBX, which it installs under build/.
+bench-peers: configure
+	scripts/system-packages python
+	cmake --build $(BUILD) -j $(JOBS) --target benchmarks
+	$(PYTHON) benchmarks/peer_speed.py --build $(BUILD) $(BENCH_OPTIONS)
 
 lint: configure-python
 	scripts/system-packages lint

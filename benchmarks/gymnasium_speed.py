@@ -6,7 +6,6 @@ settings and in turn with ours, and has its evaluate_policy judge both policies.
 """
 
 import argparse
-import importlib
 import importlib.util
 import statistics
 import time
@@ -16,23 +15,11 @@ from collections.abc import Callable
 from typing import Any
 
 import gymnasium
-from harness import ROOT, print_table
+from harness import print_table
+from peers.job import ENV_ID, EPISODES
+from workload import WORKLOADS
 
 import alula
-
-ENV_ID = "Pendulum-v1"
-EPISODES = 20
-SHARED_KEYS = (
-    "learning_rate",
-    "buffer_size",
-    "learning_starts",
-    "batch_size",
-    "tau",
-    "gamma",
-    "train_freq",
-    "gradient_steps",
-    "target_update_interval",
-)
 
 Settings = dict[str, Any]
 
@@ -42,24 +29,17 @@ def train_ours(settings: Settings, seed: int, threads: int) -> alula.Policy:
 
 
 def train_theirs(settings: Settings, seed: int, threads: int) -> Any:
-    importlib.import_module("torch").set_num_threads(threads)
-    model = importlib.import_module("stable_baselines3").SAC(
-        "MlpPolicy",
-        ENV_ID,
-        seed=seed,
-        device="cpu",
-        policy_kwargs={
-            "net_arch": {"pi": settings["actor_hidden"], "qf": settings["critic_hidden"]}
-        },
-        **{key: settings[key] for key in SHARED_KEYS},
-    )
-    return model.learn(settings["steps"])
+    from peers.with_sb3 import make_model
+
+    with alula.SAC(ENV_ID, **settings) as ours:
+        config = ours.config  # with the defaults filled in
+    return make_model(config, seed, threads).learn(settings["steps"])
 
 
 def their_verdict(policy: Any) -> float:
-    common = importlib.import_module("stable_baselines3.common.env_util")
-    judge = importlib.import_module("stable_baselines3.common.evaluation").evaluate_policy
-    return float(judge(policy, common.make_vec_env(ENV_ID, 4, seed=0), EPISODES)[0])
+    from peers.baselines import mean_return
+
+    return mean_return(policy)
 
 
 def our_verdict(policy: alula.Policy) -> float:
@@ -81,7 +61,7 @@ def main() -> None:
     parser.add_argument("--alone", action="store_true", help="do not train with Stable-Baselines3")
     options = parser.parse_args()
 
-    settings = tomllib.loads((ROOT / "benchmarks/workloads/sac-64.toml").read_text())
+    settings = tomllib.loads(WORKLOADS["sac-64"].read_text())
     del settings["task"]
     settings["steps"] = options.steps or settings["steps"]
     has_peer = importlib.util.find_spec("stable_baselines3") is not None

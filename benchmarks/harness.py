@@ -19,6 +19,12 @@ class Timing:
     megabytes: float
 
 
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text} is not a whole number of at least 1")
+    return int(text)
+
+
 def add_common_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--build",
@@ -56,9 +62,15 @@ def evaluation(build: Path, run: Path, episodes: int) -> dict[str, Any]:
     return {**result.pop("metrics"), **result}
 
 
-def print_table(rows: Sequence[Sequence[str]]) -> None:
-    """Prints Markdown whose columns also line up as plain text. The first row is the header."""
+def markdown_table(rows: Sequence[Sequence[str]]) -> str:
+    """Its columns also line up as plain text. The first row is the header."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = []
     for row in [rows[0], ["-" * width for width in widths], *rows[1:]]:
         cells = (cell.ljust(width) for cell, width in zip(row, widths, strict=True))
-        print(f"| {' | '.join(cells)} |")
+        lines.append(f"| {' | '.join(cells)} |")
+    return "\n".join(lines)
+
+
+def print_table(rows: Sequence[Sequence[str]]) -> None:
+    print(markdown_table(rows))

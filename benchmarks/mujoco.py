@@ -11,17 +11,16 @@ repeated, so runs can be made one at a time. It needs the Python package and gym
 
 import argparse
 import json
-import math
 import statistics
 import sys
 import tomllib
 from collections import defaultdict
 from dataclasses import asdict, dataclass, field
 from hashlib import sha256
-from html import escape
 from pathlib import Path
 from typing import Any
 
+import chart
 from harness import ROOT, print_table
 
 import alula
@@ -32,8 +31,7 @@ sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != ROOT / "b
 AGENTS = {"sac": alula.SAC, "td3": alula.TD3, "ppo": alula.PPO}
 DEFAULT_STEPS = {"sac": 200_000, "td3": 200_000, "ppo": 1_000_000}
 TARGETS = {"HalfCheetah-v5:sac": 5500, "HalfCheetah-v5:td3": 5000, "Hopper-v5:ppo": 2200}
-COLORS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00")
-PANEL_WIDTH, PANEL_HEIGHT, PANELS_PER_ROW = 340, 250, 3
+PANEL_WIDTH, PANEL_HEIGHT = 340, 250
 
 
 @dataclass
@@ -101,60 +99,33 @@ def table(groups: list[list[Result]]) -> list[list[str]]:
     return rows
 
 
-def ticks(low: float, high: float) -> list[float]:
-    """A few round numbers that span the range."""
-    span = max(high - low, 1)
-    unit = 10 ** math.floor(math.log10(span / 5))
-    gap = next(unit * factor for factor in (1, 2, 5, 10) if span / (unit * factor) <= 5)
-    return [gap * n for n in range(math.floor(low / gap), math.ceil((low + span) / gap) + 1)]
-
-
 def panel(runs: list[Result]) -> str:
     case, steps, changes = runs[0].group
     left, right, top, bottom = 55, PANEL_WIDTH - 25, 45, PANEL_HEIGHT - 40
     values = [value for run in runs for _, value in run.curve] or [0]
-    levels = ticks(min(values), max(values))
+    levels = chart.ticks(min(values), max(values))
 
-    def x(step: float) -> str:
-        return f"{left + (right - left) * step / steps:.1f}"
+    def x(step: float) -> float:
+        return left + (right - left) * step / steps
 
-    def y(value: float) -> str:
-        return f"{bottom - (bottom - top) * (value - levels[0]) / (levels[-1] - levels[0]):.1f}"
+    def y(value: float) -> float:
+        return bottom - (bottom - top) * (value - levels[0]) / (levels[-1] - levels[0])
 
     parts = [
-        f'<text x="{left}" y="18" font-weight="bold">{escape(case)}: return in training</text>',
-        f'<text x="{left}" y="33">{escape(changes or "default settings")}</text>',
+        chart.text(left, 18, f"{case}: return in training", font_weight="bold"),
+        chart.text(left, 33, changes or "default settings"),
     ]
     for level in levels:
-        parts.append(f'<path d="M{left} {y(level)}H{right}" stroke="#ddd"/>')
-        parts.append(
-            f'<text x="{left - 5}" y="{y(level)}" dy="4" text-anchor="end">{level:g}</text>'
-        )
+        parts.append(f'<path class="grid" d="M{left} {y(level):.1f}H{right}"/>')
+        parts.append(chart.text(left - 5, y(level) + 4, f"{level:g}", text_anchor="end"))
     for step in (0, steps // 2, steps):
-        parts.append(f'<text x="{x(step)}" y="{bottom + 15}" text-anchor="middle">{step:,}</text>')
+        parts.append(chart.text(x(step), bottom + 15, f"{step:,}", text_anchor="middle"))
     for index, run in enumerate(runs):
-        color = COLORS[index % len(COLORS)]
-        points = " ".join(f"{x(step)},{y(value)}" for step, value in run.curve)
+        color = chart.COLORS[index % len(chart.COLORS)]
+        points = " ".join(f"{x(step):.1f},{y(value):.1f}" for step, value in run.curve)
         parts.append(f'<polyline points="{points}" fill="none" stroke="{color}"/>')
-        parts.append(
-            f'<text x="{left + 50 * index}" y="{bottom + 31}" fill="{color}">seed {run.seed}</text>'
-        )
+        parts.append(chart.text(left + 50 * index, bottom + 31, f"seed {run.seed}", fill=color))
     return "\n".join(parts)
-
-
-def curves(groups: list[list[Result]]) -> str:
-    width = PANEL_WIDTH * min(len(groups), PANELS_PER_ROW)
-    height = PANEL_HEIGHT * math.ceil(len(groups) / PANELS_PER_ROW)
-    lines = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
-        'font-family="sans-serif" font-size="11">',
-        '<rect width="100%" height="100%" fill="white"/>',
-    ]
-    for index, runs in enumerate(groups):
-        row, column = divmod(index, PANELS_PER_ROW)
-        lines.append(f'<g transform="translate({column * PANEL_WIDTH} {row * PANEL_HEIGHT})">')
-        lines += [panel(runs), "</g>"]
-    return "\n".join([*lines, "</svg>\n"])
 
 
 def report(folder: Path, svg: Path) -> None:
@@ -166,7 +137,7 @@ def report(folder: Path, svg: Path) -> None:
         sys.exit(f"{folder} holds no finished run")
     groups = [sorted(runs, key=lambda run: run.seed) for _, runs in sorted(grouped.items())]
     print_table(table(groups))
-    svg.write_text(curves(groups))
+    svg.write_text(chart.document(list(map(panel, groups)), PANEL_WIDTH, PANEL_HEIGHT))
     print(f"\nCurves: {svg}")
 
 

@@ -8,64 +8,18 @@ all of them alike. The table gives medians over the rounds.
 import argparse
 import itertools
 import sys
-import tempfile
-import tomllib
 from collections import defaultdict
-from pathlib import Path
 from statistics import median
-from typing import Any
 
 import harness
-
-WORKLOADS = {path.stem: path for path in sorted(Path(__file__).parent.glob("workloads/*.toml"))}
-
-# Every workload trains on the pendulum.
-OBSERVATIONS = 3
-ACTIONS = 1
-
-
-def weights(config: dict[str, Any], network: str, inputs: int, outputs: int) -> int:
-    """The entries of a network's weight matrices."""
-    count = 0
-    for part in ("encoder", "gru", "hidden"):
-        for width in config.get(f"{network}_{part}", []):
-            count += 3 * width * (inputs + width) if part == "gru" else inputs * width
-            inputs = width
-    return count + inputs * outputs
-
-
-def nominal_gflop(config: dict[str, Any]) -> float:
-    """Passes x 2 x rows x weights. A fixed yardstick: doing less arithmetic is a fair gain."""
-    actor = weights(config, "actor", OBSERVATIONS, ACTIONS)
-    if config["algorithm"] == "ppo":
-        # One forward pass to collect, and a forward and two backward products per epoch.
-        passes = 1 + 3 * config["n_epochs"]
-        products = config["steps"] * passes * (actor + weights(config, "critic", OBSERVATIONS, 1))
-        return float(2 * products / 1e9)
-
-    updates = config["steps"] - config["learning_starts"]
-    rows = updates * config["batch_size"] * config.get("sequence_length", 1)
-    if config["algorithm"] == "td3":
-        per_row = 2.5 * actor + 9 * weights(config, "critic", OBSERVATIONS + ACTIONS, 1)
-    else:
-        # The critics count as being of the actor's size, which leaves out sac-gru's extra layer.
-        per_row = 16 * weights(config, "actor", OBSERVATIONS, 2 * ACTIONS)
-    return float(2 * rows * per_row / 1e9)
+import workload
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="*", help=f"of {', '.join(WORKLOADS)}; all by default")
-    parser.add_argument("--repeats", type=int, default=5, help="rounds; 5 by default")
-    parser.add_argument("--threads", type=int, nargs="+", default=[1, 2], help="1 2 by default")
-    harness.add_common_options(parser)
-    arguments = parser.parse_args()
-    for name in set(arguments.workloads) - set(WORKLOADS):
-        parser.error(f"unknown workload {name}; choose from {', '.join(WORKLOADS)}")
-    if arguments.repeats < 1:
-        parser.error("--repeats must be at least 1")
-    arguments.workloads = arguments.workloads or list(WORKLOADS)
-    return arguments
+    workload.add_options(parser)
+    parser.add_argument("--repeats", type=harness.positive, default=5, help="rounds; 5 by default")
+    return parser.parse_args()
 
 
 def main() -> None:
@@ -76,16 +30,12 @@ def main() -> None:
     peaks = []
     for number in range(arguments.repeats):
         print(f"round {number + 1} of {arguments.repeats}", file=sys.stderr)
-        simd, gflops = harness.output_of([arguments.build / "bin/bench_peak"]).split()
-        peaks.append(float(gflops))
+        simd, gflops = workload.measure_peak(arguments.build)
+        peaks.append(gflops)
         for name, threads in cases:
             settings = [f"threads={threads}", *arguments.set]
-            with tempfile.TemporaryDirectory() as folder:
-                run = Path(folder) / "run"
-                timing = harness.timed_training(arguments.build, WORKLOADS[name], settings, run)
-                timings[name, threads].append(timing)
-                if name not in returns:
-                    returns[name] = harness.evaluation(arguments.build, run, 100)["mean_return"]
+            timing, returns[name] = workload.run(arguments.build, name, settings, episodes=100)
+            timings[name, threads].append(timing)
 
     peak = median(peaks)
     print(f"One core's peak on {simd}: {peak:.0f} GFLOP/s ({min(peaks):.0f} to {max(peaks):.0f})\n")
@@ -93,7 +43,7 @@ def main() -> None:
         ["Workload", "GFLOP", "Threads", "Seconds", "Range", "Of one core's peak", "MB", "Return"]
     ]
     for name, threads in cases:
-        gflop = nominal_gflop(tomllib.loads(WORKLOADS[name].read_text()))
+        gflop = workload.nominal_gflop(workload.resolved_config(arguments.build, name))
         seconds = [timing.seconds for timing in timings[name, threads]]
         rows.append(
             [

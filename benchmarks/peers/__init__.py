@@ -1,0 +1,1 @@
+"""Runs the workloads with other libraries, for peer_speed.py."""
