@@ -237,6 +237,28 @@ TEST(Quadrotor, OnlyTrainingMixesInSmallerPaths) {
   EXPECT_TRUE(is_uniform(small, 0, 1));
 }
 
+TEST(Quadrotor, OnlyTrainingCutsEpisodesShort) {
+  for (const TaskMode mode : {TaskMode::kTraining, TaskMode::kEvaluation}) {
+    Rig rig("quadrotor", kMany, calm({{"short_episode_share", 0.4}, {"episode_seconds", 1.0}}), 1,
+            mode);
+    std::vector<int> lengths(kMany);
+    for (int step = 1; step <= 100; ++step) {
+      hover(rig, 1);
+      for (int i = 0; i < kMany; ++i) {
+        if (lengths[i] == 0 && rig.out.truncated[i] != 0) lengths[i] = step;
+      }
+    }
+    const double share = mode == TaskMode::kTraining ? 0.4 : 0;
+    const auto share_within = [&](int steps) {
+      const auto fits = [&](int length) { return length > 0 && length <= steps; };
+      return static_cast<double>(std::ranges::count_if(lengths, fits)) / kMany;
+    };
+    EXPECT_NEAR(share_within(50), share / 2, share / 15);
+    EXPECT_NEAR(share_within(99), share, share / 15);
+    EXPECT_EQ(share_within(100), 1);
+  }
+}
+
 TEST(Quadrotor, SensorNoiseIsNormalAndIndependent) {
   Rig rig("quadrotor", kMany);
   std::vector<List> channels;

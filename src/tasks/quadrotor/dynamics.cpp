@@ -77,7 +77,8 @@ class Flight {
     blow_gusts();
     const Mask is_flying = score(output);
     observe(output);
-    if (hn::AllTrue(Floats(), hn::AndNot(has_reached(p_.episode_steps), is_flying))) return false;
+    const Mask has_time = hn::ConvertTo(Floats(), steps()) < state_.get(Fleet::kTimeLimit);
+    if (hn::AllTrue(Floats(), hn::And(has_time, is_flying))) return false;
     return restart_ended(is_flying, output);
   }
 
@@ -276,7 +277,7 @@ class Flight {
     hn::StoreU(hn::IfThenZeroElse(is_flying, all(1)), Floats(), crashed.data());
     bool any = false;
     for (std::size_t lane = 0; lane < lanes_; ++lane) {
-      if (crashed[lane] == 0 && *fleet_.steps(first_ + lane) < p_.episode_steps) continue;
+      if (crashed[lane] == 0 && !fleet_.is_out_of_time(first_ + lane)) continue;
       fleet_.restart(first_ + lane, crashed[lane] != 0, output);
       any = true;
     }

@@ -58,7 +58,7 @@ void Fleet::seed(std::uint64_t seed) {
 
 void Fleet::restart(std::size_t i, bool has_crashed, const EnvOutput& output) {
   output.terminated[i] = has_crashed ? 1 : 0;
-  output.truncated[i] = steps_[i] >= parameters_.episode_steps ? 1 : 0;
+  output.truncated[i] = is_out_of_time(i) ? 1 : 0;
   copy_row(output.observation, output.final_observation, i, parameters_.observation_size());
   copy_row(output.privileged, output.final_privileged, i, parameters_.privileged_size());
   const bool is_scored = !has_crashed && at(kScoredSteps, i) > 0;
@@ -81,9 +81,12 @@ void Fleet::draw_start(std::size_t i) {
   noise_keys_[stride_ + i] = static_cast<std::uint32_t>(key >> 32U);
 
   at(kPhase, i) = random.uniform(-0.5F, 0.5F);
-  const float lot = random.uniform();
-  const bool is_small = is_training_ && lot < p.small_path_share;
-  at(kPathSize, i) = p.path_size * (is_small ? lot / p.small_path_share : 1);
+  const auto shrinkage = [&](float lot, float share) {
+    return is_training_ && lot < share ? lot / share : 1;
+  };
+  at(kPathSize, i) = p.path_size * shrinkage(random.uniform(), p.small_path_share);
+  at(kTimeLimit, i) =
+      static_cast<float>(p.episode_steps) * shrinkage(Random(key).uniform(), p.short_episode_share);
 
   draw_pose(i);
   draw_physics(i);
@@ -164,6 +167,7 @@ void Fleet::list_state(StateList& state) {
   add_field("reference_acceleration", kReferenceAcceleration, 3);
   add_field("phase", kPhase);
   add_field("path_size", kPathSize);
+  add_field("time_limit", kTimeLimit);
   add_field("wind", kWind, 3);
   add_field("gust", kGust, 3);
   add_field("torque", kTorque, 3);

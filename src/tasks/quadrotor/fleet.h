@@ -26,7 +26,8 @@ class Fleet {
   static constexpr int kReferenceAcceleration = kReferenceVelocity + 3;
   static constexpr int kPhase = kReferenceAcceleration + 3;  // in laps
   static constexpr int kPathSize = kPhase + 1;
-  static constexpr int kWind = kPathSize + 1;  // in weights, as is the gust
+  static constexpr int kTimeLimit = kPathSize + 1;  // in steps
+  static constexpr int kWind = kTimeLimit + 1;      // in weights, as is the gust
   static constexpr int kGust = kWind + 3;
   static constexpr int kTorque = kGust + 3;
   static constexpr int kMassScale = kTorque + 3;
@@ -54,6 +55,9 @@ class Fleet {
     return fields_[static_cast<std::size_t>(field) * stride_ + i];
   }
   std::int32_t* steps(std::size_t i) { return &steps_[i]; }
+  bool is_out_of_time(std::size_t i) const {
+    return static_cast<float>(steps_[i]) >= at(kTimeLimit, i);
+  }
   /// An episode's noise is a hash of its two keys and the step.
   const std::uint32_t* noise_key(int which, std::size_t i) const {
     return &noise_keys_[static_cast<std::size_t>(which) * stride_ + i];

@@ -29,6 +29,9 @@ void read_episode(ParameterTable& table, QuadrotorParameters& p) {
     return static_cast<int>(std::lround(seconds * p.control_rate_hz));
   };
   p.episode_steps = steps(table.number("episode_seconds", 5, {0.1, 3600}, "The time limit [s]"));
+  p.short_episode_share = table.single(
+      "short_episode_share", 0, {0, 1},
+      "Share of training episodes with a random shorter time limit; none in evaluation");
   p.settle_steps = steps(
       table.number("settle_seconds", 2, {0, 3600}, "The start that the metrics leave out [s]"));
   p.max_position_error = table.single("max_position_error", 1.5, {0.01, 1e6},

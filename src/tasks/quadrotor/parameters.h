@@ -33,6 +33,7 @@ struct QuadrotorParameters {
   float small_path_share = 0;
 
   int episode_steps = 0;
+  float short_episode_share = 0;
   int settle_steps = 0;
   float max_position_error = 0;
   float max_body_rate = 0;
