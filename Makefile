@@ -51,6 +51,7 @@ bench: configure
 	cmake --build $(BUILD) -j $(JOBS) --target benchmarks
 	$(PYTHON) benchmarks/speed.py --build $(BUILD) $(BENCH_OPTIONS)
 	$(BUILD)/bin/bench_quadrotor_speed
+	$(BUILD)/bin/bench_policy_step
 
 ## Times the workloads beside RLtools, Stable-Baselines3 and SBX, which it installs under build/.
 bench-peers: configure

@@ -45,7 +45,7 @@ class ThreadPool {
 /// The threads that a parallel_for would have here, the caller included.
 int team_size();
 
-/// The least work that repays handing it, and its data, to another core.
+/// The least work that repays handing it to another core, where most of its data stays.
 inline constexpr std::size_t kMultiplyAddsPerShare = 150'000;
 
 inline bool is_worth_sharing(std::size_t multiply_adds) {

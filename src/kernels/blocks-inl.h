@@ -29,6 +29,7 @@ inline void pack(Operand b, int cols, Matrix panel) {
     return transpose_matrix({b.data, cols, panel.rows, b.col_step}, panel);
   }
   for (int k = 0; k < panel.rows; ++k) {
+    __builtin_prefetch(b.at(k, cols), 0, 2);  // the next strip; no hardware follows this stride
     for_each_vector(cols, [from = b.at(k, 0), to = panel.row(k)](std::size_t col, auto lanes)
                               HWY_ATTR { AllLanes::store(lanes.load(from + col), to + col); });
   }
@@ -103,6 +104,7 @@ void multiply_block(const Product& p) {
 /// Cuts `a` into blocks; each after the first of its rows adds to the result so far.
 template <class Multiply>
 void for_each_block(const Product& p, int max_rows, int max_depth, const Multiply& multiply_one) {
+  if (p.c.rows <= max_rows && p.depth <= max_depth) return multiply_one(p);
   for (int row = 0; row < p.c.rows; row += max_rows) {
     const Product band = p.block(row, std::min(max_rows, p.c.rows - row), 0, p.c.cols);
     for (int k = 0; k < p.depth; k += max_depth) {

@@ -26,10 +26,10 @@ void multiply_shared(const Product& product, Multiplier by) {
   if (by == Multiplier::kBlas) return multiply_with_blas(product);  // a split could change its bits
   const auto multiply_part = by == Multiplier::kBf16 ? multiply_bf16 : multiply;
   const std::size_t work = product.c.size() * product.depth;
-  if (work < 2 * kMultiplyAddsPerShare) return multiply_part(product);
+  if (work < 2 * kMultiplyAddsPerPart) return multiply_part(product);
   const int grains = product.c.rows / kRowGrain;
   const auto shares = static_cast<int>(
-      std::min<std::size_t>(std::min(team_size(), grains), work / kMultiplyAddsPerShare));
+      std::min<std::size_t>(std::min(team_size(), grains), work / kMultiplyAddsPerPart));
   if (shares < 2) return multiply_part(product);
   parallel_for(shares, [&](int share) {
     const int begin = grains * share / shares * kRowGrain;

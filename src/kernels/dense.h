@@ -9,6 +9,9 @@
 
 namespace alula::kernels {
 
+/// The least part of a layer that repays moving its operands and result to another core.
+inline constexpr std::size_t kMultiplyAddsPerPart = 1'000'000;
+
 /// y = f(x · w + bias)
 void dense_forward(ConstMatrix x, ConstMatrix w, const float* bias, Activation f, Matrix y,
                    Multiplier by = Multiplier::kFp32);

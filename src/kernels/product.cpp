@@ -21,7 +21,7 @@ namespace {
 constexpr int kSparseRows = 128;
 
 /// At most kSparseRows × kSparseDepth of a.
-void multiply_sparse_block(Product p) {
+HWY_NOINLINE void multiply_sparse_block(Product p) {
   HWY_ALIGN float rows[kSparseRows * kSparseDepth];
   if (p.a.col_step != 1) {
     transpose_matrix({p.a.data, p.depth, p.c.rows, p.a.col_step}, {rows, p.c.rows, p.depth});
@@ -52,8 +52,37 @@ bool suits_skipping(const Product& p) {
 
 /// With very few columns most lanes of a tile would idle, so vectors run along the depth instead.
 bool suits_dots(const Product& p) {
-  if (2 * p.c.cols >= kLanes || p.depth < kLanes || p.a.col_step != 1) return false;
+  if (2 * p.c.cols > kLanes || p.depth < kLanes || p.a.col_step != 1) return false;
   return p.b.row_step == 1 || p.c.cols * p.depth <= kPanelSize;
+}
+
+HWY_NOINLINE void multiply_narrow(Product p) {
+  HWY_ALIGN float columns[kPanelSize];
+  if (p.b.row_step != 1) {
+    transpose_matrix({p.b.data, p.depth, p.c.cols, p.b.row_step}, {columns, p.c.cols, p.depth});
+    p.b = {columns, 1, p.depth};
+  }
+  if (p.start == nullptr) p.start = kZeros;
+  multiply_by_dots(p);
+  finish(p);
+}
+
+/// Lines of a that lie far apart fall into few of the cache's sets, and many strips read them.
+bool suits_copying(const Product& p) {
+  return p.c.cols >= 256 && p.c.rows >= 32 && (p.a.row_step >= 512 || p.a.col_step >= 256);
+}
+
+HWY_NOINLINE void multiply_copied_block(Product p) {
+  constexpr int kStride = kBlockDepth + 16;
+  HWY_ALIGN float rows[kBlockRows * kStride];
+  const Matrix a(rows, p.c.rows, p.depth, kStride);
+  if (p.a.col_step == 1) {
+    copy({p.a.data, a.rows, a.cols, p.a.row_step}, a);
+  } else {
+    transpose_matrix({p.a.data, a.cols, a.rows, p.a.col_step}, a);
+  }
+  p.a = {rows, kStride, 1};
+  multiply_block<MulAdd>(p);
 }
 
 }  // namespace
@@ -61,19 +90,15 @@ bool suits_dots(const Product& p) {
 void multiply(const Product& product) {
   if (product.c.empty()) return;
   assert(product.depth > 0);
-  if (suits_skipping(product)) {
-    return for_each_block(product, kSparseRows, kSparseDepth, multiply_sparse_block);
+  if (suits_dots(product)) {
+    multiply_narrow(product);
+  } else if (suits_skipping(product)) {
+    for_each_block(product, kSparseRows, kSparseDepth, multiply_sparse_block);
+  } else if (suits_copying(product)) {
+    for_each_block(product, kBlockRows, kBlockDepth, multiply_copied_block);
+  } else {
+    for_each_block(product, kBlockRows, kBlockDepth, multiply_block<MulAdd>);
   }
-  if (!suits_dots(product))
-    return for_each_block(product, kBlockRows, kBlockDepth, multiply_block<MulAdd>);
-  Product p = product;
-  HWY_ALIGN float columns[kPanelSize];
-  if (p.b.row_step != 1) {
-    transpose_matrix({p.b.data, p.depth, p.c.cols, p.b.row_step}, {columns, p.c.cols, p.depth});
-    p.b = {columns, 1, p.depth};
-  }
-  multiply_by_dots(p);
-  finish(p);
 }
 
 }  // namespace alula::kernels::HWY_NAMESPACE

@@ -66,7 +66,7 @@ HWY_INLINE void sum_each(const Vec (&vectors)[4], float* sums) {
 
 #endif
 
-inline void transpose_matrix(ConstMatrix from, Matrix to) {
+HWY_NOINLINE inline void transpose_matrix(ConstMatrix from, Matrix to) {
   const int block_rows = from.rows / 4 * 4;
   const int block_cols = from.cols / 4 * 4;
   for (int r = 0; r < block_rows; r += 4) {
@@ -82,27 +82,39 @@ inline void transpose_matrix(ConstMatrix from, Matrix to) {
   }
 }
 
-/// c = start + a · b as dot products, for a's rows and b's columns that are contiguous.
-inline void multiply_by_dots(const Product p) {
-  const int last_row = p.c.rows - 1;
-  for (int col = 0; col < p.c.cols; ++col) {
-    const float* b = p.b.at(0, col);
-    for (int row = 0; row <= last_row; row += 4) {
-      const float* a[4];
-      Vec dots[4];
+/// The dot products of four contiguous lines with a fifth.
+HWY_INLINE void four_dots(const float* const (&lines)[4], const float* other, int depth,
+                          float* sums) {
+  Vec dots[4] = {zeros(), zeros(), zeros(), zeros()};
+  for_each_vector(depth, [&](std::size_t k, auto lanes) HWY_ATTR {
+    const Vec shared = lanes.load(other + k);
+    for (int i = 0; i < 4; ++i) dots[i] = hn::MulAdd(lanes.load(lines[i] + k), shared, dots[i]);
+  });
+  sum_each(dots, sums);
+}
+
+/// c = start + a · b as dot products, for a's rows and b's columns that are contiguous. `start` is
+/// not null.
+HWY_NOINLINE HWY_FLATTEN inline void multiply_by_dots(const Product p) {
+  float sums[4];
+  int row = 0;
+  for (; row + 4 <= p.c.rows; row += 4) {
+    const float* const rows[4] = {p.a.at(row, 0), p.a.at(row + 1, 0), p.a.at(row + 2, 0),
+                                  p.a.at(row + 3, 0)};
+    for (int col = 0; col < p.c.cols; ++col) {
+      four_dots(rows, p.b.at(0, col), p.depth, sums);
       for (int i = 0; i < 4; ++i) {
-        a[i] = p.a.at(std::min(row + i, last_row), 0);
-        dots[i] = zeros();
+        p.c(row + i, col) = p.start[(row + i) * p.start_stride + col] + sums[i];
       }
-      for_each_vector(p.depth, [&](std::size_t k, auto lanes) HWY_ATTR {
-        const Vec column = lanes.load(b + k);
-        for (int i = 0; i < 4; ++i) dots[i] = hn::MulAdd(lanes.load(a[i] + k), column, dots[i]);
-      });
-      float sums[4];
-      sum_each(dots, sums);
-      for (int i = 0; i < 4 && row + i <= last_row; ++i) {
-        const float start = p.start == nullptr ? 0 : p.start[(row + i) * p.start_stride + col];
-        p.c(row + i, col) = start + sums[i];
+    }
+  }
+  // The last rows take four columns at a time instead.
+  for (; row < p.c.rows; ++row) {
+    for (int col = 0; col < p.c.cols; col += 4) {
+      const auto column = [&](int i) { return p.b.at(0, std::min(col + i, p.c.cols - 1)); };
+      four_dots({column(0), column(1), column(2), column(3)}, p.a.at(row, 0), p.depth, sums);
+      for (int i = 0; i < 4 && col + i < p.c.cols; ++i) {
+        p.c(row, col + i) = p.start[row * p.start_stride + col + i] + sums[i];
       }
     }
   }

@@ -93,9 +93,36 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const Product& product, int begin, 
   for (int row = begin; row < end; row += kRows) multiply_tile<Step, kRows, kVectors>(product, row);
 }
 
+/// A first layer, or the way back from an output: b is so small that it stays in registers.
+template <class Step, int kDepth, int kVectors>
+HWY_NOINLINE HWY_FLATTEN void multiply_shallow(const Product& product) {
+  const Product p = product;  // which the stores cannot change
+  Vec b[kDepth][kVectors];
+  for (int k = 0; k < kDepth; ++k) {
+    for (int v = 0; v < kVectors; ++v) b[k][v] = AllLanes::load(p.b.at(k, 0) + v * kLanes);
+  }
+  for (int row = 0; row < p.c.rows; ++row) {
+    Vec sums[1][kVectors];
+    start_tile(p, row, sums);
+    HWY_UNROLL(4)
+    for (int k = 0; k < kDepth; ++k) {
+      const Vec factor = splat(*p.a.at(row, k));
+      HWY_UNROLL(4)
+      for (int v = 0; v < kVectors; ++v) sums[0][v] = Step::apply(factor, b[k][v], sums[0][v]);
+    }
+    finish_tile(p, row, sums);
+  }
+}
+
 /// All rows of a product that is kVectors wide.
 template <class Step, int kVectors>
 void multiply_strip(const Product& p) {
+  if constexpr (kVectors > 1) {
+    if (p.depth == 1) return multiply_shallow<Step, 1, kVectors>(p);
+    if (p.depth == 2) return multiply_shallow<Step, 2, kVectors>(p);
+    if (p.depth == 3) return multiply_shallow<Step, 3, kVectors>(p);
+    if (p.depth == 4) return multiply_shallow<Step, 4, kVectors>(p);
+  }
   const int rows = p.c.rows;
   // Tiles of one or two rows wait on latency, so end with 4 + 3 or 4 + 4 instead.
   int rest = rows % kTileRows;

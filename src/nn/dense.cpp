@@ -81,8 +81,8 @@ void Dense::backward(const float* parameters, const Pass& pass, Matrix dz, float
     kernels::dense_weight_gradient(pass.input.top(dz.rows), dz, weight_.in(gradients),
                                    bias_.in(gradients).data, options_.multiplier);
   };
-  side_by_side_if(gradients != nullptr && is_worth_sharing(dz.size() * dx.cols), to_inputs,
-                  to_weights);
+  side_by_side_if(gradients != nullptr && dz.size() * dx.cols >= kernels::kMultiplyAddsPerPart,
+                  to_inputs, to_weights);
 }
 
 Slope Dense::slope(const Pass& pass) const {

@@ -7,6 +7,24 @@
 #include "kernels/optimize.h"
 
 namespace alula {
+namespace {
+
+/// both = [left right]
+void join(ConstMatrix left, ConstMatrix right, Matrix both) {
+  constexpr int kFewColumns = 4;  // these go faster by column, without a branch in each row
+  for (const ConstMatrix part : {left, right}) {
+    if (part.cols > kFewColumns) {
+      copy(part, both.col_range(0, part.cols));
+    } else {
+      for (int c = 0; c < part.cols; ++c) {
+        for (int r = 0; r < part.rows; ++r) both(r, c) = part(r, c);
+      }
+    }
+    both = both.col_range(part.cols, both.cols - part.cols);
+  }
+}
+
+}  // namespace
 
 double NetworkShape::parameter_count() const {
   double count = log_std_size;
@@ -72,8 +90,7 @@ ConstMatrix Network::forward(const Sequences& sequences, Workspace& workspace,
   }
   if (shape_.side_inputs > 0) {
     const Matrix joined = workspace.joined_.top(x.rows);
-    copy(x, joined.col_range(0, features_));
-    copy(side, joined.col_range(features_, side.cols));
+    join(x, side, joined);
     x = joined;
   }
   for (std::size_t i = 0; i < head_.size(); ++i) {

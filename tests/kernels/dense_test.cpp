@@ -47,7 +47,9 @@ std::vector<Shape> awkward_shapes() {
                                {67, 128, 33, 2, 0.9F},
                                {35, 131, 128, 0, 0.5F},
                                {40, 64, 64, 0, 1},
-                               {40, 33, 31, 0, 0.9F}});
+                               {40, 33, 31, 0, 0.9F},
+                               {33, 515, 259, 0},  // these two are copied block by block
+                               {35, 270, 257, 3}});
   for (const int edge : edges) {
     shapes.push_back({1, small(), edge, gap()});
     shapes.push_back({small(), edge, 1, gap()});
@@ -251,13 +253,13 @@ TEST(DenseKernels, AnyNumberOfThreadsGivesTheSameBits) {
   Random random(3);
   for (const Shape& shape : {Shape{277, 131, 67, 1},
                              {128, 128, 128, 0},
-                             {25, 300, 150, 0},
-                             {1201, 301, 3, 0},
+                             {25, 300, 450, 0},
+                             {2401, 301, 3, 0},
                              {150, 128, 128, 1, 0.52F},
-                             {150, 128, 64, 0, 0.8F}}) {
+                             {300, 128, 64, 0, 0.8F}}) {
     SCOPED_TRACE(describe(shape));
     ASSERT_GE(std::size_t{1} * shape.rows * shape.inputs * shape.outputs,
-              2 * kMultiplyAddsPerShare);
+              2 * kernels::kMultiplyAddsPerPart);
     const Layer layer(shape, random);
     on_each_target([&] {
       for (const Multiplier by : {Multiplier::kFp32, Multiplier::kBf16}) {
