@@ -346,6 +346,7 @@ TEST(Quadrotor, EveryKeyHasAnEffect) {
                            {"action_history", 3.0},
                            {"delay_steps", 2.0},
                            {"torque", 1e-5},
+                           {"short_episode_share", 0.5},
                            {"airframe.inertia_products", List{1e-6, 0, 0}}};
   const auto run = [&](const Parameters& change) {
     return Rig("quadrotor", 8, overlay(base, change), 1, TaskMode::kTraining).trace(50, 8);
