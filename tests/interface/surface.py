@@ -1,0 +1,185 @@
+"""Lists what is public, as facts about each name. To record what has been added:
+
+    ALULA_PROGRAM=build/bin/alula PYTHONPATH=build/python python tests/interface/surface.py
+
+That only ever adds to released.json. signatures_test.cpp covers the C++ interface.
+"""
+
+import dataclasses
+import inspect
+import json
+import os
+import re
+import shlex
+import subprocess
+import tempfile
+from pathlib import Path
+
+import gymnasium
+from safetensors import safe_open
+
+import alula
+
+ROOT = Path(__file__).parents[2]
+RELEASED = Path(__file__).with_name("released.json")
+QUADROTOR = ROOT / "tests/samples/quadrotor-ppo.safetensors"
+
+USERS = {
+    "kAll": "sac td3 ppo",
+    "kOffPolicy": "sac td3",
+    "kSac": "sac",
+    "kTd3": "td3",
+    "kPpo": "ppo",
+}
+TINY = "--quiet --steps 600 --set preset=false --set eval_episodes=1 --set batch_size=16"
+TINY += " --set actor_hidden=4 --set critic_hidden=4 --set n_envs=2 --set log_interval=600"
+REPLAY = "--set learning_starts=560 --set buffer_size=1000"
+ROLLOUT = "--set n_steps=16 --set n_epochs=1"
+
+# In this order, since the later ones read what the first wrote.
+JSON_COMMANDS = {
+    "train": f"train pendulum --algo sac --out sac {TINY} {REPLAY}",
+    "train td3": f"train recall --algo td3 --out td3 {TINY} {REPLAY}",
+    "train ppo": f"train pendulum --algo ppo --out ppo {TINY} {ROLLOUT} --set teacher=sac"
+    " --set imitation_ratio=1",
+    "resume": "resume sac --quiet",
+    "eval": f"eval {shlex.quote(str(QUADROTOR))} --episodes 8 --robustness",
+    "export c": f"export {shlex.quote(str(QUADROTOR))} --format c --out c",
+    "export onnx": "export sac --format onnx --out policy.onnx",
+    "tasks": "tasks",
+    "info": "info",
+}
+
+
+def run(command, folder=None, status=0):
+    program = os.path.abspath(os.environ["ALULA_PROGRAM"])
+    result = subprocess.run(
+        [program, *shlex.split(command)], cwd=folder, capture_output=True, text=True, check=False
+    )
+    assert result.returncode == status, f"alula {command}: {result.stderr}"
+    return result.stdout if status == 0 else result.stderr
+
+
+def keys():
+    """In the order of Config's members."""
+    header = (ROOT / "include/alula/config_keys.h").read_text()
+    for kind, name, users, rest in re.findall(
+        r"^ALULA_KEY\((.+?), (\w+), (\w+), (.*)", header, re.M
+    ):
+        facts = [kind, *USERS[users].split()]
+        if kind == "std::string" and "any()" not in rest:
+            refusal = run(f"config pendulum --set {name}=?", status=2)
+            choices = re.search(r"must be (.*), not", refusal)[1]
+            facts += [f"={choice}" for choice in re.split(r", | or ", choices)]
+        yield f"key {name}", facts
+
+
+def commands():
+    for command in re.findall(r"^ {2,}([a-z]+)  ", run("--help"), re.M):
+        options = re.findall(r"^\s+(?:-\w, *)?(--[a-z-]+)", run(f"{command} --help"), re.M)
+        yield f"command {command}", options
+
+
+def tasks():
+    for task in json.loads(run("tasks --json"))["tasks"]:
+        yield f"task {task['name']}", list(json.loads(run(f"config {task['name']} --json"))["env"])
+    for name in gymnasium.registry:
+        if name.startswith("alula/"):
+            env = gymnasium.make_vec(name, 1)
+            shapes = [
+                f"observation {env.single_observation_space.shape}",
+                f"action {env.single_action_space.shape}",
+            ]
+            yield f"gymnasium {name}", shapes + list(env.reset(seed=0)[1])
+
+
+def fields(value, path=""):
+    """The path and the type of each value. A null stands where a number could."""
+    if isinstance(value, dict):
+        for name, inner in value.items():
+            yield from fields(inner, f"{path}.{name}".lstrip("."))
+    elif isinstance(value, list):
+        yield f"{path}: list"
+        for inner in value:
+            yield from fields(inner, f"{path}[]")
+    else:
+        yield f"{path}: { {str: 'text', bool: 'bool'}.get(type(value), 'number') }"
+
+
+def c_declarations(header):
+    code = re.sub(r"/\*.*?\*/", "", header, flags=re.S)
+    yield from re.findall(r"#define (POLICY_\w+)", code)
+    yield from re.findall(r"#define (POLICY_(?:ERROR|FRAME)_\w+ \d+)", code)
+    code = " ".join(code.split())
+    yield from re.findall(r"(?:int|void) policy_\w+\(.*?\);", code)
+    for members, name in re.findall(r"typedef struct \w+ (\{.*?\}) (\w+);", code):
+        is_opaque = name in ("policy_state", "policy_controller")
+        yield name if is_opaque else f"{name} {members}"
+
+
+def outputs():
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, command in JSON_COMMANDS.items():
+            yield f"json {name}", list(fields(json.loads(run(f"{command} --json", scratch))))
+        for algorithm in ("sac", "td3", "ppo"):
+            lines = Path(scratch, algorithm, "metrics.jsonl").read_text().splitlines()
+            yield f"metrics {algorithm}", [name for line in lines for name in json.loads(line)]
+            with safe_open(Path(scratch, algorithm, "policy.safetensors"), "np") as file:
+                yield f"policy file {algorithm}", sorted([*file.keys(), *file.metadata()])
+        yield "run folder", sorted(path.name for path in Path(scratch, "sac").glob("[a-z]*"))
+        yield "exported c", list(c_declarations(Path(scratch, "c/policy.h").read_text()))
+
+
+def arguments(function):
+    """Each argument with its place, if it has one, and its default."""
+    given = inspect.signature(function).parameters.values()
+    listed = [each for each in given if each.name not in ("self", "unexpected")]
+    required = []
+    for place, each in enumerate(listed):
+        name = f"{place}: {each.name}" if each.kind is each.POSITIONAL_OR_KEYWORD else each.name
+        yield name if each.default is each.empty else f"{name}={each.default!r}"
+        if each.default is each.empty and each.kind is not each.VAR_KEYWORD:
+            required.append(each.name)
+    yield f"requires ({', '.join(required)})"
+
+
+def python():
+    yield "python alula", [*alula.__all__, *({"__version__"} & set(dir(alula)))]
+    yield "python Agent()", list(arguments(alula.Agent.__init__))
+    yield "python Evaluation fields", [each.name for each in dataclasses.fields(alula.Evaluation)]
+    for name in alula.__all__:
+        value = getattr(alula, name)
+        if not inspect.isclass(value):
+            yield f"python {name}", list(arguments(value))
+            continue
+        yield f"python {name}", [base.__name__ for base in value.__mro__[1:]]
+        for member in vars(value):
+            if not member.startswith("_") or member in ("__enter__", "__exit__"):
+                inner = getattr(value, member)
+                is_plain = callable(inner) and not member.startswith("_")
+                kind = ["method" if callable(inner) else "property"]
+                yield f"python {name}.{member}", list(arguments(inner)) if is_plain else kind
+
+
+def current():
+    parts = (keys, commands, tasks, outputs, python)
+    return {name: list(dict.fromkeys(facts)) for part in parts for name, facts in part()}
+
+
+def lost(released, now):
+    """What `released` has and `now` lacks."""
+    missing = [name for name in released if name not in now]
+    for name, facts in released.items():
+        missing += [f"{name}: {fact}" for fact in facts if fact not in now.get(name, facts)]
+    old_keys = [name for name in released if name.startswith("key ") and name in now]
+    if old_keys != [name for name in now if name in old_keys]:
+        missing.append("the order of the keys")
+    return missing
+
+
+if __name__ == "__main__":
+    surface = current()
+    if missing := lost(json.loads(RELEASED.read_text()), surface):
+        raise SystemExit("\n".join(["These were released, and must stay:", *missing]))
+    lines = (f"{json.dumps(name)}: {json.dumps(facts)}" for name, facts in surface.items())
+    RELEASED.write_text("{\n" + ",\n".join(lines) + "\n}\n")

@@ -1,0 +1,50 @@
+"""Includes point one way, and third-party libraries stay where they belong."""
+
+import graphlib
+import itertools
+import re
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+
+# Each may include those before it. A folder that is not listed only has to close no circle.
+ORDER = ["alula", "core", "kernels", "nn", "data", "io", "tasks", "config", "policy"]
+ORDER += ["algorithms", "export", "train"]
+
+
+def includes(folder):
+    for path in sorted((ROOT / folder).rglob("*")):
+        if path.suffix in (".h", ".cpp"):
+            for name in re.findall(r'^#include [<"](.+)[>"]', path.read_text(), re.MULTILINE):
+                yield path.relative_to(ROOT), name
+
+
+def test_includes_point_one_way():
+    folders = {path.name for path in (ROOT / "src").iterdir()}
+    assert set(ORDER) <= folders | {"alula"}
+    graph = graphlib.TopologicalSorter(
+        {later: [first] for first, later in itertools.pairwise(ORDER)}
+    )
+    for path, name in includes("src"):
+        user, used = path.parts[1], name.partition("/")[0]
+        if used in folders and used != user:
+            graph.add(user, used)
+            if {user, used} <= set(ORDER):
+                assert ORDER.index(used) < ORDER.index(user), f"{path} includes {name}"
+    graph.prepare()
+
+
+def test_algorithms_see_no_file_clock_or_environment():
+    unwanted = r"io/|tasks/|alula/env\.h|(filesystem|fstream|chrono|ctime)$"
+    for folder in ("nn", "data", "algorithms"):
+        assert [each for each in includes(f"src/{folder}") if re.match(unwanted, each[1])] == []
+
+
+def test_only_kernels_and_dynamics_see_highway():
+    users = {str(path.parent) for path, name in includes("src") if name.startswith("hwy/")}
+    assert users == {"src/kernels", "src/tasks/quadrotor"}
+
+
+def test_public_headers_include_only_the_standard_library_and_each_other():
+    foreign = {name for _, name in includes("include") if not re.fullmatch(r"alula/.*|\w+", name)}
+    assert foreign == set()
