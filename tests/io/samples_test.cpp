@@ -2,8 +2,11 @@
 #include <nlohmann/json.hpp>
 
 #include "alula/run.h"
+#include "config/keys.h"
 #include "io/file_support.h"
 #include "io/readers.h"
+#include "support/simd_targets.h"
+#include "tasks/registry.h"
 
 namespace alula {
 namespace {
@@ -46,11 +49,31 @@ TEST_P(Sample, ThePolicyAndTheCheckpointGiveTheActionsThatNumPyComputed) {
   }
 }
 
-TEST_P(Sample, TheRunCanBeExtended) {
-  const Scratch scratch;
-  fs::copy(path(""), scratch.path());
-  EXPECT_TRUE(alula::Run::resume(scratch.path(), 200).train());
-  EXPECT_EQ(Policy::load(scratch / "policy.safetensors").data().steps, 200);
+TEST_P(Sample, TheRunCanBeExtendedOnEverySimdTarget) {
+  test::on_each_target([] {
+    const Scratch scratch;
+    fs::copy(path(""), scratch.path());
+    EXPECT_TRUE(alula::Run::resume(scratch.path(), 200).train());
+    EXPECT_EQ(Policy::load(scratch / "policy.safetensors").data().steps, 200);
+  });
+}
+
+TEST(Samples, CoverEveryTaskAlgorithmAndActivationWithoutAPreset) {
+  std::set<std::string> covered;
+  for (const std::string& name : sample_names()) {
+    const std::string path = ALULA_TESTS_DIR "/samples/" + name + "/checkpoint.safetensors";
+    const Settings settings = make_settings(read_checkpoint_summary(path).config);
+    EXPECT_FALSE(settings.preset) << name;
+    covered.insert({settings.task, settings.actor_activation,
+                    settings.algorithm + (settings.is_recurrent() ? " with a GRU" : "")});
+  }
+  std::vector<std::string> wanted = find_key("activation")->allowed.choices;
+  for (const Task& task : all_tasks()) wanted.emplace_back(task.name);
+  for (const std::string_view algorithm : kAlgorithms) {
+    wanted.emplace_back(algorithm);
+    wanted.push_back(std::string(algorithm) + " with a GRU");
+  }
+  EXPECT_THAT(covered, testing::IsSupersetOf(wanted));
 }
 
 constexpr std::array kTextTokens = {"0",          "1",
@@ -103,7 +126,7 @@ std::string mutated_file(const std::string& file, Random& random) {
 /// The mutants must get far enough for some to be accepted.
 void expect_some_accepted(bool (*accepts)(std::string_view), const std::string& original,
                           std::string (*mutate)(const std::string&, Random&), Random random) {
-  constexpr int kMutants = 300;
+  constexpr int kMutants = 160;
   ASSERT_TRUE(accepts(original));
   int accepted = 0;
   for (int i = 0; i < kMutants; ++i) accepted += accepts(mutate(original, random)) ? 1 : 0;

@@ -1,8 +1,9 @@
 """Writes small runs of each kind, for tests that old files still open.
 
-    python tests/samples/generate.py build/bin/alula tests/samples/v1
+    PYTHONPATH=build/python:tests/python \\
+      python tests/samples/generate.py build/bin/alula tests/samples/v1
 
-Once a release has written a format, its samples stay as they are: give a new format a new folder.
+A sample that is stored already stays as it is: give a new format a new folder.
 The expected actions are computed here, with NumPy, from what docs/formats.md says.
 """
 
@@ -12,12 +13,16 @@ import json
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from safetensors import safe_open
+from scipy.special import ndtr
+from toy_envs import Target
+
+import alula
 
 COMMON = ["preset=false", "steps=60", "n_envs=2", "batch_size=8", "eval_episodes=1"]
 COMMON += ["actor_hidden=[3]", "critic_hidden=[3]", "activation=tanh", "learning_rate=0.01"]
@@ -27,7 +32,10 @@ NORMALIZED = ["normalize_observations=true", "normalize_rewards=true"]
 MEMORY = ["actor_encoder=[2]", "actor_gru=[2]", "critic_gru=[2]", "sequence_length=4"]
 MEMORY += ["env.episode_steps=7", "env.wait_steps=2"]
 
-# The first keeps its whole folder, and teaches the last.
+QUADROTOR = ["env.episode_seconds=0.1", "env.settle_seconds=0", "env.action_history=1"]
+PRIVILEGED = ["actor_observation=privileged"]
+
+# The first keeps its whole folder. A teacher comes before its student.
 SAMPLES = {
     "sac": ("pendulum", ["algorithm=sac", *REPLAY]),
     "td3": ("pendulum", ["algorithm=td3", *REPLAY, *NORMALIZED, "critic_layer_norm=true"]),
@@ -36,11 +44,65 @@ SAMPLES = {
     "td3-gru": ("recall", ["algorithm=td3", *REPLAY, *MEMORY, "n_step=2"]),
     "ppo-gru": ("recall", ["algorithm=ppo", *ROLLOUT, *MEMORY]),
     "imitation": ("pendulum", ["algorithm=ppo", *ROLLOUT, "teacher=sac/policy.safetensors"]),
+    "privileged-actor": (
+        "pendulum-velocity",
+        ["algorithm=td3", *REPLAY, *PRIVILEGED, "activation=elu"],
+    ),
+    "privileged-teacher": (
+        "pendulum-position",
+        [
+            "algorithm=ppo",
+            *ROLLOUT,
+            "teacher=privileged-actor",
+            "imitation_ratio=1",
+            "activation=gelu",
+        ],
+    ),
+    "recurrent-teacher": (
+        "recall",
+        ["algorithm=ppo", *ROLLOUT, *MEMORY, "teacher=sac-gru", "teacher_forcing_updates=4"],
+    ),
+    "team": (
+        "bottleneck",
+        [
+            "algorithm=ppo",
+            *ROLLOUT,
+            "n_steps=4",
+            "env.discs=2",
+            "env.rays=1",
+            "actor_gru=[2]",
+            "sequence_length=2",
+            "activation=fast_tanh",
+        ],
+    ),
+    "quadrotor": (
+        "quadrotor",
+        ["algorithm=ppo", *ROLLOUT, *QUADROTOR, "n_steps=4", "env.gust=0.1", "activation=relu"],
+    ),
+    "quadrotor-x500": (
+        "quadrotor-x500",
+        [
+            "algorithm=sac",
+            *REPLAY,
+            *QUADROTOR,
+            "buffer_size=16",
+            "noise_correlation=0.5",
+            "shared_batch=false",
+        ],
+    ),
+}
+
+ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
+    "relu": lambda x: np.maximum(x, 0),
+    "tanh": np.tanh,
+    "elu": lambda x: np.where(x > 0, x, np.expm1(x)),
+    "gelu": lambda x: x * ndtr(x),
+    "fast_tanh": lambda x: (y := np.clip(x, -3, 3)) * (27 + y**2) / (27 + 9 * y**2),
 }
 
 
 class ReferencePolicy:
-    """One episode of a policy whose activation is tanh."""
+    """One episode of a policy."""
 
     def __init__(self, path: Path) -> None:
         with safe_open(path, "np") as file:
@@ -49,8 +111,9 @@ class ReferencePolicy:
             self.tensors = {name: file.get_tensor(name).astype(np.float64) for name in names}
         self.states = {name: self.tensors[f"{name}.initial_state"] for name in self.layers("gru")}
         self.unit_action = np.zeros_like(self.tensors["action_low"])
-        first = next(itertools.chain(self.layers("encoder"), self.layers("hidden")))
-        self.observation_size = self.tensors[f"{first}.weight"].shape[1]
+        first = next(itertools.chain(*map(self.layers, ("encoder", "gru", "hidden"))))
+        weight = f"{first}.weight_ih" if first.startswith("gru") else f"{first}.weight"
+        self.observation_size = self.tensors[weight].shape[1]
         if self.metadata["previous_action"] == "true":
             self.observation_size -= len(self.unit_action)
 
@@ -72,6 +135,7 @@ class ReferencePolicy:
         return self.states[layer]
 
     def act(self, x: Any) -> Any:
+        activate = ACTIVATIONS[self.metadata["activation"]]
         if "observation_mean" in self.tensors:
             clip = float(self.metadata["observation_clip"])
             x = (x - self.tensors["observation_mean"]) * self.tensors["observation_scale"]
@@ -79,11 +143,11 @@ class ReferencePolicy:
         if self.metadata["previous_action"] == "true":
             x = np.concatenate([x, self.unit_action])
         for layer in self.layers("encoder"):
-            x = np.tanh(self.linear(layer, x))
+            x = activate(self.linear(layer, x))
         for layer in self.layers("gru"):
             x = self.gru(layer, x)
         for layer in self.layers("hidden"):
-            x = np.tanh(self.linear(layer, x))
+            x = activate(self.linear(layer, x))
         x = self.linear("output", x)
         self.unit_action = np.tanh(x) if self.metadata["squash"] == "tanh" else np.clip(x, -1, 1)
         low, high = self.tensors["action_low"], self.tensors["action_high"]
@@ -95,6 +159,28 @@ def write_actions(run: Path) -> None:
     observations = np.random.default_rng(0).uniform(-1, 1, (4, policy.observation_size)).round(2)
     steps = [{"observation": x.tolist(), "action": policy.act(x).tolist()} for x in observations]
     (run / "actions.json").write_text(json.dumps(steps) + "\n")
+
+
+def write_python_sample(folder: Path) -> None:
+    """Dict observations, a privileged key, a changed parameter and a function as teacher."""
+    settings: dict[str, Any] = {"preset": False, "n_envs": 2, "n_steps": 4, "batch_size": 8}
+    settings |= {"actor_hidden": [3], "critic_hidden": [3], "activation": "tanh"}
+    agent = alula.PPO(
+        type("Labelled", (Target,), {"level": 0}),
+        privileged_keys=["secret"],
+        teacher=lambda observations, *_: observations["goal"],
+        **settings,
+    )
+    agent.set_env_parameter("level", 2)
+    agent.learn(20, progress=False)
+    folder.mkdir()
+    agent.save(folder / "agent.safetensors")
+    agent.policy.save(folder / "policy.safetensors")
+    # In the order of the space, with the Discrete as one-hot.
+    observation = {"goal": [3.5], "noise": [[[1, 0], [1, 1]], 3]}
+    action = ReferencePolicy(folder / "policy.safetensors").act([3.5, 1, 0, 1, 1, 0, 0, 1])
+    steps = [{"observation": observation, "action": action.tolist()}]
+    (folder / "actions.json").write_text(json.dumps(steps) + "\n")
 
 
 def main() -> None:
@@ -111,7 +197,10 @@ def main() -> None:
             write_actions(run)
             unwanted = [".lock"] if index == 0 else [".lock", "config*", "metrics*", "ev*", "best*"]
             ignore = shutil.ignore_patterns(*unwanted)
-            shutil.copytree(run, arguments.folder / name, ignore=ignore, dirs_exist_ok=True)
+            if not (arguments.folder / name).exists():
+                shutil.copytree(run, arguments.folder / name, ignore=ignore)
+    if not (arguments.folder / "python-dict").exists():
+        write_python_sample(arguments.folder / "python-dict")
 
 
 if __name__ == "__main__":
