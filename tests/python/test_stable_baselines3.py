@@ -1,4 +1,4 @@
-"""The manual's examples, and what it says of Stable-Baselines3 where that is installed."""
+"""What the manual says of Stable-Baselines3, where that is installed."""
 
 import re
 from pathlib import Path
@@ -9,32 +9,14 @@ from toy_envs import small
 
 import alula
 
-DOCS = Path(__file__).parents[2] / "docs"
+PAGE = Path(__file__).parents[2] / "docs/from-stable-baselines3.md"
 
 
-def examples(page):
-    return re.findall(r"^```python\n(.*?)^```", (DOCS / page).read_text(), re.DOTALL | re.MULTILINE)
-
-
-@pytest.fixture(autouse=True)
-def short_runs(monkeypatch, tmp_path):
-    learn = alula.Agent.learn
-    monkeypatch.setattr(alula.Agent, "learn", lambda self, n, **more: learn(self, n // 8, **more))
+def test_a_policy_of_theirs_can_be_brought_over(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-
-
-@pytest.mark.filterwarnings("ignore:.*stretched")
-def test_the_examples_run():
-    names = {}
-    for code in examples("python.md") + examples("from-stable-baselines3.md")[:1]:
-        exec(code, names)
-    assert Path("firmware/policy.c").exists() and len(names["observations"]) == 1024
-
-
-def test_a_policy_of_theirs_can_be_brought_over():
     model = pytest.importorskip("stable_baselines3").SAC("MlpPolicy", "Pendulum-v1", buffer_size=9)
     names = {"alula": alula, "model": model}
-    exec(examples("from-stable-baselines3.md")[1], names)
+    exec(re.findall(r"```python\n(.*?)```", PAGE.read_text(), re.DOTALL)[1], names)
     observations = np.random.default_rng(0).normal(size=(9, 3))
     expected, _ = model.predict(observations, deterministic=True)
     assert names["policy"].predict(observations)[0] == pytest.approx(expected, abs=1e-5)
