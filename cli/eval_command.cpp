@@ -6,7 +6,7 @@
 #include "alula/errors.h"
 #include "alula/evaluate.h"
 #include "command.h"
-#include "config/value.h"
+#include "io/value.h"
 #include "output.h"
 #include "policy/policy_data.h"
 #include "setup.h"

@@ -5,7 +5,7 @@
 #include "alula/errors.h"
 #include "alula/export.h"
 #include "command.h"
-#include "config/value.h"
+#include "io/value.h"
 #include "output.h"
 #include "train/run_folder.h"
 

@@ -10,8 +10,8 @@
 #include "alula/errors.h"
 #include "alula/version.h"
 #include "command.h"
-#include "config/value.h"
 #include "core/suggest.h"
+#include "io/value.h"
 #include "output.h"
 #include "signals.h"
 

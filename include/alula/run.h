@@ -31,8 +31,8 @@ struct RunCallbacks {
 /// lives, nothing else can write that run. It never prints and handles no signals.
 class Run {
  public:
-  /// Creates the run in `folder`, or without one in `default_folder`. Throws ConfigError for bad
-  /// settings or a folder that holds a run, before anything is written; or WriteError.
+  /// Creates the run in `folder`, or without one in `runs/TASK-ALGO-TIME`. Throws ConfigError for
+  /// bad settings or a folder that holds a run, before anything is written; or WriteError.
   static Run start(const Config& config, const std::string& folder = {}, RunParts parts = {});
 
   /// Opens a run at its last checkpoint; `steps` is a new total. Throws FileError or ConfigError.
@@ -41,9 +41,6 @@ class Run {
 
   /// Whether `folder` holds a run, finished or not.
   static bool exists(const std::string& folder);
-
-  /// `runs/TASK-ALGO-TIME` for a resolved configuration, with a number added if that is taken.
-  static std::string default_folder(const Config& resolved);
 
   Run(Run&& other) noexcept;
   Run& operator=(Run&& other) noexcept;

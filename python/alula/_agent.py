@@ -291,7 +291,8 @@ class Agent:
                 setup.native.set_total_steps(total)
             warnings.warn(
                 f"the {keys['lr_schedule']} schedule of the learning rate is stretched to the new "
-                f"total, {total} steps; set steps= to the whole length to keep it in place",
+                f"total, {total} steps; to keep it in place, give the agent or alula.load the "
+                "whole length as steps=",
                 stacklevel=3,
             )
         return goal
@@ -347,6 +348,7 @@ def load(
     path: AnyPath,
     env: EnvLike | None = None,
     *,
+    steps: int | float | None = None,
     eval_env: EnvLike | None = None,
     teacher: TeacherFunction | None = None,
     threads: int | None = None,
@@ -356,6 +358,7 @@ def load(
     Args:
         path: A checkpoint that `Agent.save` wrote, or a run folder, which it then goes on writing.
         env: The environment, unless it was a built-in task or an id that Gymnasium knows.
+        steps: A new total, which the schedules then span and `learn()` runs to.
         eval_env: As for a new agent.
         teacher: The teacher, if it was a function.
         threads: Threads to use; the result does not depend on it.
@@ -366,10 +369,15 @@ def load(
     """
     if not (teacher is None or callable(teacher)):
         raise ValueError("a checkpoint holds a teacher that was a policy; leave 'teacher' out")
-    threads = make_config("sac", {"threads": threads}).keys().get("threads")
-    setup = Setup.load(path, env, eval_env, teacher)
-    if threads is not None:
-        setup.native.set_threads(threads)
+    if isinstance(env, Mapping):
+        raise ValueError(
+            "here env= is the environment itself; change its parameters with the loaded agent's "
+            "set_env_parameter"
+        )
+    changes = make_config("sac", {"steps": steps, "threads": threads}).keys()
+    setup = Setup.load(path, env, eval_env, teacher, changes.get("steps"))
+    if "threads" in changes:
+        setup.native.set_threads(changes["threads"])
     algorithm = setup.native.config().keys()["algorithm"]
     kind = next(each for each in (SAC, TD3, PPO) if each._algorithm == algorithm)
     agent = kind.__new__(kind)

@@ -154,6 +154,7 @@ class Training:
     def load(
         path: bytes,
         is_folder: bool,
+        steps: int | None,
         batch: Batch | None,
         evaluation_batch: Batch | None,
         teacher: Teacher | None,

@@ -61,6 +61,8 @@ def evaluate(
     """
     if not isinstance(policy, Policy):
         raise TypeError(f"evaluate takes a Policy, such as agent.policy, not {policy!r}")
+    if isinstance(env, Mapping):
+        raise ValueError("here env= is the environment itself; pass this dict as parameters=")
     episodes = whole_number("episodes", episodes, 1, _MOST_EPISODES)
     seed = whole_number("seed", seed, 0)
     data = policy._native.data

@@ -132,6 +132,7 @@ class Setup:
         env: EnvLike | None,
         eval_env: EnvLike | None,
         teacher: TeacherFunction | None,
+        steps: int | None,
     ) -> "Setup":
         is_folder = os.path.isdir(path)
         file = Path(path, "checkpoint.safetensors") if is_folder else path
@@ -155,7 +156,7 @@ class Setup:
             if eval_env is not None and not config.keys().get("eval_episodes"):
                 raise ValueError(f"{path} was made without evaluation; leave eval_env out")
             self._add_evaluation(source, eval_env, config, options, unchanged)
-            self._hold(_core.Training.load(path_bytes(path), is_folder, *self._parts()))
+            self._hold(_core.Training.load(path_bytes(path), is_folder, steps, *self._parts()))
             if source and self.batch:
                 for key in source.withheld:  # So that even the stored value can be set from now on.
                     del self.batch.parameters[key]

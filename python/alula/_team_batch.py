@@ -16,9 +16,9 @@ class TeamBatch(Batch):
 
     def __init__(self, envs: Sequence[Any], options: Options) -> None:
         first = envs[0]
-        self._agents = list(first.possible_agents)
+        self._agents = list(getattr(first, "possible_agents", ()))
         if not self._agents:
-            raise ValueError("the environment's possible_agents is empty")
+            raise ValueError("the environment must list all its agents in possible_agents")
         if options.privileged_keys and not options.is_from_file:
             raise ValueError(
                 "'privileged_keys' is not for PettingZoo environments; "
@@ -53,7 +53,13 @@ class TeamBatch(Batch):
         for row, env in enumerate(self._envs):
             own = dict(zip(self._agents, actions[self._team(row)], strict=True))
             result = env.step({agent: own[agent] for agent in env.agents})
-            observations, rewards, _, truncations, infos = unpack(result, 5, "step")
+            observations, rewards, terminations, truncations, infos = unpack(result, 5, "step")
+            for agent in env.agents:
+                if terminations.get(agent) or truncations.get(agent):
+                    raise ValueError(
+                        f"{agent!r} is terminated or truncated but still in the environment's "
+                        "agents, so its episode would never end; have step take it out"
+                    )
             buffers.reward[row] = sum(map(one_reward, rewards.values()))
             self._add_infos(row, infos)
             if env.agents:

@@ -1,17 +1,27 @@
-"""Brings an AsyncVectorEnv back in step with its workers after a call that was cut short."""
+"""Brings an AsyncVectorEnv back in step with its workers after a call that was cut short.
+
+Gymnasium has no public way to do that, so this uses its private state and commands. Should a
+release change those, the environment counts as ended, and all but this recovery still works.
+"""
 
 import uuid
 from typing import Any
 
 from gymnasium.vector import AsyncVectorEnv
-from gymnasium.vector.async_vector_env import AsyncState
 
 _MARK = "_alula_mark"
+_IDLE = "DEFAULT"
 
 
 def is_waiting(env: Any) -> bool:
     inner = env.unwrapped
-    return isinstance(inner, AsyncVectorEnv) and inner._state is not AsyncState.DEFAULT
+    state = getattr(inner, "_state", None) if isinstance(inner, AsyncVectorEnv) else None
+    return getattr(state, "name", _IDLE) != _IDLE
+
+
+def _stop_waiting(env: Any) -> None:
+    if is_waiting(env):
+        env.unwrapped._state = type(env.unwrapped._state)[_IDLE]
 
 
 def drain(env: Any) -> None:
@@ -24,12 +34,12 @@ def drain(env: Any) -> None:
     if not isinstance(inner, AsyncVectorEnv):
         return
     mark = uuid.uuid4().hex
-    if not all(_echoes(pipe, mark) for pipe in inner.parent_pipes):
+    if not all(_echoes(pipe, mark) for pipe in getattr(inner, "parent_pipes", [None])):
         raise RuntimeError(
             "a worker of the AsyncVectorEnv has ended; save the agent, and pass a new environment "
             "to alula.load"
         )
-    inner._state = AsyncState.DEFAULT
+    _stop_waiting(env)
 
 
 def _echoes(pipe: Any, mark: str) -> bool:
@@ -52,7 +62,7 @@ def close(env: Any) -> None:
         if is_waiting(env):
             drain(env)
     except RuntimeError:
-        env.unwrapped._state = AsyncState.DEFAULT
+        _stop_waiting(env)
         env.close(terminate=True)
     else:
         env.close()

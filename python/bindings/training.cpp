@@ -8,7 +8,8 @@
 #include "io/json_text.h"
 #include "python_env.h"
 #include "train/engine.h"
-#include "unsaved_run.h"
+#include "train/run_config.h"
+#include "train/run_loop.h"
 
 namespace alula::python {
 namespace {
@@ -29,20 +30,21 @@ class Training {
                                          nb::handle evaluation_batch, nb::handle teacher) {
     RunParts parts = parts_of(batch, evaluation_batch, teacher);
     if (folder) return holding(Run::start(config, string_of(*folder), std::move(parts)));
-    return holding(UnsavedRun(Trainer(config, std::move(parts.env), std::move(parts.teacher)),
-                              parts.make_evaluation_env));
+    return without_folder(Trainer(config, std::move(parts.env), std::move(parts.teacher)), parts);
   }
 
-  static std::unique_ptr<Training> load(const nb::bytes& path, bool is_folder, nb::handle batch,
+  static std::unique_ptr<Training> load(const nb::bytes& path, bool is_folder,
+                                        std::optional<std::int64_t> steps, nb::handle batch,
                                         nb::handle evaluation_batch, nb::handle teacher) {
     RunParts parts = parts_of(batch, evaluation_batch, teacher);
-    if (is_folder) return holding(Run::resume(string_of(path), {}, std::move(parts)));
-    return holding(
-        UnsavedRun(Trainer::load(string_of(path), std::move(parts.env), std::move(parts.teacher)),
-                   parts.make_evaluation_env));
+    if (is_folder) return holding(Run::resume(string_of(path), steps, std::move(parts)));
+    Trainer trainer =
+        Trainer::load(string_of(path), std::move(parts.env), std::move(parts.teacher));
+    if (steps) set_new_total(*steps, trainer.engine());
+    return without_folder(std::move(trainer), parts);
   }
 
-  explicit Training(std::variant<Run, UnsavedRun> run) : run_(std::move(run)) {}
+  explicit Training(std::variant<Run, RunLoop> run) : run_(std::move(run)) {}
   Training(const Training&) = delete;
   Training& operator=(const Training&) = delete;
   ~Training() = default;
@@ -83,22 +85,27 @@ class Training {
   }
 
  private:
-  static std::unique_ptr<Training> holding(std::variant<Run, UnsavedRun> run) {
+  static std::unique_ptr<Training> holding(std::variant<Run, RunLoop> run) {
     return std::make_unique<Training>(std::move(run));
+  }
+
+  static std::unique_ptr<Training> without_folder(Trainer trainer, const RunParts& parts) {
+    RunEvaluator evaluator(trainer.engine(), parts.make_evaluation_env);
+    return holding(RunLoop(std::move(trainer), std::move(evaluator)));
   }
 
   /// An exception passes by the run's own save. Returns what went wrong, if anything did.
   std::string save_after_exception() {
     try {
       const nb::gil_scoped_release no_gil;
-      if (Run* run = std::get_if<Run>(&run_)) run->save();
+      std::visit([](auto& run) { run.save(); }, run_);
       return {};
     } catch (const std::exception& error) {
       return "The run could not be saved: " + valid_utf8(error.what());
     }
   }
 
-  std::variant<Run, UnsavedRun> run_;
+  std::variant<Run, RunLoop> run_;
 };
 
 }  // namespace
@@ -108,7 +115,7 @@ void bind_training(nb::module_& module) {
       .def_static("start", &Training::start, nb::arg(), nb::arg().none(), nb::arg().none(),
                   nb::arg().none(), nb::arg().none())
       .def_static("load", &Training::load, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(),
-                  nb::arg().none())
+                  nb::arg().none(), nb::arg().none())
       .def("learn", &Training::learn, nb::arg().none(), nb::arg(), nb::arg())
       .def("save", &Training::save)
       .def("steps", [](Training& self) { return self.trainer().steps(); })

@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "alula/errors.h"
-#include "config/toml_text.h"
 #include "core/suggest.h"
+#include "io/toml_text.h"
 
 namespace alula {
 namespace {

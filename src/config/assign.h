@@ -5,7 +5,7 @@
 
 #include "alula/config.h"
 #include "config/keys.h"
-#include "config/value.h"
+#include "io/value.h"
 
 namespace alula {
 

@@ -7,8 +7,8 @@
 
 #include "alula/errors.h"
 #include "config/assign.h"
-#include "config/plain_text.h"
-#include "config/toml_text.h"
+#include "io/plain_text.h"
+#include "io/toml_text.h"
 #include "tasks/registry.h"
 
 namespace alula {
@@ -87,6 +87,9 @@ ConfigFile ConfigFile::load(const std::string& path) {
 std::string ConfigFile::locate(const std::string& message) const {
   // What follows a semicolon is advice, and may name keys that are not at fault.
   const std::string_view fault = std::string_view(message).substr(0, message.find(';'));
+  if (fault.starts_with("unknown task") && lines.contains("task")) {
+    return fmt::format("{}:{}: {}", source, lines.at("task"), message);
+  }
   std::size_t first = std::string_view::npos;
   int first_line = 0;
   for (const auto& [key, line] : lines) {

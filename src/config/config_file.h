@@ -21,4 +21,7 @@ struct ConfigFile {
   std::string locate(const std::string& message) const;
 };
 
+/// As Config::load, from text that Config::to_toml wrote. Paths in it stay as they are.
+Config parse_config(std::string_view text, const std::string& source);
+
 }  // namespace alula

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "alula/config.h"
-#include "config/value.h"
+#include "io/value.h"
 
 namespace alula {
 

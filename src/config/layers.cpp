@@ -6,8 +6,8 @@
 
 #include "alula/errors.h"
 #include "config/assign.h"
+#include "config/config_file.h"
 #include "config/settings.h"
-#include "config/toml_text.h"
 #include "core/embedded.h"
 #include "tasks/registry.h"
 

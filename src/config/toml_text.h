@@ -1,33 +1,5 @@
 #pragma once
 
-#include <string>
-#include <string_view>
-#include <vector>
-
-#include "alula/config.h"
-#include "alula/parameters.h"
-#include "config/value.h"
-
-namespace alula {
-
-/// One value of a TOML document. Tables, and arrays of anything but numbers, are flattened with
-/// dots: `rotors.0.position`.
-struct TomlEntry {
-  std::string key;
-  Value value;
-  int line = 0;
-};
-
-/// The entries in the order of their lines. Throws ConfigError that starts "source:line: ".
-std::vector<TomlEntry> parse_toml(std::string_view bytes, const std::string& source);
-
-/// What follows the = of `--set`: a TOML value if it is one, and otherwise the text itself.
-Value parse_value(std::string_view text);
-
-/// Any TOML file, flattened. Throws FileError or ConfigError, with the line.
-Parameters load_parameters(const std::string& path);
-
-/// As Config::load, from text that Config::to_toml wrote. Paths in it stay as they are.
-Config parse_config(std::string_view text, const std::string& source);
-
-}  // namespace alula
+// Moved: include "io/toml_text.h" instead.
+#include "config/config_file.h"
+#include "io/toml_text.h"

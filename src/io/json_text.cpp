@@ -7,7 +7,7 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
-#include "config/value.h"
+#include "io/value.h"
 
 namespace alula {
 namespace {

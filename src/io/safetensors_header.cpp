@@ -7,8 +7,8 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
-#include "config/value.h"
 #include "io/json_text.h"
+#include "io/value.h"
 
 namespace alula {
 namespace {

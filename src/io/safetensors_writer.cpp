@@ -1,11 +1,11 @@
 #include <algorithm>
 
 #include "alula/errors.h"
-#include "config/value.h"
 #include "io/bytes.h"
 #include "io/json_text.h"
 #include "io/safetensors.h"
 #include "io/safetensors_layout.h"
+#include "io/value.h"
 
 namespace alula {
 namespace {

@@ -7,8 +7,8 @@
 #include <cmath>
 
 #include "alula/errors.h"
-#include "config/value.h"
 #include "core/suggest.h"
+#include "io/value.h"
 
 namespace alula {
 namespace {
@@ -35,7 +35,12 @@ bool is_list(const Parameter& value, std::size_t size, Bounds bounds) {
 }  // namespace
 
 void refuse_parameter(const std::string& key, const std::string& expected, const Parameter& value) {
-  throw ConfigError(fmt::format("env.{} must be {}, not {}", key, expected, show(value)));
+  const auto* text = std::get_if<std::string>(&value);
+  std::string pointed = text != nullptr ? *text : "";
+  std::ranges::replace(pointed, ',', '.');
+  const bool has_decimal_comma = text != nullptr && pointed != *text && parse_number(pointed);
+  throw ConfigError(fmt::format("env.{} must be {}, not {}{}", key, expected, show(value),
+                                has_decimal_comma ? "; write a decimal point, not a comma" : ""));
 }
 
 Parameter ParameterTable::lookup(const std::string& key, Parameter fallback) const {
@@ -69,11 +74,12 @@ std::string ParameterTable::choice(const std::string& key, const std::vector<std
                                    std::string_view help) {
   const Parameter value = lookup(key, options.front());
   const auto* text = std::get_if<std::string>(&value);
-  if (text == nullptr || std::find(options.begin(), options.end(), *text) == options.end()) {
+  std::string chosen = text != nullptr ? lower_case(trimmed(*text)) : "";
+  if (std::ranges::find(options, chosen) == options.end()) {
     refuse_parameter(key, fmt::format("\"{}\"", fmt::join(options, "\" or \"")), value);
   }
-  declared_.push_back({key, value, std::string(help)});
-  return *text;
+  declared_.push_back({key, chosen, std::string(help)});
+  return chosen;
 }
 
 std::vector<double> ParameterTable::numbers(const std::string& key,
@@ -107,10 +113,10 @@ void ParameterTable::refuse_unknown_keys(std::vector<std::string> further_keys) 
   for (const auto& entry : given_) {
     const std::string& key = entry.first;
     if (std::find(keys.begin(), keys.end(), key) != keys.end()) continue;
-    const auto meant = nearest(key, keys);
+    const auto meant = nearest(lower_case(key), keys);
     throw ConfigError(fmt::format(
         "unknown key 'env.{}'; {}", key,
-        meant ? "did you mean 'env." + *meant + "'?" : "`alula config TASK` lists a task's keys"));
+        meant ? "did you mean 'env." + *meant + "'?" : "'alula config TASK' lists a task's keys"));
   }
 }
 

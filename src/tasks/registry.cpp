@@ -7,6 +7,7 @@
 
 #include "alula/errors.h"
 #include "core/suggest.h"
+#include "io/safetensors_header.h"
 #include "tasks/built_in.h"
 
 namespace alula {
@@ -31,12 +32,6 @@ bool have_same_interface(const EnvSpec& a, const EnvSpec& b) {
   return a.observation_size == b.observation_size && a.privileged_size == b.privileged_size &&
          a.agents == b.agents && a.action_low == b.action_low && a.action_high == b.action_high &&
          a.control_rate_hz == b.control_rate_hz;
-}
-
-std::size_t size_of(detail::ElementType type) {
-  using enum detail::ElementType;
-  if (type == kU8) return 1;
-  return type == kI32 || type == kU32 || type == kF32 ? 4 : 8;
 }
 
 // The two have the same interface, and no built-in task's state depends on more than that.
@@ -147,7 +142,7 @@ const Task& require_task(std::string_view name) {
   for (const Task& task : kTasks) names.emplace_back(task.name);
   const std::string hint = did_you_mean(name, names);
   throw ConfigError("unknown task '" + std::string(name) + "'" +
-                    (hint.empty() ? "; `alula tasks` lists them" : hint));
+                    (hint.empty() ? "; 'alula tasks' lists them" : hint));
 }
 
 Parameters overlay(Parameters base, const Parameters& changes) {

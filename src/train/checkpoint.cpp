@@ -6,9 +6,9 @@
 #include <set>
 
 #include "alula/errors.h"
-#include "config/value.h"
 #include "io/json_text.h"
 #include "io/safetensors.h"
+#include "io/value.h"
 #include "policy/policy_file.h"
 #include "train/checkpoint_setup.h"
 #include "train/engine.h"

@@ -8,9 +8,9 @@
 
 #include "alula/errors.h"
 #include "alula/tasks.h"
-#include "config/toml_text.h"
-#include "config/value.h"
+#include "config/config_file.h"
 #include "io/json_text.h"
+#include "io/value.h"
 #include "policy/policy_file.h"
 
 namespace alula {

@@ -8,7 +8,7 @@
 
 #include "alula/errors.h"
 #include "config/keys.h"
-#include "config/value.h"
+#include "io/value.h"
 
 namespace alula {
 namespace {
@@ -43,7 +43,9 @@ Config load_stated(const std::string& path) {
   }
 }
 
-void set_total(std::int64_t total, Engine& engine) {
+}  // namespace
+
+void set_new_total(std::int64_t total, Engine& engine) {
   // A finished run may have overshot its total by part of a vector step.
   if (total == engine.settings().steps) return;
   if (total < std::max<std::int64_t>(engine.steps(), 1)) {
@@ -53,8 +55,6 @@ void set_total(std::int64_t total, Engine& engine) {
   }
   engine.set_total_steps(total);
 }
-
-}  // namespace
 
 std::optional<Config> apply_run_config(const std::string& path, std::optional<std::int64_t> steps,
                                        bool env_has_changed, Engine& engine) {
@@ -71,7 +71,7 @@ std::optional<Config> apply_run_config(const std::string& path, std::optional<st
     if (stated->threads) engine.set_threads(*stated->threads);
     if (!steps) steps = stated->steps;
   }
-  if (steps) set_total(*steps, engine);
+  if (steps) set_new_total(*steps, engine);
   return stated;
 }
 

@@ -9,6 +9,9 @@
 
 namespace alula {
 
+/// For a run that is resumed. Throws ConfigError if it has taken more steps than that.
+void set_new_total(std::int64_t total, Engine& engine);
+
 /// For an engine fresh from a run's checkpoint: gives it `steps`, or else the total of the run's
 /// config.toml at `path`, and that file's threads. Returns what the file says, if it exists. Throws
 /// ConfigError if anything else in it was edited, which would otherwise pass without effect.

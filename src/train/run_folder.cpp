@@ -6,9 +6,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdio>
+#include <ctime>
 #include <filesystem>
 
 #include "alula/errors.h"
@@ -104,6 +106,38 @@ void require_no_links(const std::string& folder) {
   }
 }
 
+std::string safe_in_a_path(std::string_view label) {
+  constexpr std::size_t kLongest = 64;
+  constexpr std::string_view kSafe =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-";
+  std::string name(label.substr(0, kLongest));
+  std::replace_if(
+      name.begin(), name.end(),
+      [&](char letter) { return kSafe.find(letter) == std::string_view::npos; }, '_');
+  return name.empty() ? "env" : name;
+}
+
+std::string local_time() {
+  const std::time_t now = std::time(nullptr);
+  std::tm parts{};
+  localtime_r(&now, &parts);
+  std::array<char, 32> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), "%Y%m%d-%H%M%S", &parts)};
+}
+
+/// The system finds nothing at "missing/..", so what is there would go unseen until too late.
+void require_no_step_back_from_nowhere(const std::string& path) {
+  std::error_code ignored;
+  fs::path so_far;
+  for (const fs::path& part : fs::path(path)) {
+    if (part == ".." && !so_far.empty() && !fs::is_directory(so_far, ignored)) {
+      throw ConfigError(fmt::format("{} goes back from {}, which is no folder; leave out the '..'",
+                                    path, so_far.string()));
+    }
+    so_far /= part;
+  }
+}
+
 [[noreturn]] void throw_in_use(const std::string& path) {
   throw ConfigError(
       fmt::format("{} is in use by a run that is still going; stop that first, or in Python call "
@@ -118,6 +152,14 @@ std::string path_in(const std::string& folder, std::string_view name) {
 }
 
 bool holds_run(const std::string& folder) { return is_present(path_in(folder, kCheckpointFile)); }
+
+std::string default_folder(std::string_view task, std::string_view label) {
+  const std::string stem =
+      fmt::format("runs/{}-{}-{}", safe_in_a_path(task), safe_in_a_path(label), local_time());
+  std::string path = stem;
+  for (int number = 2; is_present(path); ++number) path = fmt::format("{}-{}", stem, number);
+  return path;
+}
 
 Policy load_policy(const std::string& run_or_policy) {
   std::error_code ignored;
@@ -145,6 +187,7 @@ RunFolder::~RunFolder() {
 
 std::optional<RunFolder> RunFolder::create(const std::string& path,
                                            const std::function<void(const std::string&)>& fill) {
+  require_no_step_back_from_nowhere(path);
   std::error_code ignored;
   const bool is_folder = fs::is_directory(path, ignored);
   if (!is_folder && is_present(path)) return std::nullopt;

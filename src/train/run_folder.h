@@ -22,6 +22,9 @@ std::string path_in(const std::string& folder, std::string_view name);
 /// Whether `folder` has a checkpoint.
 bool holds_run(const std::string& folder);
 
+/// `runs/TASK-LABEL-TIME`, with a number added if that is taken.
+std::string default_folder(std::string_view task, std::string_view label);
+
 /// A policy file, or a run folder's latest policy. Throws FileError.
 Policy load_policy(const std::string& run_or_policy);
 

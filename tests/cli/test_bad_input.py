@@ -19,6 +19,7 @@ import pytest
         ("train pendulum --steps many", "'steps' must be a whole number"),
         ("train pendulum --algo dqn", "sac, td3 or ppo"),
         ("train pendulum --out ''", "--out"),
+        ("train pendulum --out missing/..", "goes back from missing, which is no folder"),
         ("train pendulm", "did you mean 'pendulum'?"),
         ("train missing.toml", "missing.toml: No such file"),
         ("train pendulum --set gamma", "KEY=VALUE"),
@@ -68,6 +69,11 @@ def test_a_bad_line_is_named(alula, line, message):
     refusal = alula.refusal("train", "f.toml", "--json")
     assert refusal.startswith("alula: f.toml:2: ")
     assert message in refusal
+
+
+def test_an_unknown_task_is_named_with_its_line(alula):
+    (alula.folder / "bad.toml").write_text('seed = 1\ntask = "PENDULUM"\n')
+    assert "bad.toml:2: unknown task 'PENDULUM'; did you mean" in alula.refusal("train", "bad.toml")
 
 
 def test_a_file_without_a_task(alula):

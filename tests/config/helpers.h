@@ -8,7 +8,7 @@
 #include <string>
 
 #include "alula/errors.h"
-#include "config/toml_text.h"
+#include "config/config_file.h"
 
 namespace alula {
 

@@ -3,7 +3,8 @@
 
 #include "alula/random.h"
 #include "config/helpers.h"
-#include "config/plain_text.h"
+#include "io/plain_text.h"
+#include "io/toml_text.h"
 
 namespace alula {
 namespace {
@@ -127,6 +128,7 @@ TEST(Reading, MistakesAreNamedWithTheirLine) {
       {"target_entropy = \u22121", "minus"},
       {"gamma = 0,99", "decimal point, not a comma"},
       {"gamma = \"0,99\"", "decimal point, not a comma"},
+      {"```toml", "Markdown"},
       {"gamma = .99", "digit on both sides"},
       {"steps = 1,000,000", "thousands"},
       {"tune_alpha = True", "lower case"},

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "alula/errors.h"
-#include "config/toml_text.h"
+#include "config/config_file.h"
 #include "io/bytes.h"
 #include "io/checksum.h"
 #include "policy/policy_data.h"

@@ -18,9 +18,7 @@ from toy_envs import AGENTS, Counter, Target, learn, same_weights, small
 import alula
 
 
-def test_the_public_names_are_these():
-    classes = {"SAC", "TD3", "PPO", "Agent", "Policy", "Evaluation", "TrainingError", "FileError"}
-    assert set(alula.__all__) == classes | {"evaluate", "load"}
+def test_nothing_is_public_by_accident():
     assert {name for name in dir(alula) if not name.startswith("_")} == set(alula.__all__)
 
 
@@ -105,6 +103,18 @@ def test_schedules_span_steps_if_set_and_otherwise_the_first_call():
         assert learn(agent, 200)[0]["critic_learning_rate"] == pytest.approx(5e-4, abs=3e-5)
 
 
+@pytest.mark.parametrize("stored", ["run", "agent.safetensors"])
+def test_a_loaded_agent_takes_a_new_total(stored, tmp_path):
+    settings = {"lr_schedule": "linear", "learning_rate": 1e-3, "log_interval": 10}
+    with small(alula.SAC, "pendulum", run_folder=tmp_path / "run", **settings) as agent:
+        agent.learn(100, progress=False).save(tmp_path / "agent.safetensors")
+    with pytest.raises(ValueError, match="has taken 100 already"):
+        alula.load(tmp_path / stored, steps=50)
+    with alula.load(tmp_path / stored, steps=1e3) as agent, warnings.catch_warnings(action="error"):
+        assert learn(agent, 100)[-1]["critic_learning_rate"] == pytest.approx(8e-4, abs=2e-5)
+        assert learn(agent)[-1]["step"] == 1000
+
+
 def test_many_short_calls_learn_with_a_presets_schedule():
     agent = alula.SAC("pendulum", seed=1)
     assert agent.config["lr_schedule"] in ("linear", "cosine")
@@ -128,6 +138,10 @@ def test_a_run_that_ends_without_an_update_says_so(kind, key):
 def test_the_environment_as_a_keyword_is_explained():
     with pytest.raises(ValueError, match="first and only positional"):
         alula.SAC(env=Counter())
+    with pytest.raises(ValueError, match="as parameters="):
+        alula.evaluate(small(alula.SAC, "pendulum").policy, env={"g": 5})
+    with pytest.raises(ValueError, match="set_env_parameter"):
+        alula.load("agent.safetensors", env={"g": 5})
 
 
 def test_a_callback_reads_metrics_uses_the_agent_and_stops_it(tmp_path):

@@ -114,3 +114,13 @@ def test_workers_that_have_ended_are_reported(interrupted):
     env.processes[0].join()
     with pytest.raises(RuntimeError, match=r"alula\.load"):
         learn(agent)
+
+
+def test_without_gymnasiums_private_protocol_the_agent_can_still_be_saved(interrupted, tmp_path):
+    agent, env = interrupted
+    pipes = vars(env).pop("parent_pipes")
+    with pytest.raises(RuntimeError, match=r"alula\.load"):
+        learn(agent)
+    env.parent_pipes = pipes
+    agent.save(tmp_path / "agent.safetensors")
+    assert alula.load(tmp_path / "agent.safetensors", Counter).steps == agent.steps

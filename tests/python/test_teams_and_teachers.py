@@ -96,6 +96,19 @@ def test_teams_that_cannot_be_trained_are_refused():
         alula.PPO(parallel_to_aec(Relay()))
 
 
+def test_a_team_must_name_its_agents_and_remove_those_that_end():
+    class Lingering(Relay):
+        def step(self, actions):
+            result = super().step(actions)
+            self.agents = list(self.possible_agents)
+            return result
+
+    with pytest.raises(ValueError, match="'early' is terminated or truncated but still"):
+        learn(small(alula.PPO, Lingering), 10)
+    with pytest.raises(ValueError, match="possible_agents"):
+        alula.PPO(pettingzoo.ParallelEnv())
+
+
 def test_a_teacher_function_gets_the_spaces_shapes_and_is_imitated(tmp_path):
     def teacher(observations, privileged, starts):
         assert list(observations) == ["goal", "noise"] and privileged["secret"].shape == (4,)

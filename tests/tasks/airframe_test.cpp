@@ -139,5 +139,45 @@ TEST(Airframe, ItsOwnRotorsMeanThatNothingIsBorrowed) {
   EXPECT_THAT([&] { airframe(misspelt.parameters()); }, is_refused("'env.airframe.mass'?"));
 }
 
+std::string hexacopter_with(const std::string& from, const std::string& to) {
+  std::string text = hexacopter_text();
+  return text.replace(text.find(from), from.size(), to);
+}
+
+TEST(Airframe, OtherSpellingsGiveTheSameResult) {
+  const Parameters clean = resolve(AirframeFile(hexacopter_text()).parameters());
+  const std::vector<std::pair<std::string, std::string>> changes = {
+      {"mass = 3\n", "\ufeffmass = 3.0\r\n"},
+      {"mass = 3", "mass = '3'"},
+      {"\"ccw\"", "\"CCW \""},
+      {"lag_up", "airframe.lag_up"},
+      {"lag_up", "env.airframe.lag_up"}};
+  for (const auto& [from, to] : changes) {
+    EXPECT_EQ(resolve(AirframeFile(hexacopter_with(from, to)).parameters()), clean) << to;
+  }
+  EXPECT_EQ(airframe({{"airframe", std::string("X500")}}).mass, 2);
+}
+
+TEST(Airframe, AMistakeInAFileIsNamedWithItsLine) {
+  const std::vector<std::array<std::string, 3>> mistakes = {
+      {"lag_up", "LAG_UP", ".toml:5: unknown key 'env.airframe.LAG_UP'; did you mean"},
+      {"0.02", "\"0,02\"", "a decimal point, not a comma"},
+      {"0.05, 0.06", "0,05, 0,06", "a decimal point, not a comma"},
+      {"\"cw\"", "\"left\"", ".toml:9: env.airframe.rotors.0.direction must be"},
+      {"mass = 3", "mass = 3000", ".toml:1: the airframe cannot lift itself"},
+      {"mass = 3", "mass = 3\nairframe.mass = 2", "is set twice"},
+      {"lag_up = 0.03", "", ".toml: the airframe lacks env.airframe.lag_up"}};
+  for (const auto& [from, to, message] : mistakes) {
+    const AirframeFile file(hexacopter_with(from, to));
+    EXPECT_THAT([&] { airframe(file.parameters()); }, is_refused(message));
+  }
+  const AirframeFile file(hexacopter_text());
+  EXPECT_THAT(
+      [&] {
+        airframe(overlay(file.parameters(), {{"airframe.mass", -1.0}}));
+      },
+      testing::ThrowsMessage<ConfigError>(testing::StartsWith("env.airframe.mass")));
+}
+
 }  // namespace
 }  // namespace alula

@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
-#include <numeric>
+#include <optional>
 
 #include "alula/errors.h"
-#include "config/toml_text.h"
+#include "io/plain_text.h"
+#include "io/toml_text.h"
 
 namespace alula {
 namespace {
@@ -30,9 +30,22 @@ Parameters with_x_rotors(Parameters airframe, double offset) {
   return airframe;
 }
 
+std::optional<std::string> file_named_by(const Parameter& name) {
+  const auto* text = std::get_if<std::string>(&name);
+  if (text == nullptr || !lower_case(*text).ends_with(".toml")) return std::nullopt;
+  return *text;
+}
+
+/// The task's key for one in an airframe file, which may have been cut from a config.toml.
+std::string task_key(std::string_view key) {
+  if (key.starts_with("env.airframe.")) key.remove_prefix(std::string_view("env.").size());
+  return (key.starts_with("airframe.") ? "" : "airframe.") + std::string(key);
+}
+
 Parameters named_airframe(const Parameter& name) {
   const auto* text = std::get_if<std::string>(&name);
-  if (text != nullptr && *text == "crazyflie") {
+  const std::string preset = text != nullptr ? lower_case(trimmed(*text)) : "";
+  if (preset == "crazyflie") {
     return with_x_rotors({{"airframe.mass", 0.027},
                           {"airframe.inertia", List{1.4e-5, 1.4e-5, 2.17e-5}},
                           {"airframe.thrust_curve", List{0, 0, 0.149}},
@@ -41,7 +54,7 @@ Parameters named_airframe(const Parameter& name) {
                           {"airframe.lag_down", 0.06}},
                          0.028);
   }
-  if (text != nullptr && *text == "x500") {
+  if (preset == "x500") {
     return with_x_rotors({{"airframe.mass", 2.0},
                           {"airframe.inertia", List{0.0217, 0.0217, 0.04}},
                           {"airframe.thrust_curve", List{0, 0, 8.55}},
@@ -50,12 +63,17 @@ Parameters named_airframe(const Parameter& name) {
                           {"airframe.lag_down", 0.025}},
                          0.174);
   }
-  if (text == nullptr || !text->ends_with(".toml")) {
+  const std::optional<std::string> file = file_named_by(name);
+  if (!file) {
     refuse_parameter("airframe", R"("crazyflie", "x500", the path of a .toml file or a table)",
                      name);
   }
   Parameters airframe;
-  for (const auto& [key, value] : load_parameters(*text)) airframe["airframe." + key] = value;
+  for (const auto& [key, value] : load_parameters(*file)) {
+    if (!airframe.emplace(task_key(key), value).second) {
+      throw ConfigError(fmt::format("{}: {} is set twice", *file, in_quotes(key)));
+    }
+  }
   return airframe;
 }
 
@@ -128,124 +146,38 @@ void require_complete(ParameterTable& table) {
   }
 }
 
-using Matrix3d = std::array<std::array<double, 3>, 3>;
-
-double cofactor(const Matrix3d& m, int row, int col) {
-  const auto at = [&](int down, int right) { return m[(row + down) % 3][(col + right) % 3]; };
-  return at(1, 1) * at(2, 2) - at(1, 2) * at(2, 1);
-}
-
-double determinant(const Matrix3d& m) {
-  return m[0][0] * cofactor(m, 0, 0) + m[0][1] * cofactor(m, 0, 1) + m[0][2] * cofactor(m, 0, 2);
-}
-
-bool is_positive_definite(const Matrix3d& m) {
-  return m[0][0] > 0 && cofactor(m, 2, 2) > 0 && determinant(m) > 0;
-}
-
-/// J belongs to a body only if trace(J) / 2 - J, the covariance of its mass, has no negative
-/// eigenvalue. A flat body's smallest is 0, hence the slack for figures that were rounded.
-Matrix3 invert_inertia(const Matrix3& inertia) {
-  constexpr double kSlack = 1e-3;
-  const double trace = static_cast<double>(inertia[0][0]) + inertia[1][1] + inertia[2][2];
-  Matrix3d matrix;
-  Matrix3d covariance;
-  for (int i = 0; i < 9; ++i) {
-    matrix[i / 3][i % 3] = inertia[i / 3][i % 3];
-    covariance[i / 3][i % 3] = (i % 4 == 0 ? (0.5 + kSlack) * trace : 0) - matrix[i / 3][i % 3];
+/// `message` after "file:line: " for the first of the file's keys that it names, or after the file
+/// alone. It stays as it is if that key is among those `given` over the file.
+std::string located(const std::string& message, const std::string& file, const Parameters& given) {
+  const std::string_view fault = std::string_view(message).substr(0, message.find(';'));
+  std::size_t first = fault.find("env.airframe.");
+  if (first == std::string_view::npos) return message;
+  first += std::string_view("env.").size();
+  const std::string key(fault.substr(first, fault.find_first_of("' :,", first) - first));
+  if (given.contains(key)) return message;
+  for (const TomlEntry& entry : parse_toml(read_toml_file(file), file)) {
+    if (task_key(entry.key) == key) return fmt::format("{}:{}: {}", file, entry.line, message);
   }
-  if (!is_positive_definite(matrix) || !is_positive_definite(covariance)) {
-    throw ConfigError(
-        "no body has this env.airframe.inertia: each principal moment must be positive and at most "
-        "the sum of the other two");
-  }
-  Matrix3 inverse;
-  for (int i = 0; i < 9; ++i) {
-    inverse[i / 3][i % 3] =
-        static_cast<float>(cofactor(matrix, i % 3, i / 3) / determinant(matrix));
-  }
-  return inverse;
-}
-
-/// Each rotor's share of the weight such that the moments cancel, or nothing if there is none. It
-/// projects in turn onto each of the four equations and onto the range that a rotor has.
-List balanced_shares(const Airframe& airframe, Bounds range) {
-  const std::size_t count = airframe.rotors.size();
-  std::array<List, 4> equations;
-  for (const Rotor& rotor : airframe.rotors) {
-    equations[0].push_back(1);
-    equations[1].push_back(rotor.position[0]);
-    equations[2].push_back(rotor.position[1]);
-    equations[3].push_back(rotor.spin * airframe.torque_ratio);
-  }
-  List shares(count, 1 / static_cast<double>(count));
-  for (int round = 0; round < 100'000; ++round) {
-    double largest_move = 0;
-    for (std::size_t e = 0; e < equations.size(); ++e) {
-      const List& row = equations[e];
-      const double norm = std::inner_product(row.begin(), row.end(), row.begin(), 0.0);
-      if (norm == 0) continue;
-      const double excess =
-          std::inner_product(row.begin(), row.end(), shares.begin(), e == 0 ? -1.0 : 0.0);
-      largest_move = std::max(largest_move, std::abs(excess) / std::sqrt(norm));
-      for (std::size_t i = 0; i < count; ++i) {
-        shares[i] = std::clamp(shares[i] - excess / norm * row[i], range.low, range.high);
-      }
-    }
-    if (largest_move < 1e-10) return shares;
-  }
-  return {};
-}
-
-void find_hover(Airframe& airframe, double gravity) {
-  const double c0 = airframe.thrust_curve[0];
-  const double c1 = airframe.thrust_curve[1];
-  const double c2 = airframe.thrust_curve[2];
-  if (c1 + c2 <= 0 || c1 + 2 * c2 <= 0) {
-    throw ConfigError("env.airframe.thrust_curve must rise towards full speed");
-  }
-  const double weight = airframe.mass * gravity;
-  const auto count = static_cast<double>(airframe.rotors.size());
-  const double peak = c0 + c1 + c2;
-  if (count * peak <= weight) {
-    throw ConfigError(
-        fmt::format("the airframe cannot lift itself: env.airframe.mass weighs {:.4g} N, and "
-                    "env.airframe.thrust_curve gives {:.4g} N in all",
-                    weight, count * peak));
-  }
-  if (count * c0 >= weight) {
-    throw ConfigError(fmt::format(
-        "the airframe cannot descend: env.airframe.thrust_curve gives {:.4g} N at idle, and "
-        "env.airframe.mass weighs {:.4g} N",
-        count * c0, weight));
-  }
-  // A rotor that must idle for the others to balance could not steer.
-  const double least = 0.99 * c0 / weight + 0.01 / count;
-  const List shares = balanced_shares(airframe, {least, peak / weight});
-  if (shares.empty()) {
-    throw ConfigError(
-        "the airframe cannot hover: no thrusts carry its weight and cancel all moments; in "
-        "env.airframe.rotors, positions count from the centre of mass and both directions are "
-        "needed");
-  }
-  for (std::size_t i = 0; i < shares.size(); ++i) {
-    // The rising root of c2 r² + c1 r = lift, in the form that allows c2 = 0.
-    const double lift = shares[i] * weight - c0;
-    const double divisor = c1 + std::sqrt(std::max(0.0, c1 * c1 + 4 * c2 * lift));
-    airframe.rotors[i].hover_speed = divisor > 0 ? static_cast<float>(2 * lift / divisor) : 0;
-  }
+  return fmt::format("{}: {}", file, message);
 }
 
 }  // namespace
 
 Airframe read_airframe(ParameterTable& table, const std::string& fallback, double gravity) {
+  const Parameters given = table.given();
   expand_airframe(table.given(), fallback);
-  Airframe airframe = declare_airframe(table);
-  table.refuse_unknown_keys({"airframe"});
-  require_complete(table);
-  airframe.inverse_inertia = invert_inertia(airframe.inertia);
-  find_hover(airframe, gravity);
-  return airframe;
+  try {
+    Airframe airframe = declare_airframe(table);
+    table.refuse_unknown_keys({"airframe"});
+    require_complete(table);
+    derive_physics(airframe, gravity);
+    return airframe;
+  } catch (const ConfigError& error) {
+    const auto name = given.find("airframe");
+    const auto file = name == given.end() ? std::nullopt : file_named_by(name->second);
+    if (!file) throw;
+    throw ConfigError(located(error.what(), *file, given));
+  }
 }
 
 }  // namespace alula

@@ -36,4 +36,7 @@ struct Airframe {
 /// `fallback`. Call it last: it refuses unknown keys, and then an airframe that cannot fly.
 Airframe read_airframe(ParameterTable& table, const std::string& fallback, double gravity);
 
+/// Fills in the members marked as derived. Throws ConfigError if it cannot fly.
+void derive_physics(Airframe& airframe, double gravity);
+
 }  // namespace alula

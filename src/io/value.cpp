@@ -1,4 +1,4 @@
-#include "config/value.h"
+#include "io/value.h"
 
 #include <fmt/format.h>
 

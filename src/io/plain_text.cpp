@@ -1,4 +1,4 @@
-#include "config/plain_text.h"
+#include "io/plain_text.h"
 
 #include <fmt/format.h>
 
@@ -9,7 +9,7 @@
 #include <system_error>
 
 #include "alula/errors.h"
-#include "config/value.h"
+#include "io/value.h"
 
 namespace alula {
 namespace {
@@ -122,6 +122,15 @@ bool has_between_digits(std::string_view text, std::string_view separators) {
   return false;
 }
 
+/// As in [0,08, 0]: only a number with a leading zero tells it from the commas between numbers.
+bool has_decimal_comma_in_a_list(std::string_view text) {
+  if (text.find('[') == kNowhere) return false;
+  for (std::size_t at = text.find(",0", 1); at != kNowhere; at = text.find(",0", at + 1)) {
+    if (is_digit(text[at - 1]) && at + 2 < text.size() && is_digit(text[at + 2])) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 std::string read_toml_file(const std::string& path) {
@@ -161,6 +170,7 @@ std::string_view line_of(std::string_view text, std::size_t number) {
 
 std::string syntax_hint(std::string_view line) {
   line = trimmed(line.substr(0, line.find('#')));
+  if (line.starts_with("```")) return "delete this line, which is Markdown";
   const std::size_t equals = line.find('=');
   if (equals == kNowhere) {
     return line.empty() || line.starts_with('[') ? "" : "write each setting as key = value";
@@ -172,6 +182,7 @@ std::string syntax_hint(std::string_view line) {
   if (value.starts_with('"') && value.find('\\') != kNowhere) {
     return "put text with backslashes in single quotes";
   }
+  if (has_decimal_comma_in_a_list(value)) return "write a decimal point, not a comma";
   if (value.find_first_of("[{\"") != kNowhere) return "";
   if (has_between_digits(value, ", '")) {
     return "write numbers with a decimal point, not a comma, and without thousands separators; "

@@ -1,4 +1,4 @@
-#include "config/toml_text.h"
+#include "io/toml_text.h"
 
 #include <fmt/format.h>
 #include <toml++/toml.h>
@@ -7,7 +7,7 @@
 #include <set>
 
 #include "alula/errors.h"
-#include "config/plain_text.h"
+#include "io/plain_text.h"
 
 namespace alula {
 namespace {
