@@ -71,6 +71,7 @@ Combination draw_combination(Random& random) {
   const std::string algorithm(kAlgorithms.at(random.below(3)));
   Combination drawn;
   drawn.keys += " sequence_length=4 algorithm=" + algorithm;
+  if (algorithm == "ppo") drawn.keys += " n_steps=8";
   for (const auto& [key, values] : kChoices) {
     if (!find_key(key)->applies_to(algorithm) || sometimes(2)) continue;
     drawn.keys += fmt::format(" {}={}", key, values[random.below(static_cast<int>(values.size()))]);
@@ -168,7 +169,9 @@ TEST(Combinations, WorkOrAreRefusedAtTheStart) {
   const char* const wanted = std::getenv("ALULA_COMBINATIONS");
   const int count = wanted != nullptr ? std::stoi(wanted) : kCombinations;
   int accepted = 0;
+  setenv("ALULA_EMULATE_BF16", "1", 1);
   for (int seed = 0; seed < count; ++seed) accepted += check_combination(seed) ? 1 : 0;
+  unsetenv("ALULA_EMULATE_BF16");
   RecordProperty("accepted", accepted);
   EXPECT_GT(accepted, count / 2);
   EXPECT_LT(accepted, count);

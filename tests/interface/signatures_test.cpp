@@ -116,6 +116,7 @@ GIVES(int64_t, some<const Trainer&>().steps());
 GIVES(alula::Metrics, some<Trainer&>().take_metrics());
 GIVES(Policy, some<const Trainer&>().policy());
 GIVES(const Config&, some<const Trainer&>().config());
+GIVES(const string&, some<const Trainer&>().precision());
 GIVES(float, some<const Trainer&>().value(some<ConstFloats>()));
 GIVES(float, some<const Trainer&>().value(some<ConstFloats>(), some<ConstFloats>()));
 GIVES(void, some<Trainer&>().set_env_parameter(some<string>(), some<Parameter>()));

@@ -33,6 +33,7 @@ USERS = {
 }
 TINY = "--quiet --steps 600 --set preset=false --set eval_episodes=1 --set batch_size=16"
 TINY += " --set actor_hidden=4 --set critic_hidden=4 --set n_envs=2 --set log_interval=600"
+TINY += " --set profile=true"
 REPLAY = "--set learning_starts=560 --set buffer_size=1000"
 ROLLOUT = "--set n_steps=16 --set n_epochs=1"
 
