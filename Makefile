@@ -12,6 +12,7 @@ CXX_FILES = $(shell find include src cli python tests benchmarks examples fuzz \
               \( -name '*.[ch]' -o -name '*.cpp' \) -print 2>/dev/null)
 
 .PHONY: program python wheel demo test bench bench-peers lint format install clean configure configure-python
+.PHONY: test-packages
 .NOTPARALLEL:
 
 ## Builds build/bin/alula.
@@ -38,8 +39,7 @@ demo: program
 	$(ALULA) export $(BUILD)/demo/run --format c --out $(BUILD)/demo/firmware
 
 ## Runs every test.
-test: configure-python
-	scripts/system-packages test
+test: test-packages configure-python
 	cmake --build $(BUILD) -j $(JOBS)
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
 	ALULA_PROGRAM=$(abspath $(ALULA)) ALULA_BUILD_DIR=$(abspath $(BUILD)) \
@@ -79,6 +79,10 @@ install: program
 
 clean:
 	rm -rf $(BUILD) build-debug build-sanitize build-tsan build-fuzz
+
+# Before CMake configures, so that it finds MPI.
+test-packages:
+	scripts/system-packages test
 
 configure:
 	scripts/system-packages build

@@ -4,7 +4,7 @@ list(FILTER cli_sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(alula_cli STATIC ${cli_sources})
 target_include_directories(alula_cli PRIVATE ${PROJECT_SOURCE_DIR}/src INTERFACE .)
 target_link_libraries(alula_cli PUBLIC alula
-                      PRIVATE CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+                      PRIVATE CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 # Nothing here is hot, and CLI11 takes three times as long to compile with optimisation.
 set_source_files_properties(program.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
@@ -12,3 +12,6 @@ add_executable(alula_program main.cpp)
 set_target_properties(alula_program PROPERTIES OUTPUT_NAME alula
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 target_link_libraries(alula_program PRIVATE alula_cli)
+if(ALULA_MPI)
+  add_subdirectory(mpi)
+endif()

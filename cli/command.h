@@ -57,6 +57,7 @@ Command train_command();
 Command resume_command();
 Command eval_command();
 Command export_command();
+Command sweep_command();
 Command tasks_command();
 Command config_command();
 Command info_command();

@@ -21,6 +21,7 @@ int show_info(const Arguments& arguments, const Hooks& hooks) {
   if (kernels::has_blas()) features.emplace_back("blas");
   kernels::use_simd_target_from_environment();
   if (kernels::has_native_bf16()) features.emplace_back("bf16");
+  if (!hooks.mpi_module.empty()) features.emplace_back("mpi");
 
   if (!arguments.has("--json")) {
     print_table(

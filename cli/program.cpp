@@ -19,8 +19,8 @@ namespace alula::cli {
 namespace {
 
 std::vector<Command> all_commands() {
-  return {train_command(), resume_command(), eval_command(), export_command(),
-          tasks_command(), config_command(), info_command()};
+  return {train_command(), resume_command(), eval_command(),   export_command(),
+          sweep_command(), tasks_command(),  config_command(), info_command()};
 }
 
 void declare(const Option& option, CLI::App& parser) {

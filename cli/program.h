@@ -12,7 +12,7 @@ namespace alula::cli {
 
 using EnvMetadata = std::map<std::string, std::string>;
 
-/// What the program that pip installs adds to the plain one.
+/// What differs between the plain program and the one that pip installs.
 struct Hooks {
   /// `count` instances of a Gymnasium environment, with `[env]` as its keywords. Throws ConfigError
   /// for an unknown id or keyword. `trained` is the EnvSpec::metadata that a run has stored, if
@@ -20,6 +20,10 @@ struct Hooks {
   std::function<std::unique_ptr<Env>(const std::string& id, int count, const Parameters& keywords,
                                      const EnvMetadata& trained)>
       make_env{};
+  /// Closes all that `make_env` has made. For a sweep's trials, whose processes never return.
+  std::function<void()> close_envs{};
+  /// The MPI module's path from the program's folder; empty in a build without MPI.
+  std::string mpi_module{};
 };
 
 /// The whole `alula` program. Returns its exit status, and throws nothing that derives from

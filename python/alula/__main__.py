@@ -10,7 +10,7 @@ from alula._batch import Batch, Options
 from alula._source import Source, stored_task
 
 # In the other commands the id comes from a run or a policy, which must not make us run code.
-_COMMANDS_WITH_A_TASK = ("train", "config")
+_COMMANDS_WITH_A_TASK = ("train", "config", "sweep")
 
 
 def _require_registered(env_id: str) -> None:
@@ -44,7 +44,8 @@ def main() -> int:
 
         # What an environment prints must not mix with the program's JSON.
         stack.enter_context(redirect_stdout(sys.stderr))
-        return _core.run_program([os.fsencode(word) for word in sys.argv[1:]], make_batch)
+        arguments = [os.fsencode(word) for word in sys.argv[1:]]
+        return _core.run_program(arguments, make_batch, stack.close)
 
 
 if __name__ == "__main__":

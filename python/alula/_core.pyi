@@ -184,5 +184,6 @@ class Training:
 def run_program(
     arguments: Sequence[bytes],
     make_batch: Callable[[str, int, Parameters, dict[str, str]], Batch],
+    close_batches: Callable[[], None],
     /,
 ) -> int: ...

@@ -7,8 +7,10 @@
 namespace alula::python {
 namespace {
 
-/// `make_batch(id, count, keywords, metadata)` returns a Batch that it keeps alive.
-int run_program(const std::vector<nb::bytes>& arguments, const nb::callable& make_batch) {
+/// `make_batch(id, count, keywords, metadata)` returns a Batch that it keeps alive until
+/// `close_batches()`.
+int run_program(const std::vector<nb::bytes>& arguments, const nb::callable& make_batch,
+                const nb::callable& close_batches) {
   std::vector<const char*> argv = {"alula"};
   for (const nb::bytes& argument : arguments) argv.push_back(argument.c_str());
 
@@ -22,8 +24,13 @@ int run_program(const std::vector<nb::bytes>& arguments, const nb::callable& mak
       throw ConfigError(nb::str(error.value()).c_str());
     }
   };
+  const auto close_envs = [&close_batches] {
+    const nb::gil_scoped_acquire gil;
+    close_batches();
+  };
   const nb::gil_scoped_release no_gil;
-  return cli::run(static_cast<int>(argv.size()), argv.data(), {.make_env = make_env});
+  return cli::run(static_cast<int>(argv.size()), argv.data(),
+                  {.make_env = make_env, .close_envs = close_envs});
 }
 
 }  // namespace

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "io/file.h"
+#include "sweep/plan.h"
+
+namespace alula::sweep {
+
+inline constexpr std::string_view kManifestFile = "sweep.json";
+inline constexpr std::string_view kSummaryFile = "summary.csv";
+inline constexpr std::string_view kScoreFile = "score.json";
+
+/// Throws ConfigError or FileError unless the plan's folder is free for it, or holds a sweep with
+/// the same settings. Writes nothing.
+void check_folder(const Plan& plan);
+
+/// Checks the folder, and creates it and its manifest if need be. No other sweep can open it while
+/// the result lives.
+Descriptor open_folder(const Plan& plan);
+
+/// The trial's mean return, if it was finished and evaluated over the plan's episodes.
+std::optional<double> read_score(const Plan& plan, int trial);
+
+void write_score(const Plan& plan, int trial, double mean_return);
+
+}  // namespace alula::sweep

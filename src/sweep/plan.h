@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "alula/config.h"
+#include "sweep/grid.h"
+
+namespace alula::sweep {
+
+/// A point of the grid, resolved.
+struct Setting {
+  Point point;
+  std::string name;  // of its folder; empty without a grid
+  Config config;     // with the first seed
+};
+
+/// All that a sweep is to do. Its trials are numbered through every setting for one seed and then
+/// for the next, so that a sweep cut short has about as many of each.
+struct Plan {
+  std::vector<Setting> settings;
+  int seeds = 1;
+  int episodes = 1;  // of the evaluation that scores a trial
+  std::string folder;
+
+  int trials() const { return seeds * static_cast<int>(settings.size()); }
+  const Setting& setting_of(int trial) const { return settings[trial % settings.size()]; }
+  std::int64_t seed_of(int trial) const;
+  Config config_of(int trial) const;
+  std::string folder_of(int trial) const;
+  std::string folder_of(const Setting& setting) const;
+
+  /// Stands for the settings, in any order, but not for the seeds.
+  std::string settings_hash() const;
+};
+
+/// Each key that a result depends on, bar the seed, with its value as TOML.
+using Keys = std::map<std::string, std::string>;
+Keys keys_of(const Config& resolved);
+
+/// Such as "'gamma' is 0.9 there and 0.99 here", or empty. A key that came with a later release
+/// than the one that stored `there` counts as its default. Throws ConfigError for a bad one.
+std::string describe_difference(const Keys& there, const Keys& here);
+
+}  // namespace alula::sweep
