@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <filesystem>
@@ -21,7 +22,8 @@ std::optional<long> variable(const char* name) {
 std::optional<long> launched_ranks() {
   if (const auto size = variable("OMPI_COMM_WORLD_SIZE")) return size;
   if (const auto size = variable("PMI_SIZE")) return size;
-  if (variable("SLURM_PTY_PORT")) return 1;  // the shell of `srun --pty`
+  // The shell of `srun --pty`. An srun within it inherits the variable, but not the terminal.
+  if (variable("SLURM_PTY_PORT") && ::isatty(STDIN_FILENO) != 0) return 1;
   // Not SLURM_NTASKS, which a batch script has too.
   return variable("SLURM_STEP_NUM_TASKS");
 }

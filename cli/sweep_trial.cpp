@@ -78,7 +78,9 @@ Outcome run_trial(const sweep::Plan& plan, int trial, const Hooks& hooks,
   if (!std::isfinite(evaluation->mean_return)) throw Error("its mean return is not finite");
   sweep::write_score(plan, trial, evaluation->mean_return);
   Outcome outcome{.state = Outcome::State::kDone, .value = evaluation->mean_return};
-  outcome.set_text(run.trainer().engine().untrained_warning());
+  const Engine& engine = run.trainer().engine();
+  const std::string untrained = engine.untrained_warning();
+  outcome.set_text(untrained.empty() ? engine.precision_warning() : untrained);
   return outcome;
 }
 

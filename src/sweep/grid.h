@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "config/value.h"
+#include "io/value.h"
 
 namespace alula::sweep {
 
