@@ -6,10 +6,11 @@
 #include <algorithm>
 #include <cctype>
 #include <cerrno>
+#include <cmath>
 #include <cstdio>
-#include <nlohmann/json.hpp>
 
 #include "io/file.h"
+#include "io/value.h"
 
 namespace alula::cli {
 
@@ -49,11 +50,9 @@ std::string shell_word(const std::string& text) {
   return word + "'";
 }
 
-std::string json_string(std::string_view text) {
-  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+std::string json_number(double number) {
+  return std::isfinite(number) ? marked_as_float(alula::json_number(number)) : "null";
 }
-
-std::string json_number(double number) { return nlohmann::json(number).dump(); }
 
 std::string json_array(const std::vector<std::string>& elements) {
   return fmt::format("[{}]", fmt::join(elements, ", "));

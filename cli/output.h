@@ -5,6 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "io/json_text.h"
+
 namespace alula::cli {
 
 /// To stdout. Throws WriteError, for instance if the disk is full.
@@ -24,7 +26,7 @@ std::string shell_word(const std::string& text);
 /// Names, each with a value that is JSON already.
 using JsonFields = std::vector<std::pair<std::string, std::string>>;
 
-std::string json_string(std::string_view text);
+using alula::json_string;
 std::string json_number(double number);  // null unless finite
 std::string json_array(const std::vector<std::string>& elements);
 std::string json_object(const JsonFields& fields);

@@ -84,7 +84,6 @@ class PolicyData:
     log_std: list[float]
     action_low: list[float]
     action_high: list[float]
-    observation_count: float
     sees_privileged: bool
     task: str
     is_built_in_task: bool

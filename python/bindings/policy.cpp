@@ -91,7 +91,6 @@ void bind_data(nb::module_& module) {
       .def_rw("observation_mean", &PolicyData::observation_mean)
       .def_rw("observation_scale", &PolicyData::observation_scale)
       .def_rw("observation_clip", &PolicyData::observation_clip)
-      .def_rw("observation_count", &PolicyData::observation_count)
       .def_rw("previous_action", &PolicyData::previous_action)
       .def_rw("encoder", &PolicyData::encoder)
       .def_rw("gru", &PolicyData::gru)

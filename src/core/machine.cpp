@@ -25,27 +25,27 @@ double read_limit(const std::string& path) {
 }
 
 /// The tightest limit on this process's control group (version 2) and those above it.
-double group_limit(const std::string& name) {
-  std::ifstream groups("/proc/self/cgroup");
+double group_limit(const std::string& root, const std::string& name) {
+  std::ifstream groups(root + "/proc/self/cgroup");
   std::string group;
   for (std::string line; std::getline(groups, line);) {
     if (line.starts_with("0::/")) group = line.substr(3);
   }
-  double limit = read_limit(kGroups + name);
+  double limit = read_limit(root + kGroups + name);
   for (; group.size() > 1; group.resize(group.rfind('/'))) {
-    limit = std::min(limit, read_limit((kGroups + group).append(name)));
+    limit = std::min(limit, read_limit((root + kGroups).append(group).append(name)));
   }
   return limit;
 }
 
-double cpu_quota() {
-  const std::string version_1 = std::string(kGroups) + "/cpu/cpu.cfs_";
+}  // namespace
+
+double cpu_quota(const std::string& root) {
+  const std::string version_1 = root + kGroups + "/cpu/cpu.cfs_";
   const double quota = read_limit(version_1 + "quota_us");
   if (quota < kUnlimited) return quota / read_limit(version_1 + "period_us");
-  return group_limit("/cpu.max");
+  return group_limit(root, "/cpu.max");
 }
-
-}  // namespace
 
 int available_cores() {
   double cores = std::thread::hardware_concurrency();
@@ -59,7 +59,7 @@ int available_cores() {
 double available_memory() {
   const double physical =
       static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
-  return std::min({physical, group_limit("/memory.max"),
+  return std::min({physical, group_limit("", "/memory.max"),
                    read_limit(std::string(kGroups) + "/memory/memory.limit_in_bytes")});
 }
 

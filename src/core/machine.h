@@ -1,6 +1,11 @@
 #pragma once
 
+#include <string>
+
 namespace alula {
+
+/// The cores' worth of time that control groups allow, or infinity. Tests give another `root`.
+double cpu_quota(const std::string& root = "");
 
 /// The cores that this process may use, given its affinity and its container's quota.
 int available_cores();

@@ -13,14 +13,6 @@
 namespace alula {
 namespace {
 
-std::string show(const Parameter& value) {
-  if (const auto* number = std::get_if<double>(&value)) return fmt::format("{}", *number);
-  if (const auto* whole = std::get_if<std::int64_t>(&value)) return std::to_string(*whole);
-  if (const auto* flag = std::get_if<bool>(&value)) return *flag ? "true" : "false";
-  if (const auto* text = std::get_if<std::string>(&value)) return '"' + *text + '"';
-  return fmt::format("[{}]", fmt::join(as_numbers(value), ", "));
-}
-
 std::string show(Bounds bounds) { return fmt::format("from {} to {}", bounds.low, bounds.high); }
 
 // False for NaN too.
@@ -39,7 +31,7 @@ void refuse_parameter(const std::string& key, const std::string& expected, const
   std::string pointed = text != nullptr ? *text : "";
   std::ranges::replace(pointed, ',', '.');
   const bool has_decimal_comma = text != nullptr && pointed != *text && parse_number(pointed);
-  throw ConfigError(fmt::format("env.{} must be {}, not {}{}", key, expected, show(value),
+  throw ConfigError(fmt::format("env.{} must be {}, not {}{}", key, expected, to_toml(value),
                                 has_decimal_comma ? "; write a decimal point, not a comma" : ""));
 }
 

@@ -33,6 +33,11 @@ std::string replaced(std::string text, const std::string& from, const std::strin
   return text;
 }
 
+std::string written(const std::string& path, std::string_view bytes) {
+  write_file(path, bytes);
+  return path;
+}
+
 std::string repeated(const std::string& piece, int times) {
   std::string text;
   for (int i = 0; i < times; ++i) text += piece;
@@ -178,7 +183,7 @@ TEST(Reading, MutatedFilesAreRefusedOrSurviveARoundTrip) {
       text.replace(random.below(static_cast<int>(text.size())), random.below(3), 1, letter);
     }
     Config config;
-    if (refusal([&] { config = parse(text); }) != "(accepted)") continue;
+    if (refusal([&] { config = parse(text); }) != "(nothing was thrown)") continue;
     ++accepted;
     ASSERT_EQ(parse(config.to_toml()), config) << text;
   }
@@ -205,8 +210,9 @@ TEST(Reading, AnyFiniteNumberAndAwkwardNamesSurviveARoundTrip) {
 
 TEST(Files, ParametersAreFlattened) {
   const Scratch scratch;
-  const std::string path = scratch.write(
-      "frame.toml", "mass = '2'\r\n[[rotors]]\r\nat = [1, 2.5]\r\n[[rotors]]\r\nturn = 'cw'\r\n");
+  const std::string path =
+      written(scratch / "frame.toml",
+              "mass = '2'\r\n[[rotors]]\r\nat = [1, 2.5]\r\n[[rotors]]\r\nturn = 'cw'\r\n");
   const Parameters expected = {
       {"mass", 2.0}, {"rotors.0.at", std::vector{1.0, 2.5}}, {"rotors.1.turn", std::string("cw")}};
   EXPECT_EQ(load_parameters(path), expected);
@@ -214,18 +220,18 @@ TEST(Files, ParametersAreFlattened) {
 
 TEST(Files, PathsCountFromTheFilesFolder) {
   const Scratch scratch;
-  const Config config = Config::load(scratch.write(
-      "run.toml", "teacher = 't'\ninitial_policy = '/p'\nenv = {airframe = 'a.toml', path = 'x'}"));
-  EXPECT_EQ(config.teacher, scratch.path("t"));
+  const Config config = Config::load(
+      written(scratch / "run.toml",
+              "teacher = 't'\ninitial_policy = '/p'\nenv = {airframe = 'a.toml', path = 'x'}"));
+  EXPECT_EQ(config.teacher, scratch / "t");
   EXPECT_EQ(config.initial_policy, "/p");
-  EXPECT_EQ(config.env,
-            (Parameters{{"airframe", scratch.path("a.toml")}, {"path", std::string("x")}}));
+  EXPECT_EQ(config.env, (Parameters{{"airframe", scratch / "a.toml"}, {"path", std::string("x")}}));
 }
 
 TEST(Files, AMissingFileOrAFolderIsAFileError) {
   const Scratch scratch;
-  EXPECT_THROW(Config::load(scratch.path("missing.toml")), FileError);
-  EXPECT_THROW(Config::load(scratch.path("")), FileError);
+  EXPECT_THROW(Config::load(scratch / "missing.toml"), FileError);
+  EXPECT_THROW(Config::load(scratch / ""), FileError);
 }
 
 TEST(Set, TakesWhatAShellLeaves) {

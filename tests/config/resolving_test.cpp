@@ -78,6 +78,19 @@ TEST(Resolving, DefaultsDependOnTheAlgorithm) {
   EXPECT_EQ(resolve("algorithm = 'ppo'").n_envs, 8);
 }
 
+TEST(Resolving, TheDefaultsAreTheCustomaryOnes) {
+  const std::vector<std::pair<std::string, std::string>> defaults = {
+      {"sac", "gamma = 0.99\nalpha = 0.5\ntau = 0.005\nn_step = 1\nshared_batch = true"},
+      {"sac", "activation = 'relu'\nactor_hidden = [64, 64]\ncritic_hidden = [64, 64]"},
+      {"td3", "exploration_noise = 0.1\ntarget_policy_noise = 0.2\ntarget_noise_clip = 0.5"},
+      {"ppo", "initial_std = 0.5\nclip_range = 0.2\nent_coef = 0.01\nn_epochs = 10"},
+      {"ppo", "gamma = 0.99\ngae_lambda = 0.95\ndesired_kl = 0.008\nprevious_action = true"}};
+  for (const auto& [algorithm, lines] : defaults) {
+    const std::string chosen = "algorithm = '" + algorithm + "'\n";
+    EXPECT_EQ(resolve(chosen + lines), resolve(chosen)) << lines;
+  }
+}
+
 TEST(Resolving, AnOwnEnvironmentGetsNoPresetAndKeepsItsParameters) {
   const Config own = resolve_for_own_env(parse("task = 'pendulum'\nenv.anything = 1"));
   Config expected = resolve("algorithm = 'sac'");
@@ -103,10 +116,10 @@ TEST(Resolving, BadCombinationsAreRefused) {
       {"actor_batch_size = 7", "shared_batch = false"},
       {"n_epochs = 1", "key of ppo"},
       {"[env]\nactor_learning_rate = 1", "goes above [env]"},
-      {"algorithm = 'ppo'\nlr_schedule = 'kl'", "(accepted)"},
-      {"burn_in = 4\nsequence_length = 4\nactor_encoder = [8]", "(accepted)"},
-      {"alpha = 0\ntune_alpha = false", "(accepted)"},
-      {"actor_batch_size = 7\nshared_batch = false", "(accepted)"},
+      {"algorithm = 'ppo'\nlr_schedule = 'kl'", "(nothing was thrown)"},
+      {"burn_in = 4\nsequence_length = 4\nactor_encoder = [8]", "(nothing was thrown)"},
+      {"alpha = 0\ntune_alpha = false", "(nothing was thrown)"},
+      {"actor_batch_size = 7\nshared_batch = false", "(nothing was thrown)"},
   };
   for (const auto& each : cases) {
     EXPECT_THAT(refusal([&] { resolve(each.first); }), HasSubstr(each.second));

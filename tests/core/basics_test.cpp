@@ -1,5 +1,7 @@
 #include <sched.h>
 
+#include <limits>
+#include <map>
 #include <new>
 #include <set>
 #include <thread>
@@ -8,6 +10,7 @@
 #include "core/machine.h"
 #include "core/moments.h"
 #include "core/suggest.h"
+#include "io/file_support.h"
 #include "support/guarded_matrix.h"
 #include "support/plain_math.h"
 
@@ -155,6 +158,26 @@ TEST(Machine, CoresFollowTheAffinity) {
   }).join();
 }
 #endif
+
+double quota_with(const std::map<std::string, std::string>& files) {
+  const Scratch root;
+  create_folder(root / "proc/self");
+  write_file(root / "proc/self/cgroup", "0::/outer/inner\n");
+  for (const char* group : {"outer/inner", "cpu"}) create_folder(root / "sys/fs/cgroup/" + group);
+  for (const auto& [name, text] : files) write_file(root / "sys/fs/cgroup/" + name, text);
+  return cpu_quota(root.path());
+}
+
+TEST(Machine, TheQuotaIsTheTightestOfAnyControlGroup) {
+  constexpr double kNone = std::numeric_limits<double>::infinity();
+  EXPECT_EQ(quota_with({}), kNone);
+  EXPECT_EQ(quota_with({{"cpu.max", "max 100000\n"}}), kNone);
+  EXPECT_EQ(quota_with({{"cpu.max", "250000 100000\n"}}), 2.5);
+  EXPECT_EQ(quota_with({{"outer/cpu.max", "100 50\n"}, {"outer/inner/cpu.max", "300 100\n"}}), 2);
+  EXPECT_EQ(quota_with({{"cpu/cpu.cfs_quota_us", "300\n"}, {"cpu/cpu.cfs_period_us", "100\n"}}), 3);
+  EXPECT_EQ(quota_with({{"cpu/cpu.cfs_quota_us", "-1\n"}, {"cpu/cpu.cfs_period_us", "100\n"}}),
+            kNone);
+}
 
 }  // namespace
 }  // namespace alula::test

@@ -168,6 +168,17 @@ def test_the_self_test_notices_damage(samples, pattern, replacement, tmp_path):
     assert Compiled(tmp_path, sample).library.policy_self_test() == SELF_TEST_FAILED
 
 
+@pytest.mark.parametrize("kind", ["gelu_gru", "elu", "quadrotor"])
+def test_it_needs_nothing_but_stdint_and_has_no_variables(samples, kind, tmp_path):
+    compiled(samples(kind), tmp_path, "-O0", "-ffreestanding", "-fno-stack-protector")
+    code = (tmp_path / "policy.h").read_text() + (tmp_path / "policy.c").read_text()
+    code = re.sub(r"/\*.*?\*/", "", code, flags=re.DOTALL)
+    assert set(re.findall(r"#include (\S+)", code)) == {"<stdint.h>", '"policy.h"'}
+    assert "double" not in code
+    symbols = [line.split()[-2:] for line in run("nm", tmp_path / "policy.o").splitlines()]
+    assert {letter for letter, name in symbols if name != "_GLOBAL_OFFSET_TABLE_"} <= set("TtRr")
+
+
 def test_several_policies_link_into_one_cpp_program(samples, tmp_path):
     # Keywords and the source's own words are fine as names: a suffix always follows.
     policies = {"int": QUADROTOR, "class": QUADROTOR, "dense": samples("elu_gru").path}
