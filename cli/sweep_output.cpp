@@ -31,10 +31,11 @@ std::string to_json(const Value& value) {
 }
 
 std::string to_json(const sweep::Plan& plan, int trial, const sweep::TrialResult& result) {
-  return json_object({{"seed", std::to_string(plan.seed_of(trial))},
-                      {"run", json_string(plan.folder_of(trial))},
-                      {"mean_return", result.score ? json_number(*result.score) : "null"},
-                      {"error", result.error.empty() ? "null" : json_string(result.error)}});
+  JsonFields fields = {{"seed", std::to_string(plan.seed_of(trial))},
+                       {"run", json_string(plan.folder_of(trial))}};
+  if (result.score) fields.emplace_back("mean_return", json_number(*result.score));
+  if (!result.error.empty()) fields.emplace_back("error", json_string(result.error));
+  return json_object(fields);
 }
 
 std::string to_json(const sweep::Plan& plan, const sweep::Standing& standing,

@@ -37,6 +37,8 @@ Config resolve_point(const sweep::Point& point, const Arguments& arguments, cons
     return config;
   } catch (const ConfigError& error) {
     throw ConfigError(about(point, error.what()));
+  } catch (const FileError& error) {
+    throw FileError(about(point, error.what()));
   }
 }
 

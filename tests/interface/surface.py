@@ -47,6 +47,7 @@ JSON_COMMANDS = {
     "eval": f"eval {shlex.quote(str(QUADROTOR))} --episodes 8 --robustness",
     "export c": f"export {shlex.quote(str(QUADROTOR))} --format c --out c",
     "export onnx": "export sac --format onnx --out policy.onnx",
+    "sweep": f"sweep pendulum --algo sac --seeds 2 --grid gamma=0.9 --episodes 1 {TINY} {REPLAY}",
     "tasks": "tasks",
     "info": "info",
 }
