@@ -199,6 +199,8 @@ ALULA_KEY(double, clip_range, kPpo, 0.2, above(0),
           "How far the probability ratio may leave 1 and still have a gradient.")
 ALULA_KEY(double, ent_coef, kPpo, 0.01, at_least(0),
           "The weight of the entropy bonus.")
+ALULA_KEY(double, bound_coef, kPpo, 0, at_least(0),
+          "The weight of a loss that pulls the actor's mean back within the action's bounds.")
 ALULA_KEY(double, initial_std, kPpo, 0.5, between(1e-6, 1e3),
           "The first standard deviation of actions in [-1, 1].")
 ALULA_KEY(bool, learn_std, kPpo, true, any(),

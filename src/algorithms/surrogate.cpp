@@ -5,6 +5,7 @@
 
 #include "core/moments.h"
 #include "kernels/elementwise.h"
+#include "nn/action_bounds.h"
 #include "nn/squashed_gaussian.h"
 
 namespace alula {
@@ -58,7 +59,24 @@ Surrogate::Result Surrogate::evaluate(Samples samples, ConstMatrix mean,
   const auto entropy_slope = static_cast<float>(settings_.ent_coef * agents_per_sample);
   for (int c = 0; c < mean.cols; ++c)
     d_log_std[c] = backward(c, log_std[c], d_mean) - entropy_slope;
+  if (settings_.bound_coef > 0) result.loss += add_bound_loss(mean, share, d_mean);
   return result;
+}
+
+// L = c · mean Σ max(|μ| − 1, 0)² / 2. Far past a bound every sample is clipped to the same action,
+// and nothing else would bring the mean back.
+double Surrogate::add_bound_loss(ConstMatrix mean, float share, Matrix d_mean) const {
+  const float weight = share * static_cast<float>(settings_.bound_coef);
+  float square_excess = 0;
+  for (int k = 0; k < move_count_; ++k) {
+    const int row = moves_[k].row;
+    for (int c = 0; c < mean.cols; ++c) {
+      const float excess = mean(row, c) - clip_to_unit(mean(row, c));
+      d_mean(row, c) += weight * excess;
+      square_excess += excess * excess;
+    }
+  }
+  return weight * square_excess / 2;
 }
 
 void Surrogate::gather_advantages(Samples samples) {

@@ -34,6 +34,7 @@ class Surrogate {
 
   void gather_advantages(Samples samples);
   void list_moves(Samples samples);
+  double add_bound_loss(ConstMatrix mean, float share, Matrix d_mean) const;
   /// Returns Σ ((μ − μ₀) / σ₀)², for the KL.
   float add_log_ratios(ConstMatrix mean, int c, float log_std);
   /// Returns the gradient of that element's log std.

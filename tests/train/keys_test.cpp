@@ -169,6 +169,7 @@ const std::map<std::string, Entry> kEntries = {
     {"gae_lambda", {{"0.5"}}},
     {"clip_range", {{"0.01"}, "learning_rate=0.01"}},
     {"ent_coef", {{"0.5"}}},
+    {"bound_coef", {{"1"}, "learning_rate=0.5"}},
     {"initial_std", {{"0.2"}}},
     {"learn_std", {{"false"}}},
     {"normalize_advantage", {{"false"}}},
