@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from html import escape
 
 COLORS = ("#1f83c4", "#d55e00", "#009e73", "#cc79a7", "#e69f00")
-PANELS_PER_ROW = 3
 # The chart paints its own background, so it stays readable on a page of the other scheme.
 STYLE = """<style>
 svg { color: #1f2328 } .paper { fill: #fff } .grid { stroke: #ddd }
@@ -29,10 +28,12 @@ def text(x: float, y: float, words: str, **attributes: str) -> str:
     return f'<text x="{x:.1f}" y="{y:.1f}"{extra}>{escape(words)}</text>'
 
 
-def document(panels: Sequence[str], width: int, height: int, caption: str = "") -> str:
+def document(
+    panels: Sequence[str], columns: int, width: int, height: int, caption: str = ""
+) -> str:
     """Lays out panels of one size in rows."""
-    full_width = width * min(len(panels), PANELS_PER_ROW)
-    full_height = height * math.ceil(len(panels) / PANELS_PER_ROW) + (25 if caption else 0)
+    full_width = width * min(len(panels), columns)
+    full_height = height * math.ceil(len(panels) / columns) + (25 if caption else 0)
     lines = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{full_width}" height="{full_height}" '
         f'viewBox="0 0 {full_width} {full_height}" '
@@ -41,7 +42,7 @@ def document(panels: Sequence[str], width: int, height: int, caption: str = "") 
         '<rect class="paper" width="100%" height="100%"/>',
     ]
     for index, panel in enumerate(panels):
-        row, column = divmod(index, PANELS_PER_ROW)
+        row, column = divmod(index, columns)
         lines += [f'<g transform="translate({column * width} {row * height})">', panel, "</g>"]
     if caption:
         lines.append(text(10, full_height - 10, caption))

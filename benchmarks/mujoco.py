@@ -31,7 +31,7 @@ sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != ROOT / "b
 AGENTS = {"sac": alula.SAC, "td3": alula.TD3, "ppo": alula.PPO}
 DEFAULT_STEPS = {"sac": 200_000, "td3": 200_000, "ppo": 1_000_000}
 TARGETS = {"HalfCheetah-v5:sac": 5500, "HalfCheetah-v5:td3": 5000, "Hopper-v5:ppo": 2200}
-PANEL_WIDTH, PANEL_HEIGHT = 340, 250
+PANEL_WIDTH, PANEL_HEIGHT, PANELS_PER_ROW = 340, 250, 3
 
 
 @dataclass
@@ -137,7 +137,8 @@ def report(folder: Path, svg: Path) -> None:
         sys.exit(f"{folder} holds no finished run")
     groups = [sorted(runs, key=lambda run: run.seed) for _, runs in sorted(grouped.items())]
     print_table(table(groups))
-    svg.write_text(chart.document(list(map(panel, groups)), PANEL_WIDTH, PANEL_HEIGHT))
+    panels = list(map(panel, groups))
+    svg.write_text(chart.document(panels, PANELS_PER_ROW, PANEL_WIDTH, PANEL_HEIGHT))
     print(f"\nCurves: {svg}")
 
 

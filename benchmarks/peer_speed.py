@@ -12,6 +12,7 @@ tables, peers.md beside it, and the chart show all that the file holds.
 import argparse
 import itertools
 import math
+import platform
 import sys
 from pathlib import Path
 
@@ -19,17 +20,19 @@ import harness
 import workload
 from peers import results
 from peers.environment import Environment, PeerError
-from peers.job import EPISODES, Config, Job, Outcome
+from peers.job import EPISODES, RLTOOLS, Config, Job, Outcome
 from peers.report import Report
 from peers.results import NAMES, Case, Run
 
-DEFAULT_ROUNDS = {"alula": 5, "rltools": 5, "sb3": 1, "sbx": 1}
+DEFAULT_ROUNDS = {"alula": 5, "rltools": 5, "rltools-mkl": 5, "sb3": 1, "sbx": 1}
+if (sys.platform, platform.machine()) != ("linux", "x86_64"):
+    del DEFAULT_ROUNDS["rltools-mkl"]
 
 
 def parse_library(text: str) -> tuple[str, int]:
     name, colon, rounds = text.partition(":")
-    if name not in NAMES:
-        raise argparse.ArgumentTypeError(f"{name} is not one of {', '.join(NAMES)}")
+    if name not in DEFAULT_ROUNDS:
+        raise argparse.ArgumentTypeError(f"{name} is not one of {', '.join(DEFAULT_ROUNDS)}")
     return name, harness.positive(rounds) if colon else DEFAULT_ROUNDS[name]
 
 
@@ -103,10 +106,10 @@ class Benchmark:
                 print(f"{NAMES[peer]} is left out: {error}", file=sys.stderr)
                 self.not_installed[peer] = str(error)
                 self.has_errors = True
-        if "rltools" in self.rounds:
+        for peer in [library for library in self.rounds if library in RLTOOLS]:
             for name, config in self.configs.items():
-                print(f"compiling RLtools for {name}", file=sys.stderr)
-                self.run_peer("rltools", Job(name, config, steps=0, seed=0, threads=1))
+                print(f"compiling {NAMES[peer]} for {name}", file=sys.stderr)
+                self.run_peer(peer, Job(name, config, steps=0, seed=0, threads=1))
 
     def run_peer(self, peer: str, job: Job) -> Outcome:
         if peer in self.not_installed:

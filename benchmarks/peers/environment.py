@@ -11,11 +11,12 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from peers.job import Job, Outcome
+from peers.job import RLTOOLS, Job, Outcome
 
 # Pinned, because docs/peers.md describes what these releases do with each setting.
 PACKAGES = {
     "rltools": ["rltools==2.2.1", "gymnasium"],
+    "rltools-mkl": ["rltools[mkl]==2.2.1", "gymnasium"],
     "sb3": ["stable-baselines3==2.9.2"],
     "sbx": ["sbx-rl==0.28.0"],
 }
@@ -46,7 +47,7 @@ class Environment:
         self.compiler = os.environ.get("RL_TOOLS_COMPILER", "c++")
 
     def install(self, peer: str) -> None:
-        if peer == "rltools" and shlex.quote(str(self.folder)) != str(self.folder):
+        if peer in RLTOOLS and shlex.quote(str(self.folder)) != str(self.folder):
             # It hands its paths to a shell unquoted.
             raise PeerError("it needs an --environment whose path has no spaces or shell syntax")
         if not self.python.exists():
@@ -72,18 +73,21 @@ class Environment:
             raise PeerError("no OpenBLAS: put micromamba on the path, or install libopenblas-dev")
         return library
 
-    def variables(self, threads: int) -> dict[str, str]:
+    def variables(self, peer: str, threads: int) -> dict[str, str]:
         # The package itself adds -O3 -march=native -ffast-math.
         compiler = f"{self.compiler} -DNDEBUG -fvisibility=hidden"
-        if self.blas_link.exists():
+        if peer == "rltools" and self.blas_link.exists():
             compiler += f" -L{self.blas_link.parent} -Wl,-rpath,{self.blas_link.resolve().parent}"
+        cache = self.folder / "with-mkl" if peer == "rltools-mkl" else self.folder
+        cache.mkdir(exist_ok=True)
         return {
             **{name: value for name, value in os.environ.items() if name not in UNSET_VARIABLES},
             **dict.fromkeys(THREAD_VARIABLES, str(threads)),
             "PYTHONPATH": str(Path(__file__).resolve().parent.parent),
             "JAX_PLATFORMS": "cpu",
             "RL_TOOLS_COMPILER": compiler,
-            "TMPDIR": str(self.folder),  # where rltools keeps what it has compiled
+            "RL_TOOLS_FORCE_MKL" if peer == "rltools-mkl" else "RL_TOOLS_DISABLE_MKL": "1",
+            "TMPDIR": str(cache),  # where rltools keeps what it has compiled
         }
 
     def run(self, peer: str, job: Job) -> Outcome:
@@ -91,10 +95,12 @@ class Environment:
             job_file, outcome_file = Path(scratch, "job.json"), Path(scratch, "outcome.json")
             job_file.write_text(json.dumps(asdict(job)))
             worker: list[str | Path] = [self.python, "-m", "peers.worker", peer]
-            call([*worker, job_file, outcome_file], self.variables(job.threads))
+            call([*worker, job_file, outcome_file], self.variables(peer, job.threads))
             outcome = Outcome(**json.loads(outcome_file.read_text()))
-        if peer == "rltools" and outcome.version:
-            source = "conda-forge" if self.conda_openblas.exists() else "the system"
-            compiler = call([self.compiler.split()[0], "--version"]).splitlines()[0]
-            return replace(outcome, version=f"{outcome.version} from {source}; {compiler}")
-        return outcome
+        if peer not in RLTOOLS or outcome.failure:
+            return outcome
+        version = outcome.version
+        if peer == "rltools":
+            version += " from conda-forge" if self.conda_openblas.exists() else " from the system"
+        compiler = call([self.compiler.split()[0], "--version"]).splitlines()[0]
+        return replace(outcome, version=f"{version}; {compiler}")

@@ -6,6 +6,8 @@ from typing import Any
 ENV_ID = "Pendulum-v1"
 MAX_TORQUE = 2.0
 EPISODES = 100
+# With OpenBLAS and with MKL: which is faster depends on the CPU and the workload.
+RLTOOLS = ("rltools", "rltools-mkl")
 
 Config = dict[str, Any]
 

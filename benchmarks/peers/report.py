@@ -6,6 +6,7 @@ from statistics import median
 import chart
 from harness import markdown_table
 
+from peers.job import RLTOOLS
 from peers.results import NAMES, Case, Run, summaries
 
 # Our speed over RLtools' on one thread, at 1 and 2 threads, and the share of peak at 1 thread.
@@ -20,7 +21,7 @@ TARGETS = {
 }
 BF16_CASE, BF16_TARGET = Case("sac-256", "alula", 2, "precision=bf16"), 4.0
 
-PANEL_WIDTH, BARS_LEFT, BARS_RIGHT, BARS_TOP, BAR_PITCH = 350, 135, 250, 30, 17
+PANEL_WIDTH, BARS_LEFT, BARS_RIGHT, BARS_TOP, BAR_PITCH = 420, 155, 320, 30, 17
 
 
 def place(case: Case) -> tuple[int, str, int, str, int]:
@@ -55,11 +56,10 @@ class Report:
         return self.cases[case].gflops / median(self.peaks)
 
     def speed(self, case: Case, over: Case | None = None) -> float | None:
-        """Over RLtools on one thread, by default."""
-        over = over or Case(case.workload, "rltools", 1)
-        if case not in self.cases or over not in self.cases:
-            return None
-        return self.cases[case].gflops / self.cases[over].gflops
+        """By default over RLtools on one thread, with the faster of its BLAS libraries."""
+        rivals = [over] if over else [Case(case.workload, library, 1) for library in RLTOOLS]
+        rates = [self.cases[rival].gflops for rival in rivals if rival in self.cases]
+        return self.cases[case].gflops / max(rates) if rates and case in self.cases else None
 
     def times(self) -> str:
         header = ["Workload", "Library", "Threads", "Runs", "Seconds", "Range"]
@@ -97,11 +97,11 @@ class Report:
         low, high = min(self.peaks), max(self.peaks)
         lines = [
             f"One core's peak: {median(self.peaks):.0f} GFLOP/s ({low:.0f} to {high:.0f}).",
-            "Figures are medians. Speeds are over RLtools on one thread.",
+            "Figures are medians. Speeds are over RLtools on one thread, with its faster BLAS.",
         ]
         for run in self.runs:
             if run.outcome.version:
-                lines.append(f"{NAMES[run.case.library]} {run.outcome.version}.")
+                lines.append(f"{NAMES[run.case.library]}: {run.outcome.version}.")
         for library, name in NAMES.items():
             seconds = [s.compile_seconds for c, s in self.cases.items() if c.library == library]
             if any(seconds):
@@ -122,8 +122,8 @@ class Report:
             top, summary = BARS_TOP + index * BAR_PITCH, self.cases[case]
             width = (BARS_RIGHT - BARS_LEFT) * summary.gflops / fastest
             color = chart.COLORS[list(NAMES).index(case.library)]
-            name = "SB3" if case.library == "sb3" else NAMES[case.library]
-            name = " ".join([name, *(change.rpartition("=")[2] for change in case.changes.split())])
+            values = (change.rpartition("=")[2] for change in case.changes.split())
+            name = " ".join([NAMES[case.library].replace("Stable-Baselines", "SB"), *values])
             threads = f"{case.threads} thread{'s' * (case.threads > 1)}"
             speed = self.speed(case)
             label = f"{figure(summary.seconds)} s" + (f", {ratio(speed)}" if speed else "")
@@ -137,5 +137,5 @@ class Report:
     def svg(self) -> str:
         bars = max(sum(case.workload == name for case in self.cases) for name in self.workloads)
         panels = list(map(self.panel, self.workloads))
-        caption = "Longer is faster. × is speed over RLtools on 1 thread."
-        return chart.document(panels, PANEL_WIDTH, BARS_TOP + bars * BAR_PITCH + 8, caption)
+        caption = "Longer is faster. × is speed over RLtools on 1 thread, with its faster BLAS."
+        return chart.document(panels, 2, PANEL_WIDTH, BARS_TOP + bars * BAR_PITCH + 8, caption)

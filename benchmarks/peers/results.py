@@ -8,7 +8,13 @@ from statistics import median
 
 from peers.job import Outcome
 
-NAMES = {"alula": "Alula", "rltools": "RLtools", "sb3": "Stable-Baselines3", "sbx": "SBX"}
+NAMES = {
+    "alula": "Alula",
+    "rltools": "RLtools",
+    "rltools-mkl": "RLtools MKL",
+    "sb3": "Stable-Baselines3",
+    "sbx": "SBX",
+}
 
 
 @dataclass(frozen=True)

@@ -118,6 +118,8 @@ def linked_blas(module: Any) -> str:
     if sys.platform == "darwin":
         return "Accelerate"
     library = ctypes.CDLL(module.__file__)
+    if hasattr(library, "MKL_Get_Version"):
+        return f"MKL {version('mkl')}"
     library.openblas_get_config.restype = library.openblas_get_corename.restype = ctypes.c_char_p
     name, release, *_ = library.openblas_get_config().decode().split()
     return f"{name} {release} with its {library.openblas_get_corename().decode()} kernels"

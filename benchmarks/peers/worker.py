@@ -12,7 +12,7 @@ from peers.job import Job, Outcome, Unsupported
 def main(peer: str, job_file: str, outcome_file: str) -> None:
     job = Job(**json.loads(Path(job_file).read_text()))
     try:
-        outcome = importlib.import_module(f"peers.with_{peer}").run(job)
+        outcome = importlib.import_module(f"peers.with_{peer.removesuffix('-mkl')}").run(job)
     except Unsupported as reason:
         outcome = Outcome(failure=str(reason))
     Path(outcome_file).write_text(json.dumps(asdict(outcome)))

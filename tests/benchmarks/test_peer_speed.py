@@ -30,10 +30,11 @@ def saved_run(library, threads, **outcome):
     return {"case": case, "seed": 1, "gflop": 140, "peak_gflops": 100, "outcome": outcome}
 
 
-def test_the_report_compares_medians_with_rltools_on_one_thread(build):
+def test_the_report_compares_medians_with_the_faster_rltools_on_one_thread(build):
     runs = [saved_run("alula", 1, seconds=seconds, mean_return=-150) for seconds in (1, 9, 2)]
     runs += [saved_run("alula", 2, seconds=1.6)]
-    runs += [saved_run("rltools", 1, seconds=4), saved_run("rltools", 2, seconds=8)]
+    runs += [saved_run("rltools", 1, seconds=8), saved_run("rltools", 2, seconds=2)]
+    runs += [saved_run("rltools-mkl", 1, seconds=4)]
     runs += [saved_run("sbx", 1, failure="no wheel")]
     (build / "peers.json").write_text(json.dumps(runs))
 
@@ -44,7 +45,7 @@ def test_the_report_compares_medians_with_rltools_on_one_thread(build):
     assert "SBX did not run `sac-64`: no wheel." in table
     bars = ElementTree.parse(build / "chart.svg").findall("{*}g/{*}rect")
     widths = [float(bar.get("width")) for bar in bars]
-    assert [width / widths[2] for width in widths] == pytest.approx([2, 2.5, 1, 0.5], rel=0.01)
+    assert [width / widths[-1] for width in widths] == pytest.approx([2, 2.5, 0.5, 2, 1], rel=0.01)
 
 
 def test_a_case_replaces_its_own_earlier_runs_unless_appended(build):
