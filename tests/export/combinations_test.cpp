@@ -51,6 +51,7 @@ const std::vector<std::pair<std::string, std::vector<std::string>>> kChoices = {
     {"entropy_bonus", {"reward", "none"}},
     {"n_steps", {"1", "5"}},
     {"learn_std", {"false"}},
+    {"bound_coef", {"0.5"}},
     {"shuffle", {"false"}},
     {"actor_warmup_iterations", {"1"}},
     {"restart_each_iteration", {"true"}},

@@ -43,11 +43,11 @@ JSON_COMMANDS = {
     "train td3": f"train recall --algo td3 --out td3 {TINY} {REPLAY}",
     "train ppo": f"train pendulum --algo ppo --out ppo {TINY} {ROLLOUT} --set teacher=sac"
     " --set imitation_ratio=1",
+    "sweep": f"sweep pendulum --seeds 2 --grid gamma=0.9 --episodes 1 --out sweep {TINY} {REPLAY}",
     "resume": "resume sac --quiet",
     "eval": f"eval {shlex.quote(str(QUADROTOR))} --episodes 8 --robustness",
     "export c": f"export {shlex.quote(str(QUADROTOR))} --format c --out c",
     "export onnx": "export sac --format onnx --out policy.onnx",
-    "sweep": f"sweep pendulum --algo sac --seeds 2 --grid gamma=0.9 --episodes 1 {TINY} {REPLAY}",
     "tasks": "tasks",
     "info": "info",
 }
@@ -96,16 +96,25 @@ def tasks():
 
 
 def fields(value, path=""):
-    """The path and the type of each value. A null stands where a number could."""
+    """The path of each value, with its type unless it is null."""
     if isinstance(value, dict):
         for name, inner in value.items():
             yield from fields(inner, f"{path}.{name}".lstrip("."))
     elif isinstance(value, list):
         yield f"{path}: list"
         for inner in value:
-            yield from fields(inner, f"{path}[]")
+            if isinstance(inner, dict):  # A list of texts may be empty in another build.
+                yield from fields(inner, f"{path}[]")
     else:
-        yield f"{path}: { {str: 'text', bool: 'bool'}.get(type(value), 'number') }"
+        kind = {str: "text", bool: "bool"}.get(type(value), "number")
+        yield path if value is None else f"{path}: {kind}"
+
+
+def json_facts(text):
+    """Whether a figure is null in some row may depend on the CPU, so that is no fact."""
+    facts = list(fields(json.loads(text)))
+    typed = {fact.partition(": ")[0] for fact in facts if ": " in fact}
+    return [fact for fact in facts if fact not in typed]
 
 
 def c_declarations(header):
@@ -122,13 +131,18 @@ def c_declarations(header):
 def outputs():
     with tempfile.TemporaryDirectory() as scratch:
         for name, command in JSON_COMMANDS.items():
-            yield f"json {name}", list(fields(json.loads(run(f"{command} --json", scratch))))
+            yield f"json {name}", json_facts(run(f"{command} --json", scratch))
         for algorithm in ("sac", "td3", "ppo"):
             lines = Path(scratch, algorithm, "metrics.jsonl").read_text().splitlines()
             yield f"metrics {algorithm}", [name for line in lines for name in json.loads(line)]
             with safe_open(Path(scratch, algorithm, "policy.safetensors"), "np") as file:
                 yield f"policy file {algorithm}", sorted([*file.keys(), *file.metadata()])
         yield "run folder", sorted(path.name for path in Path(scratch, "sac").glob("[a-z]*"))
+        sweep = Path(scratch, "sweep")
+        yield "sweep folder", sorted(str(path.relative_to(sweep)) for path in sweep.rglob("s*"))
+        yield "sweep.json", list(json.loads((sweep / "sweep.json").read_text()))
+        yield "score.json", json_facts((sweep / "gamma=0.9/seed-0/score.json").read_text())
+        yield "sweep summary", (sweep / "summary.csv").read_text().splitlines()[0].split(",")
         yield "exported c", list(c_declarations(Path(scratch, "c/policy.h").read_text()))
 
 

@@ -64,6 +64,8 @@ def run_shell(script):
     """Runs Alula's commands. Of those that build, install or measure, it checks the names."""
     for line in script.replace("\\\n", " ").splitlines():
         program, *words = shlex.split(line, comments=True) or [""]
+        if program in ("mpirun", "srun"):  # The same sweep, without the ranks.
+            program, *words = words[words.index("alula") :]
         if program in ("alula", "build/bin/alula") and ">" in words:
             Path(words[-1]).write_text(run_alula(*shortened(words[:-2])))
         elif program in ("alula", "build/bin/alula"):

@@ -1,4 +1,0 @@
-#pragma once
-
-// Moved: include "io/value.h" instead.
-#include "io/value.h"
