@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 """Trains on Gymnasium's MuJoCo tasks with the default settings, and compares with the targets.
 
-    benchmarks/mujoco.py                                # every target, seeds 1 to 3
-    benchmarks/mujoco.py Hopper-v5:ppo --seeds 2 --set learning_rate=1e-3
-    benchmarks/mujoco.py --report                       # only the table and the curves
+    benchmarks/mujoco_tasks.py             # every target, seeds 1 to 3
+    benchmarks/mujoco_tasks.py Hopper-v5:ppo --seeds 2 --set learning_rate=1e-3
+    benchmarks/mujoco_tasks.py --report    # only the table and the curves
 
 Each run has a JSON file in the results folder, which grows as it trains. A finished run is not
 repeated, so runs can be made one at a time. It needs the Python package and gymnasium[mujoco].
@@ -24,9 +24,6 @@ import chart
 from harness import ROOT, print_table
 
 import alula
-
-# Otherwise Gymnasium would import this file in place of the simulator of the same name.
-sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != ROOT / "benchmarks"]
 
 AGENTS = {"sac": alula.SAC, "td3": alula.TD3, "ppo": alula.PPO}
 DEFAULT_STEPS = {"sac": 200_000, "td3": 200_000, "ppo": 1_000_000}
