@@ -10,6 +10,7 @@ CLANG_FORMAT ?= $$(command -v clang-format-14 || echo clang-format)
 CXX_FILES = $(shell find include src cli python tests benchmarks examples fuzz \
               \( -name 'build*' -o -name templates \) -prune -o \
               \( -name '*.[ch]' -o -name '*.cpp' \) -print 2>/dev/null)
+JS_FILES = $(wildcard src/report/templates/*.js)
 
 .PHONY: program python wheel demo test bench bench-peers lint format install clean configure configure-python
 .PHONY: test-packages
@@ -31,12 +32,13 @@ wheel: $(VENV)/installed
 	$(VENV)/bin/pip wheel --disable-pip-version-check --no-deps --wheel-dir $(BUILD)/wheel .
 	PATH="$(abspath $(VENV))/bin:$$PATH" auditwheel repair --wheel-dir dist $(BUILD)/wheel/*.whl
 
-## Trains a quadrotor to fly, evaluates the policy and exports it as C.
+## Trains a quadrotor to fly, evaluates the policy, exports it as C and writes a report.
 demo: program
 	rm -rf $(BUILD)/demo
 	$(ALULA) train quadrotor --seed 1 --out $(BUILD)/demo/run
 	$(ALULA) eval $(BUILD)/demo/run --episodes 1000
 	$(ALULA) export $(BUILD)/demo/run --format c --out $(BUILD)/demo/firmware
+	$(ALULA) report $(BUILD)/demo/run --out $(BUILD)/demo/report.html
 
 ## Runs every test.
 test: test-packages configure-python
@@ -61,7 +63,7 @@ bench-peers: configure
 
 lint: configure-python
 	scripts/system-packages lint
-	@$(CLANG_FORMAT) --dry-run --Werror $(CXX_FILES)
+	@$(CLANG_FORMAT) --dry-run --Werror $(CXX_FILES) $(JS_FILES)
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy
@@ -69,7 +71,7 @@ lint: configure-python
 
 format: $(VENV)/installed
 	scripts/system-packages lint
-	@$(CLANG_FORMAT) -i $(CXX_FILES)
+	@$(CLANG_FORMAT) -i $(CXX_FILES) $(JS_FILES)
 	$(VENV)/bin/ruff check --select I --fix
 	$(VENV)/bin/ruff format
 

@@ -21,6 +21,7 @@ struct Option {
   std::string value_name;  // "N"; empty for a flag or a positional argument
   std::string help;
   bool is_required = false;  // a positional argument always is
+  bool takes_many = false;   // for the last positional argument
 };
 
 /// What the user gave, by the option's name.
@@ -58,6 +59,7 @@ Command resume_command();
 Command eval_command();
 Command export_command();
 Command sweep_command();
+Command report_command();
 Command tasks_command();
 Command config_command();
 Command info_command();

@@ -19,8 +19,8 @@ namespace alula::cli {
 namespace {
 
 std::vector<Command> all_commands() {
-  return {train_command(), resume_command(), eval_command(),   export_command(),
-          sweep_command(), tasks_command(),  config_command(), info_command()};
+  return {train_command(),  resume_command(), eval_command(),   export_command(), sweep_command(),
+          report_command(), tasks_command(),  config_command(), info_command()};
 }
 
 void declare(const Option& option, CLI::App& parser) {
@@ -32,6 +32,7 @@ void declare(const Option& option, CLI::App& parser) {
   CLI::Option* declared = parser.add_option(option.name)->description(option.help);
   declared->type_name(option.value_name)->required(is_positional || option.is_required);
   if (!is_positional) declared->take_all()->allow_extra_args(false);
+  if (option.takes_many) declared->expected(1, -1)->allow_extra_args();
 }
 
 /// Names the first word that the parser had no use for, with the nearest one that it has.

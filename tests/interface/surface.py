@@ -48,6 +48,7 @@ JSON_COMMANDS = {
     "eval": f"eval {shlex.quote(str(QUADROTOR))} --episodes 8 --robustness",
     "export c": f"export {shlex.quote(str(QUADROTOR))} --format c --out c",
     "export onnx": "export sac --format onnx --out policy.onnx",
+    "report": "report sac --out report.html",
     "tasks": "tasks",
     "info": "info",
 }

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace alula::report {
+
+/// One metric of one run. The steps rise, and the values are finite.
+struct Series {
+  std::vector<double> steps;
+  std::vector<double> values;
+};
+
+/// Keys with their values as text, in the order of config.toml.
+using SettingList = std::vector<std::pair<std::string, std::string>>;
+
+/// For RunRecord::last: not a logged metric, but the score that a sweep gave its trial.
+inline constexpr const char* kSweepScore = "sweep score";
+
+/// What a run's folder says of it. The run may still be going.
+struct RunRecord {
+  std::string folder;
+  std::string name;
+  std::string task;
+  std::int64_t seed = 0;
+  std::int64_t planned_steps = 0;
+  SettingList settings;  // without the task, the seed and the threads
+
+  double steps = 0;  // of the last line of metrics
+  std::map<std::string, Series> metrics;
+  int damaged_lines = 0;  // not counting a last line that is cut off
+  std::optional<double> sweep_score;
+
+  bool is_finished() const { return steps >= static_cast<double>(planned_steps); }
+  std::optional<double> last(const std::string& metric) const;
+};
+
+/// Reads config.toml, and any metrics.jsonl and score.json. It takes no lock, and accepts keys that
+/// it does not know. Throws FileError or ConfigError.
+RunRecord read_run(const std::string& folder);
+
+}  // namespace alula::report

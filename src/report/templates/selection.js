@@ -1,0 +1,51 @@
+// Which groups of runs are shown, and how each is told from the others.
+'use strict';
+
+const SERIES_COLORS = 8;
+const SERIES_DASHES = ['none', '7 4', '2 3'];
+
+function seriesStyle(group) {
+  const dashes = SERIES_DASHES[Math.floor(group.rank / SERIES_COLORS) % SERIES_DASHES.length];
+  return {'--series': `var(--series-${group.rank % SERIES_COLORS})`, 'stroke-dasharray': dashes};
+}
+
+function seriesKey(group) {
+  const stroke = svg('line', {x1: 0, x2: 18, y1: 4, y2: 4});
+  const swatch = svg('svg', {class: 'swatch', style: seriesStyle(group)}, stroke);
+  return html('span', {class: 'key'}, swatch, group.label);
+}
+
+/** At first, the best groups: as many as there are colours. */
+class GroupSelection {
+  constructor(groups) {
+    this.groups = groups;
+    this.chosen = new Set(groups.slice(0, SERIES_COLORS));
+    this.watchers = [];
+  }
+
+  shown() { return this.groups.filter(group => this.chosen.has(group)); }
+
+  toggle(group) {
+    if (!this.chosen.delete(group)) this.chosen.add(group);
+    for (const watcher of this.watchers) watcher();
+  }
+
+  /** Calls `watcher` now and after each change. */
+  watch(watcher) {
+    this.watchers.push(watcher);
+    watcher();
+  }
+}
+
+function legend(selection) {
+  const entry = group => {
+    const onclick = () => selection.toggle(group);
+    const button = html('button', {type: 'button', onclick}, seriesKey(group));
+    selection.watch(() => {
+      button.setAttribute('aria-pressed', selection.chosen.has(group));
+      button.hidden = group.rank >= SERIES_COLORS && !selection.chosen.has(group);
+    });
+    return button;
+  };
+  return html('div', {class: 'legend'}, selection.groups.map(entry));
+}

@@ -1,0 +1,166 @@
+"""The page in headless Chromium. Every test also fails on a console error or a request."""
+
+import json
+import os
+import re
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+from report_support import alula_json, data_in, report, returns, write_run
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    # Ubuntu's Chromium is a snap, which cannot see the temporary folder.
+    paths = map(shutil.which, ["chromium", "google-chrome", "google-chrome-stable"])
+    usable = [path for path in paths if path and not path.startswith("/snap/")]
+    if not usable:
+        pytest.skip("needs Chromium or Chrome, other than as a snap")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=usable[0])
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a report, with its replay paused."""
+    problems, pages = [], []
+
+    def open_page(file, task="", **options):
+        page = browser.new_page(**({"reduced_motion": "reduce"} | options))
+        pages.append(page)
+        page.on("console", lambda message: problems.append(message.text))
+        page.on("pageerror", lambda error: problems.append(error.stack))
+        page.on("request", lambda r: r.url.startswith(file.as_uri()) or problems.append(r.url))
+        page.goto(f"{file.as_uri()}#{task}")
+        return page
+
+    yield open_page
+    for page in pages:
+        page.close()
+    assert problems == []
+
+
+def picture(page):
+    return page.locator("canvas").evaluate("canvas => canvas.toDataURL()")
+
+
+def scrub(page, share):
+    script = "(e, share) => { e.value = share * e.max; e.dispatchEvent(new Event('input')); }"
+    page.get_by_role("slider").evaluate(script, share)
+
+
+def test_each_task_has_its_curves_and_a_replay_that_advances(visit, every_task):
+    page = visit(every_task / "report.html")
+    groups = {t["name"]: t["groups"][0] for t in data_in(every_task / "report.html")["tasks"]}
+    for name in (task["name"] for task in alula_json("tasks")["tasks"]):
+        page.get_by_role("link", name=name, exact=True).click()
+        expect(page.locator("h1")).to_have_text(name)
+        expect(page.locator(".learning .curve")).to_have_attribute(
+            "points", re.compile(r"^([\d.]+,[\d.]+ ?){4}$")
+        )
+        expect(page.locator(".diagnostics .curve")).to_have_count(len(groups[name]["curves"]))
+        expect(page.locator("h3", has_text="Other")).to_have_count(0)
+        expect(page.locator(".robustness figure")).to_have_count(5 if "quadrotor" in name else 0)
+
+        start, clock = picture(page), page.locator("output").text_content()
+        page.get_by_role("button", name="Play").click()
+        expect(page.locator("output")).not_to_have_text(clock)
+        scrub(page, 1)
+        expect(page.get_by_role("button", name="Play")).to_be_visible()
+        assert picture(page) != start
+        page.get_by_label("Episode", exact=True).select_option(index=0)
+        assert picture(page) == start
+
+
+def test_the_replay_starts_by_itself_and_pauses(visit, every_task):
+    page = visit(every_task / "report.html", "pendulum", reduced_motion="no-preference")
+    expect(page.locator("output")).not_to_have_text("0.00 s")
+    page.get_by_role("button", name="Pause").click()
+    paused = picture(page)
+    page.evaluate(
+        "async () => { for (const _ of [1, 2, 3]) await new Promise(requestAnimationFrame) }"
+    )
+    assert picture(page) == paused
+
+
+def test_dragging_turns_the_camera(visit, every_task):
+    page = visit(every_task / "report.html", "quadrotor")
+    canvas = page.locator("canvas")
+    canvas.hover()
+    before = picture(page)
+    canvas.drag_to(canvas, target_position={"x": 50, "y": 50})
+    assert picture(page) != before
+    canvas.dblclick()
+    assert picture(page) == before
+
+
+def test_the_theme_follows_the_system_and_the_button_on_a_narrow_screen(visit, every_task):
+    narrow = {"width": 360, "height": 700}
+    page = visit(every_task / "report.html", "quadrotor", color_scheme="dark", viewport=narrow)
+    expect(page.locator("html")).to_have_css("color-scheme", "dark")
+    expect(page.locator(".learning .curve")).to_have_count(1)
+    dark = picture(page)
+    page.get_by_label("Switch between light and dark").click()
+    expect(page.locator("html")).to_have_css("color-scheme", "light")
+    assert picture(page) != dark
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_bands_ticks_read_outs_and_the_choice_of_groups(visit, tmp_path, out):
+    for setting in range(10):
+        for seed in (-1, 0, 1):
+            lines = returns([0, 10 * setting + seed], every=5000)
+            folder = tmp_path / f"{setting}/{seed}"
+            write_run(folder, lines, seed=seed + 1, settings=f"batch_size = {setting}")
+    report(out, tmp_path)
+    page = visit(out)
+    chart = page.locator(".learning .chart")
+    expect(chart.locator(".band")).to_have_count(8)
+    expect(page.locator(".replay")).to_have_count(0)
+    assert {"0", "20", "100", "10k"} <= set(chart.locator("text").all_text_contents())
+
+    chart.hover(position={"x": chart.bounding_box()["width"] - 20, "y": 50})
+    expect(page.locator("#readout")).to_contain_text("at step 10,000")
+    best = page.locator("#readout tr").first.locator("td")
+    expect(best).to_have_text(["batch_size = 9", "90", "89.2 to 90.8, 3 seeds"])
+
+    page.get_by_role("checkbox", name="batch_size = 0").check()
+    expect(chart.locator(".curve")).to_have_count(9)
+    page.locator(".learning").get_by_role("button", name="batch_size = 9").click()
+    expect(chart.locator(".curve")).to_have_count(8)
+    shown = [f"batch_size = {setting}" for setting in (8, 7, 6, 5, 4, 3, 2, 0)]
+    expect(page.locator(".differing th")).to_have_text(["Key", *shown])
+
+
+def test_runs_with_little_or_odd_data_are_drawn(visit, tmp_path, out):
+    write_run(tmp_path / "new", [], task="quadrotor", steps=100)
+    odd = {"constructor": 0, "__proto__": 1e300, "tiny": -1e-300, "time/seconds": 0}
+    write_run(tmp_path / "odd", [{"step": 1, "episode_return": 5, **odd}])
+    write_run(tmp_path / "odd-new", [], steps=100)
+    report(out, tmp_path)
+    page = visit(out, "quadrotor")
+    expect(page.locator(".empty")).to_have_text(["No return yet", "No policy to replay yet"])
+    page.get_by_role("link", name="mine").click()
+    expect(page.locator(".diagnostics circle")).to_have_count(5)
+    page.get_by_label("Horizontal axis").select_option("by time")
+    expect(page.locator(".learning circle")).to_have_count(1)
+    assert not re.search("NaN|undefined|Infinity", page.locator("main").inner_html())
+
+
+def test_names_and_settings_stay_text(visit, tmp_path, out):
+    text = "</script><b id=made>bold</b><!--<script> &amp; \"'\u2028@data@"
+    name = "<b id=made><!-- &lt; "
+    for index, value in enumerate([text, "plain"]):
+        folder = tmp_path / (name + os.fsdecode(b"\xff") + str(index))
+        settings = f"[env]\n{json.dumps(text)} = {json.dumps(value)}"
+        write_run(folder, [{"step": 1, text: 1}], task=text, settings=settings)
+    report(out, tmp_path)
+    page = visit(out)
+    assert page.locator("h1").text_content() == text
+    assert page.locator(".diagnostics figcaption code").text_content() == text
+    assert page.locator(".differing td").all_text_contents() == [f"env.{text}", text, "plain"]
+    assert page.locator(".runs td").first.text_content() == f"{name}\ufffd0"
+    assert page.locator("#made").count() == 0
