@@ -56,9 +56,9 @@ void read_metrics(const std::string& path, RunRecord& run) {
   if (!std::filesystem::exists(path, ignored)) return;
   const std::string lines = read_file(path);
   for (std::size_t start = 0; start < lines.size();) {
-    const std::size_t end = std::min(lines.find('\n', start), lines.size());
+    const std::size_t end = std::min(lines.find_first_of("\r\n", start), lines.size());
     const std::string_view line = std::string_view(lines).substr(start, end - start);
-    const bool is_blank = line.find_first_not_of(" \t\r") == std::string_view::npos;
+    const bool is_blank = line.find_first_not_of(" \t") == std::string_view::npos;
     if (!is_blank && !add_line(line, run) && end < lines.size()) ++run.damaged_lines;
     start = end + 1;
   }

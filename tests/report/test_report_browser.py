@@ -118,7 +118,7 @@ def test_bands_ticks_read_outs_and_the_choice_of_groups(visit, tmp_path, out):
     report(out, tmp_path)
     page = visit(out)
     chart = page.locator(".learning .chart")
-    expect(chart.locator(".band")).to_have_count(8)
+    expect(chart.locator(".band")).to_have_count(5)
     expect(page.locator(".replay")).to_have_count(0)
     assert {"0", "20", "100", "10k"} <= set(chart.locator("text").all_text_contents())
 
@@ -128,11 +128,10 @@ def test_bands_ticks_read_outs_and_the_choice_of_groups(visit, tmp_path, out):
     expect(best).to_have_text(["batch_size = 9", "90", "89.2 to 90.8, 3 seeds"])
 
     page.get_by_role("checkbox", name="batch_size = 0").check()
-    expect(chart.locator(".curve")).to_have_count(9)
+    expect(chart.locator(".curve")).to_have_count(6)
     page.locator(".learning").get_by_role("button", name="batch_size = 9").click()
-    expect(chart.locator(".curve")).to_have_count(8)
-    shown = [f"batch_size = {setting}" for setting in (8, 7, 6, 5, 4, 3, 2, 0)]
-    expect(page.locator(".differing th")).to_have_text(["Key", *shown])
+    expect(chart.locator(".curve")).to_have_count(5)
+    expect(page.locator(".differing td")).to_have_text(["batch_size", "8", "7", "6", "5", "0"])
 
 
 def test_runs_with_little_or_odd_data_are_drawn(visit, tmp_path, out):

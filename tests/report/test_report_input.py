@@ -46,7 +46,7 @@ def test_damaged_lines_are_skipped_with_a_warning(tmp_path, out):
     run = write_run(tmp_path / "run", returns([1]))
     (run / "metrics.jsonl").write_bytes(
         b'\xef\xbb\xbf{"step":1,"a":1}\r\n\r\nnonsense\n[1]\n{"step":1,"a":9}\n{"a":9}\n'
-        b'{"step":2,"a":null,"b":"text"}\n{"step":3,"a":3}'
+        b'{"step":2,"a":null,"b":"text"}\r{"step":3,"a":3}'
     )
     assert "skipped 4 damaged lines" in alula("report", run, "--out", out).stderr
     assert only_group(data_in(out))["curves"] == {"a": {"steps": [1, 3], "middle": [1, 3]}}

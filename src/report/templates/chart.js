@@ -45,9 +45,11 @@ function drawAxes(plot, xTitle) {
 
 function drawSeries(plot, series) {
   const points = (s, ys) => ys.map((y, i) => [plot.x(s.x[i]), plot.y(y)].map(v => v.toFixed(1)));
+  const opacity = series.length > 3 ? 0.1 : 0.18;
   const band = s => {
     const outline = [...points(s, s.high), ...points(s, s.low).reverse()];
-    return svg('polygon', {class: 'band', style: seriesStyle(s.group), points: outline.join(' ')});
+    const style = {...seriesStyle(s.group), opacity};
+    return svg('polygon', {class: 'band', style, points: outline.join(' ')});
   };
   const line = s => svg('polyline', {
     class: 'curve',

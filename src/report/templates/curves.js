@@ -53,7 +53,7 @@ function curveNote(task) {
   const hasBands = task.groups.some(group => group.runs.length > 1);
   return [
     hasBands && 'Lines are interquartile means over seeds; bands hold the middle 80% of them. ',
-    task.groups.length > SERIES_COLORS && 'Tick settings under Results to add them.',
+    task.groups.length > GROUPS_AT_FIRST && 'Tick more settings under Results.',
   ];
 }
 

@@ -2,6 +2,7 @@
 'use strict';
 
 const SERIES_COLORS = 8;
+const GROUPS_AT_FIRST = 5;  // more bands than that hide each other
 const SERIES_DASHES = ['none', '7 4', '2 3'];
 
 function seriesStyle(group) {
@@ -9,17 +10,17 @@ function seriesStyle(group) {
   return {'--series': `var(--series-${group.rank % SERIES_COLORS})`, 'stroke-dasharray': dashes};
 }
 
-function seriesKey(group) {
+function seriesKey(group, label = group.label) {
   const stroke = svg('line', {x1: 0, x2: 18, y1: 4, y2: 4});
   const swatch = svg('svg', {class: 'swatch', style: seriesStyle(group)}, stroke);
-  return html('span', {class: 'key'}, swatch, group.label);
+  return html('span', {class: 'key'}, swatch, label);
 }
 
-/** At first, the best groups: as many as there are colours. */
+/** At first, the best groups. */
 class GroupSelection {
   constructor(groups) {
     this.groups = groups;
-    this.chosen = new Set(groups.slice(0, SERIES_COLORS));
+    this.chosen = new Set(groups.slice(0, GROUPS_AT_FIRST));
     this.watchers = [];
   }
 
@@ -43,7 +44,7 @@ function legend(selection) {
     const button = html('button', {type: 'button', onclick}, seriesKey(group));
     selection.watch(() => {
       button.setAttribute('aria-pressed', selection.chosen.has(group));
-      button.hidden = group.rank >= SERIES_COLORS && !selection.chosen.has(group);
+      button.hidden = group.rank >= GROUPS_AT_FIRST && !selection.chosen.has(group);
     });
     return button;
   };

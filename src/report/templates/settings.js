@@ -10,7 +10,9 @@ function differingTable(task, groups) {
     const values = groups.map(group => group.settings[index] ?? MISSING);
     return tableRow([key, ...values].map(text => html('code', {}, text)));
   };
-  return table(['Key', ...groups.map(seriesKey)], task.differing.map(row), {class: 'words'});
+  // A label made of settings would only repeat its column.
+  const heading = g => seriesKey(g, g.label.includes(' = ') ? `Rank ${g.rank + 1}` : g.label);
+  return table(['Key', ...groups.map(heading)], task.differing.map(row), {class: 'words'});
 }
 
 function sharedList(task) {
