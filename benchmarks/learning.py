@@ -4,7 +4,8 @@
     benchmarks/learning.py classic
     benchmarks/learning.py pendulum:td3 --seeds 3 --set learning_rate=3e-3
 
-Exits with 1 if a target is missed. Times are those of the whole training process.
+Exits with 1 if a target is missed. Times are those of the whole training process, and for a
+student also of its teacher's.
 """
 
 import argparse
@@ -34,6 +35,8 @@ class Case:
     at_most: dict[str, float] = field(default_factory=dict)
     settings: tuple[str, ...] = ()
     variant: str = ""
+    file: Path | None = None  # trained in place of the task's preset
+    teacher_file: Path | None = None  # trained first, with the same seed
 
     @property
     def name(self) -> str:
@@ -58,6 +61,7 @@ def without_memory(case: Case) -> Case:
 INF = float("inf")
 PRECISE = {"terminated_share": 0.01, "rms_error_m": 0.05, "action_change": 0.05}
 AIRBORNE = {"terminated_share": 0.02, "rms_error_m": 0.10}
+DISTILLATION = harness.ROOT / "examples/distillation"
 MEMORY = [
     Case(task, algorithm, 4, 5, 30, at_least=goal)
     for task, goal in (
@@ -83,9 +87,21 @@ GROUPS = {
         Case("quadrotor", "ppo", 4, 5, 10, at_most=PRECISE),
         Case("quadrotor", "sac", 4, 5, 60, at_most=AIRBORNE),
         Case("quadrotor", "td3", 4, 5, 60, at_most=AIRBORNE),
-        Case("quadrotor-x500", "ppo", 4, 5, 60, at_most=AIRBORNE),
+        *(Case("quadrotor-x500", each, 4, 5, 60, at_most=AIRBORNE) for each in ALGORITHMS),
     ],
-    "teams": [Case("bottleneck", "ppo", 2, 3, 120, at_least={"success": 0.85})],
+    "teams": [
+        Case("bottleneck", "ppo", 2, 3, 120, at_least={"success": 0.85}),
+        Case(
+            "quadrotor",
+            "ppo",
+            needed=4,
+            seconds=60,
+            at_most={"terminated_share": 0.02, "rms_error_m": 0.06},
+            variant="student",
+            file=DISTILLATION / "student.toml",
+            teacher_file=DISTILLATION / "teacher.toml",
+        ),
+    ],
 }
 
 
@@ -107,16 +123,24 @@ def run_seed(case: Case, seed: int, arguments: argparse.Namespace) -> dict[str, 
     with tempfile.TemporaryDirectory() as scratch:
         run = Path(arguments.keep or scratch) / f"{Path(case.name).name.replace(':', '-')}-{seed}"
         try:
-            timing = harness.timed_training(
-                arguments.build, case.task, settings + arguments.set, run
-            )
+            seconds = 0.0
+            if case.teacher_file:
+                teacher = run.with_name(f"{run.name}-teacher")
+                timing = harness.timed_training(
+                    arguments.build, case.teacher_file, settings, teacher
+                )
+                seconds = timing.seconds
+                settings.append(f"teacher={teacher}")
+            seconds += harness.timed_training(
+                arguments.build, case.file or case.task, settings + arguments.set, run
+            ).seconds
             figures = harness.evaluation(arguments.build, run, arguments.episodes)
         except RuntimeError as error:
             print(f"{case.name} seed {seed} failed: {error}", file=sys.stderr)
             return {}
     hidden = ("episodes", "std_return")
     shown = {name: value for name, value in figures.items() if name not in hidden}
-    return {"seconds": timing.seconds, **shown}
+    return {"seconds": seconds, **shown}
 
 
 def describe(figures: dict[str, float]) -> str:
