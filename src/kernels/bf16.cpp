@@ -3,6 +3,7 @@
 
 #include "kernels/bf16.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <string_view>
 
@@ -91,7 +92,8 @@ Operand unpaired(Operand matrix, int lines, int pairs, float* space) {
     transpose_matrix({matrix.data, lines, pairs, matrix.row_step}, {flipped, pairs, lines});
     matrix = {flipped, 1, lines};
   }
-  const Matrix to(space, 2 * pairs, lines);
+  // A step of 1 along the depth would let `multiply` take dot products, which add in another order.
+  const Matrix to(space, 2 * pairs, lines, std::max(lines, 2));
   for (int k = 0; k < pairs; ++k) {
     for_each_vector(lines, [=](std::size_t i, auto lanes) HWY_ATTR {
       const auto bits = hn::BitCast(Words(), lanes.load(matrix.at(0, k) + i));
@@ -99,7 +101,7 @@ Operand unpaired(Operand matrix, int lines, int pairs, float* space) {
       lanes.store(hn::BitCast(Floats(), hn::ShiftLeft<16>(bits)), to.row(2 * k + 1) + i);
     });
   }
-  return {space, 1, lines};
+  return {space, 1, to.stride};
 }
 
 /// Calls multiply_pairs for each group of the block's columns, with b paired.

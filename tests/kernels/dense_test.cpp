@@ -343,6 +343,22 @@ TEST(Bf16Kernels, RoundTiesToEven) {
   });
 }
 
+TEST(Bf16Kernels, ARowHasTheSameBitsAloneAsInABatch) {
+  Random random(7);
+  const Shape shape{12, 100, 66, 0};  // the last two columns are a product of their own
+  const Layer layer(shape, random);
+  on_each_target([&] {
+    const GuardedMatrix batch(shape.rows, shape.outputs);
+    const GuardedMatrix alone(shape.rows, shape.outputs);
+    kernels::dense_forward(layer.x, layer.w, nullptr, Activation::kNone, batch, Multiplier::kBf16);
+    for (int row = 0; row < shape.rows; ++row) {
+      kernels::dense_forward(layer.x.view().row_range(row, 1), layer.w, nullptr, Activation::kNone,
+                             alone.view().row_range(row, 1), Multiplier::kBf16);
+    }
+    EXPECT_TRUE(has_same_bits(batch, alone));
+  });
+}
+
 TEST(Bf16Kernels, EmulationHasTheBitsOfTheHardware) {
   if (!kernels::has_native_bf16()) GTEST_SKIP() << "this CPU has no native bf16";
   Random random(5);
