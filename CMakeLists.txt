@@ -21,6 +21,12 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Release, Debug or RelWithDebInfo" FORCE)
 endif()
 
+# conda's GCC comes without a plain `ar`, and the system may have none.
+if(NOT CMAKE_AR AND CMAKE_CXX_COMPILER_AR)
+  set(CMAKE_AR ${CMAKE_CXX_COMPILER_AR})
+  set(CMAKE_RANLIB ${CMAKE_CXX_COMPILER_RANLIB})
+endif()
+
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
 
