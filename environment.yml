@@ -16,5 +16,5 @@ dependencies:
   - ninja
   - nlohmann_json
   - pip
-  - python>=3.11
+  - python>=3.11,<3.15  # The tests need PettingZoo and ONNX Runtime, which have no release for 3.15.
   - tomlplusplus

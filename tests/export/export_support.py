@@ -2,11 +2,13 @@
 
 import json
 import os
+import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 ROOT = Path(__file__).parents[2]
 QUADROTOR = ROOT / "tests/samples/quadrotor-ppo.safetensors"
@@ -48,6 +50,12 @@ def run(*command):
     result = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
+
+
+def needs(*tools):
+    """A mark that skips a test without these, which `make test` installs only with apt."""
+    missing = [tool for tool in tools if not shutil.which(tool)]
+    return pytest.mark.skipif(bool(missing), reason=f"needs {' and '.join(missing)}")
 
 
 def program():

@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 import pytest
-from export_support import KINDS, QUADROTOR, export, run
+from export_support import KINDS, QUADROTOR, export, needs, run
 
 WARNINGS = [
     "-Werror",
@@ -76,6 +76,12 @@ def test_agrees_with_the_policy(samples, kind, tmp_path):
     sample.assert_agrees(actions)
     np.testing.assert_allclose(memories, sample.memories, atol=2e-5)
     assert policy.library.policy_self_test() == 0
+
+
+@needs("clang")
+@pytest.mark.parametrize("kind", KINDS)
+def test_clang_has_no_warnings(samples, kind, tmp_path):
+    export(samples(kind).path, tmp_path)
     run("clang", "-std=c99", *WARNINGS, "-fsyntax-only", tmp_path / "policy.c")
 
 
@@ -168,6 +174,7 @@ def test_the_self_test_notices_damage(samples, pattern, replacement, tmp_path):
     assert Compiled(tmp_path, sample).library.policy_self_test() == SELF_TEST_FAILED
 
 
+@needs("nm")
 @pytest.mark.parametrize("kind", ["gelu_gru", "elu", "quadrotor"])
 def test_it_needs_nothing_but_stdint_and_has_no_variables(samples, kind, tmp_path):
     compiled(samples(kind), tmp_path, "-O0", "-ffreestanding", "-fno-stack-protector")
@@ -179,6 +186,7 @@ def test_it_needs_nothing_but_stdint_and_has_no_variables(samples, kind, tmp_pat
     assert {letter for letter, name in symbols if name != "_GLOBAL_OFFSET_TABLE_"} <= set("TtRr")
 
 
+@needs("clang")
 def test_several_policies_link_into_one_cpp_program(samples, tmp_path):
     # Keywords and the source's own words are fine as names: a suffix always follows.
     policies = {"int": QUADROTOR, "class": QUADROTOR, "dense": samples("elu_gru").path}

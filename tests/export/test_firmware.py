@@ -4,7 +4,9 @@ import itertools
 import subprocess
 
 import pytest
-from export_support import ROOT, export, program, run
+from export_support import ROOT, export, needs, program, run
+
+pytestmark = needs("arm-none-eabi-gcc", "qemu-system-arm")
 
 
 def make_command(policy, folder, *settings):
