@@ -1,10 +1,13 @@
 """Whatever users may pass as an environment, and how batches are made of it."""
 
+import os
 import sys
 from collections.abc import Callable, Collection
+from importlib.util import find_spec
 from typing import Any
 
 import gymnasium
+from gymnasium.error import NameNotFound, NamespaceNotFound
 from gymnasium.vector import VectorEnv
 
 from alula import _core, _workers
@@ -74,7 +77,20 @@ def _make_from_id(env_id: str, keywords: dict[str, Any]) -> Any:
             guess = _core.did_you_mean(env_id, _core.task_names())
             if guess and "-v" not in env_id:
                 raise ValueError(f"unknown task {env_id!r}{guess}") from None
-            raise ValueError(f"Gymnasium cannot make {env_id!r}: {error}") from error
+            advice = _advice(env_id, error)
+            raise ValueError(f"Gymnasium cannot make {env_id!r}: {error}{advice}") from error
+
+
+def _advice(env_id: str, error: Exception) -> str:
+    """How to name an environment of one's own, where that may be what went wrong."""
+    module, colon, _ = env_id.partition(":")
+    if not colon and isinstance(error, NameNotFound | NamespaceNotFound):
+        return f" If a module of yours registers it, name both: 'MODULE:{env_id}'."
+    top = module.partition(".")[0]
+    is_here = os.path.isfile(f"{top}.py") or os.path.isdir(top)
+    if colon and is_here and isinstance(error, ModuleNotFoundError) and not find_spec(top):
+        return " To import it from the current folder, set PYTHONPATH=."
+    return ""
 
 
 class Source:

@@ -206,3 +206,15 @@ def test_an_agent_that_learns_is_closed_to_all_but_its_callbacks():
     agent = small(alula.SAC, Hooked(lambda *_: attempt(agent.restart_episodes)))
     agent.learn(1, callback=callback, progress=False)
     assert len(refused) == 4 and agent.learn(0, progress=False).steps == 1
+
+
+def test_an_id_of_ones_own_that_cannot_be_made_gets_advice(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(ValueError, match="'MODULE:Oven-v0'"):
+        alula.SAC("Oven-v0")
+    with pytest.raises(ValueError, match="No module named 'oven'") as raised:
+        alula.SAC("oven:Oven-v0")
+    assert "PYTHONPATH" not in str(raised.value)
+    (tmp_path / "oven.py").touch()
+    with pytest.raises(ValueError, match=r"set PYTHONPATH=\."):
+        alula.SAC("oven:Oven-v0")
