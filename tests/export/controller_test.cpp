@@ -41,16 +41,6 @@ CompiledController fresh_controller() {
   return controller;
 }
 
-const Policy& trained() {
-  static const Policy policy = Policy::load(ALULA_TESTS_DIR "/samples/quadrotor-ppo.safetensors");
-  return policy;
-}
-
-CompiledController trained_controller() {
-  static const CompiledController controller(trained());
-  return controller;
-}
-
 /// Something different in each period.
 Estimate estimate_in(int period) {
   const float wave = std::sin(static_cast<float>(period) * 2);
@@ -268,14 +258,26 @@ struct Flights {
   int crashes = 0;
 };
 
+/// Stored policies, trained with seed 1: the PPO preset, and the GRU of examples/distillation.
+class TrainedController : public testing::TestWithParam<std::string> {
+ protected:
+  Flights fly_closed_loop(const Parameters& changes, int frame) const;
+
+  const Policy policy_ =
+      Policy::load(ALULA_TESTS_DIR "/samples/quadrotor-" + GetParam() + ".safetensors");
+  const CompiledController compiled_{policy_};
+};
+
+INSTANTIATE_TEST_SUITE_P(Each, TrainedController, testing::Values("ppo", "student"));
+
 /// One episode each of kEpisodes vehicles, with the controller called at every simulated step.
-Flights fly_closed_loop(const Parameters& changes, int frame) {
-  const PolicyData& data = trained().data();
+Flights TrainedController::fly_closed_loop(const Parameters& changes, int frame) const {
+  const PolicyData& data = policy_.data();
   QuadrotorEnv env(data.task, quadrotor_parameters(data.task, overlay(data.env, changes)),
                    kEpisodes);
   EnvBuffers buffers(env);
   buffers.reset(env, 1);
-  std::vector<CompiledController> controllers(kEpisodes, trained_controller());
+  std::vector<CompiledController> controllers(kEpisodes, compiled_);
   for (CompiledController& controller : controllers) controller.reset(frame);
   // Front right, back right, back left and front left, as the frame numbers them.
   const std::array<int, 4> order =
@@ -308,10 +310,10 @@ Flights fly_closed_loop(const Parameters& changes, int frame) {
   return flights;
 }
 
-TEST(Controller, FliesTheSimulatorAsWellAsTheTrainerDoes) {
-  const PolicyData& data = trained().data();
+TEST_P(TrainedController, FliesTheSimulatorAsWellAsTheTrainerDoes) {
+  const PolicyData& data = policy_.data();
   const Evaluation trainer =
-      evaluate(trained(), *make_task(data.task, kEpisodes, data.env), kEpisodes, 1);
+      evaluate(policy_, *make_task(data.task, kEpisodes, data.env), kEpisodes, 1);
   const double trainer_error = trainer.metrics.at("rms_error_m");
   ASSERT_LT(trainer_error, 0.1);
 
@@ -329,7 +331,7 @@ TEST(Controller, FliesTheSimulatorAsWellAsTheTrainerDoes) {
   }
 }
 
-TEST(Controller, ReachesASetpointFarOutsideTheTrainedRange) {
+TEST_P(TrainedController, ReachesASetpointFarOutsideTheTrainedRange) {
   const Parameters far_away = {{"path", std::string("hover")},
                                {"start_position", 5.0},
                                {"max_position_error", 20.0},
