@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cmath>
 
 #include "alula/errors.h"
@@ -8,18 +7,12 @@
 #include "command.h"
 #include "io/value.h"
 #include "output.h"
-#include "policy/policy_data.h"
 #include "setup.h"
-#include "tasks/registry.h"
 #include "train/robustness.h"
 #include "train/run_folder.h"
 
 namespace alula::cli {
 namespace {
-
-constexpr int kDefaultEpisodes = 100;
-constexpr int kMostEpisodes = 1 << 24;
-constexpr int kMostOutsideEnvs = 16;
 
 Parameters parameter_changes(const std::vector<std::string>& settings) {
   for (const std::string& setting : settings) {
@@ -31,16 +24,6 @@ Parameters parameter_changes(const std::vector<std::string>& settings) {
   Config config;
   apply_settings(settings, config);
   return config.env;
-}
-
-Evaluation evaluate_on_its_task(const Policy& policy, int episodes, std::uint64_t seed,
-                                const Parameters& changes, const Hooks& hooks) {
-  const PolicyData& data = policy.data();
-  if (data.is_built_in_task) return evaluate(policy, episodes, seed, changes);
-  const std::unique_ptr<Env> env =
-      make_outside_env(data.task, std::min(episodes, kMostOutsideEnvs), overlay(data.env, changes),
-                       data.metadata, hooks);
-  return evaluate(policy, *env, episodes, seed);
 }
 
 JsonFields to_json(const Evaluation& result) {
@@ -104,7 +87,8 @@ int eval(const Arguments& arguments, const Hooks& hooks) {
   std::vector<RobustnessRow> robustness;
   if (arguments.has("--robustness"))
     robustness = measure_robustness(policy, episodes, seed, changes);
-  const Evaluation result = evaluate_on_its_task(policy, episodes, seed, changes, hooks);
+  const Evaluation result =
+      evaluate(policy, *make_task_of(policy, episodes, changes, hooks), episodes, seed);
   if (arguments.has("--json")) {
     JsonFields fields = to_json(result);
     if (!robustness.empty()) fields.emplace_back("robustness", to_json(robustness));

@@ -10,7 +10,9 @@
 #include "config/layers.h"
 #include "config/settings.h"
 #include "core/suggest.h"
+#include "policy/policy_data.h"
 #include "tasks/registry.h"
+#include "train/evaluation.h"
 #include "train/fine_tune.h"
 
 namespace alula::cli {
@@ -124,6 +126,15 @@ std::unique_ptr<Env> make_outside_env(const std::string& task, int count,
     if (!looks_like_gymnasium_id(task) && nearest(task, names)) require_task(task);
     throw;
   }
+}
+
+std::unique_ptr<Env> make_task_of(const Policy& policy, int episodes, const Parameters& changes,
+                                  const Hooks& hooks) {
+  constexpr int kMostOutsideEnvs = 16;
+  const PolicyData& data = policy.data();
+  if (data.is_built_in_task) return make_evaluation_task(policy, episodes, changes);
+  return make_outside_env(data.task, std::min(episodes, kMostOutsideEnvs),
+                          overlay(data.env, changes), data.metadata, hooks);
 }
 
 RunParts make_run_parts(const Config& config, const Hooks& hooks, const EnvMetadata& trained) {

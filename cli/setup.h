@@ -10,6 +10,10 @@
 
 namespace alula::cli {
 
+/// Of an evaluation, and so of a trial's score.
+inline constexpr int kDefaultEpisodes = 100;
+inline constexpr int kMostEpisodes = 1 << 24;
+
 /// TASK and the options that configure a run.
 std::vector<Option> config_options();
 
@@ -24,6 +28,10 @@ void apply_settings(const std::vector<std::string>& settings, Config& config);
 std::unique_ptr<Env> make_outside_env(const std::string& task, int count,
                                       const Parameters& keywords, const EnvMetadata& trained,
                                       const Hooks& hooks);
+
+/// The task that `policy` was trained on, with instances enough for that many episodes.
+std::unique_ptr<Env> make_task_of(const Policy& policy, int episodes, const Parameters& changes,
+                                  const Hooks& hooks);
 
 /// What a run with this resolved configuration needs beside it; nothing for a built-in task.
 RunParts make_run_parts(const Config& config, const Hooks& hooks, const EnvMetadata& trained = {});

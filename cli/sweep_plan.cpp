@@ -10,8 +10,6 @@
 namespace alula::cli {
 namespace {
 
-constexpr int kDefaultEpisodes = 100;
-constexpr int kMostEpisodes = 1 << 24;
 constexpr std::int64_t kMostTrials = 1'000'000;
 
 /// Whether --set, or the key's own option, gives it a value.

@@ -2,12 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cmath>
 #include <filesystem>
 
 #include "alula/errors.h"
-#include "policy/policy_data.h"
 #include "setup.h"
 #include "sweep/folder.h"
 #include "train/checkpoint.h"
@@ -50,18 +48,6 @@ Run start_or_resume(const Config& config, const std::string& folder, const Hooks
   }
 }
 
-/// The episodes that `alula eval` would play.
-std::optional<Evaluation> score(const Policy& policy, int episodes, const Hooks& hooks,
-                                const std::function<bool()>& should_stop) {
-  constexpr int kMostOutsideEnvs = 16;
-  const PolicyData& data = policy.data();
-  const std::unique_ptr<Env> env =
-      data.is_built_in_task ? make_evaluation_task(policy, episodes)
-                            : make_outside_env(data.task, std::min(episodes, kMostOutsideEnvs),
-                                               data.env, data.metadata, hooks);
-  return evaluate_until(policy, *env, episodes, 0, should_stop);
-}
-
 Outcome run_trial(const sweep::Plan& plan, int trial, const Hooks& hooks,
                   const Heartbeat& heartbeat) {
   std::error_code ignored;
@@ -73,7 +59,10 @@ Outcome run_trial(const sweep::Plan& plan, int trial, const Hooks& hooks,
   const auto should_stop = [&] { return heartbeat(run.trainer().steps()); };
   if (!run.train({.should_stop = should_stop})) return {.state = Outcome::State::kStopped};
 
-  const auto evaluation = score(run.trainer().policy(), plan.episodes, hooks, should_stop);
+  // The episodes that `alula eval` would play.
+  const Policy policy = run.trainer().policy();
+  const std::unique_ptr<Env> task = make_task_of(policy, plan.episodes, {}, hooks);
+  const auto evaluation = evaluate_until(policy, *task, plan.episodes, 0, should_stop);
   if (!evaluation) return {.state = Outcome::State::kStopped};
   if (!std::isfinite(evaluation->mean_return)) throw Error("its mean return is not finite");
   sweep::write_score(plan, trial, evaluation->mean_return);

@@ -23,11 +23,6 @@ constexpr int kFormatVersion = 1;
 /// Each setting's keys, by its name.
 using Manifest = std::map<std::string, Keys>;
 
-bool is_present(const std::string& path) {
-  std::error_code ignored;
-  return fs::exists(fs::symlink_status(path, ignored));
-}
-
 Manifest manifest_of(const Plan& plan) {
   Manifest manifest;
   for (const Setting& setting : plan.settings) manifest[setting.name] = keys_of(setting.config);

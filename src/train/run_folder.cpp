@@ -24,11 +24,6 @@ constexpr std::string_view kLockFile = ".lock";
 constexpr std::array kRunFiles = {kCheckpointFile, kConfigFile,  kPolicyFile,
                                   kBestPolicyFile, kMetricsFile, kEventsFile};
 
-bool is_present(const std::string& path) {
-  std::error_code ignored;
-  return fs::exists(fs::symlink_status(path, ignored));
-}
-
 std::optional<std::string_view> first_run_file(const std::string& folder) {
   for (const std::string_view name : kRunFiles) {
     if (is_present(path_in(folder, name))) return name;
@@ -149,6 +144,11 @@ void require_no_step_back_from_nowhere(const std::string& path) {
 
 std::string path_in(const std::string& folder, std::string_view name) {
   return (fs::path(folder) / name).string();
+}
+
+bool is_present(const std::string& path) {
+  std::error_code ignored;
+  return fs::exists(fs::symlink_status(path, ignored));
 }
 
 bool holds_run(const std::string& folder) { return is_present(path_in(folder, kCheckpointFile)); }

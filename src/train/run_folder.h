@@ -19,6 +19,9 @@ inline constexpr std::string_view kEventsFile = "events.out.tfevents.alula";
 
 std::string path_in(const std::string& folder, std::string_view name);
 
+/// Whether anything has that name, even a link that leads nowhere.
+bool is_present(const std::string& path);
+
 /// Whether `folder` has a checkpoint.
 bool holds_run(const std::string& folder);
 
