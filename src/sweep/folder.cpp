@@ -160,6 +160,7 @@ void write_score(const Plan& plan, int trial, double mean_return) {
   Json json;
   json["episodes"] = plan.episodes;
   json["mean_return"] = mean_return;
+  json["steps"] = plan.setting_of(trial).config.steps.value_or(0);
   remove_stale_temporaries(path);
   write_file(path, json.dump() + "\n", Durability::kCached);
 }
