@@ -119,6 +119,11 @@ int lead(const Plan& plan, Crew& crew, bool fits_jobs_to_memory, const Arguments
   } else {
     print_sweep_table(plan, standings, elapsed.count());
   }
+  if (plan.mixes_tasks()) {
+    note(
+        "Warning: the settings differ in their task or its parameters, so their returns may not "
+        "be comparable");
+  }
 
   if (!is_complete) {
     note("Interrupted and saved. The same command finishes what is missing.");

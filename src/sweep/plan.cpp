@@ -43,6 +43,17 @@ std::string Plan::folder_of(const Setting& setting) const {
   return setting.name.empty() ? folder : fmt::format("{}/{}", folder, setting.name);
 }
 
+bool Plan::mixes_tasks() const {
+  std::map<std::string, const Config*> first_with;
+  for (const Setting& setting : settings) {
+    Point asked = setting.point;
+    std::erase_if(asked, [](const Choice& choice) { return !choice.key.starts_with("env."); });
+    const Config& first = *first_with.emplace(describe(asked), &setting.config).first->second;
+    if (first.task != setting.config.task || first.env != setting.config.env) return true;
+  }
+  return false;
+}
+
 std::string Plan::settings_hash() const {
   std::set<std::string> texts;
   for (const Setting& setting : settings) {

@@ -32,6 +32,10 @@ struct Plan {
   std::string folder_of(int trial) const;
   std::string folder_of(const Setting& setting) const;
 
+  /// Whether settings differ in their task, or in its parameters beyond the grid's own `env.` keys.
+  /// Presets may bring their own rewards, and then the scores are of different things.
+  bool mixes_tasks() const;
+
   /// Stands for the settings, in any order, but not for the seeds.
   std::string settings_hash() const;
 };

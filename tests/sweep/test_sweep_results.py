@@ -146,6 +146,13 @@ def test_a_failed_trial_is_reported_and_stops_no_other(alula):
     assert "0/2, 2 failed" in alula.run(*command, status=1).stdout
 
 
+def test_it_warns_where_presets_bring_different_rewards(alula):
+    command = ["sweep", "quadrotor", "--seeds=1", "--steps=1", "--episodes=1"]
+    command += ["--set=eval_episodes=0"]
+    assert "comparable" in alula.run(*command, "--grid=algorithm=ppo,sac").stderr
+    assert "comparable" not in alula.run(*command, "--grid=env.cost_yaw=0,1").stderr
+
+
 def test_the_same_command_does_only_what_is_missing(alula):
     command = ["sweep", "tiny.toml", "--grid=gamma=0.9,0.99"]
     folder = alula.folder / alula.json(*command, "--seeds=2")["sweep"]
