@@ -63,7 +63,7 @@ TEST_P(Collection, ANumberThatIsNotFiniteIsNamedAndChangesNothing) {
     const auto before = snapshot();
 
     is_armed = true;
-    EXPECT_THAT(message_of<TrainingError>([&] { trainer.advance(10); }),
+    EXPECT_THAT(error_of<TrainingError>([&] { trainer.advance(10); }),
                 AllOf(HasSubstr("environment 1 "), HasSubstr(fault.words)));
     EXPECT_TRUE(snapshot() == before);
 
@@ -87,7 +87,7 @@ TEST_P(Collection, LastObservationsOfRunningEpisodesAreNotRead) {
 TEST_P(Collection, AnOverflowingLossNeverReachesTheWeights) {
   Trainer trainer = trained(config(), {}, 64);
   trainer.set_env_parameter("bonus", 1e30);
-  EXPECT_THAT(message_of<TrainingError>([&] { trainer.advance(200); }), HasSubstr("not finite"));
+  EXPECT_THAT(error_of<TrainingError>([&] { trainer.advance(200); }), HasSubstr("not finite"));
   for (const double weight : weights_of(trainer)) ASSERT_LT(std::abs(weight), 10);
 }
 
@@ -123,9 +123,10 @@ TEST_P(Collection, SkippedStepsReachNothing) {
     EXPECT_NEAR(metrics.at("episode_length"), 2.43, 0.05);  // 4 short ones for every 3 long ones
     EXPECT_EQ(metrics.at("episode_return"), metrics.at("episode_length") / 2);
 
-    const TemporaryPath path;
-    trainer.save(path.str());
-    Trainer resumed = Trainer::load(path.str(), env_of(task));
+    const Scratch scratch;
+    const std::string path = scratch / "path";
+    trainer.save(path);
+    Trainer resumed = Trainer::load(path, env_of(task));
     resumed.advance(50);
     return weights_of(resumed);
   };
@@ -269,9 +270,10 @@ TEST(Curriculum, AChangeHoldsFromTheNextStepAndOutlivesACheckpoint) {
   trainer.advance(2);
   EXPECT_EQ(trainer.take_metrics().at("episode_return"), 6);
 
-  const TemporaryPath path;
-  trainer.save(path.str());
-  Trainer resumed = Trainer::load(path.str(), env_of(task));
+  const Scratch scratch;
+  const std::string path = scratch / "path";
+  trainer.save(path);
+  Trainer resumed = Trainer::load(path, env_of(task));
   resumed.advance(4);
   EXPECT_EQ(resumed.take_metrics().at("episode_return"), 10);
 }
@@ -305,21 +307,23 @@ TEST(Evaluation, RefusesWhatDoesNotFitAndNamesANaN) {
   Task task;
   const Policy policy = trained(configure("sac"), task, 0).policy();
   const auto run = [&] { evaluate(policy, *env_of(task), 2); };
-  EXPECT_THAT(message_of([&] { evaluate(policy, *env_of(task), 0); }), HasSubstr("episodes"));
-  EXPECT_THAT(message_of([&] { evaluate(policy, 2); }), HasSubstr("pass its environment"));
+  EXPECT_THAT(error_of<ConfigError>([&] { evaluate(policy, *env_of(task), 0); }),
+              HasSubstr("episodes"));
+  EXPECT_THAT(error_of<ConfigError>([&] { evaluate(policy, 2); }),
+              HasSubstr("pass its environment"));
   task.after_step = [](const EnvOutput& output) { output.reward[1] = std::nanf(""); };
-  EXPECT_THAT(message_of<TrainingError>(run), HasSubstr("environment 1 gave NaN"));
+  EXPECT_THAT(error_of<TrainingError>(run), HasSubstr("environment 1 gave NaN"));
   task.spec.action_high = {2};
-  EXPECT_THAT(message_of(run), HasSubstr("actions from [-1] to [1]"));
+  EXPECT_THAT(error_of<ConfigError>(run), HasSubstr("actions from [-1] to [1]"));
   task.spec.observation_size = 3;
-  EXPECT_THAT(message_of(run), HasSubstr("2 elements, but the task's has 3"));
+  EXPECT_THAT(error_of<ConfigError>(run), HasSubstr("2 elements, but the task's has 3"));
 }
 
 TEST(Setup, AnEnvironmentThatCannotBeTrainedIsRefusedWithTheReason) {
   const auto refusal = [](const Config& config, const std::function<void(EnvSpec&)>& change) {
     Task task;
     change(task.spec);
-    return message_of([&] { trained(config, task, 0); });
+    return error_of<ConfigError>([&] { trained(config, task, 0); });
   };
   const Config sac = configure("sac");
   const auto as_it_is = [](EnvSpec&) {};

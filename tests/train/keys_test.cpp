@@ -52,12 +52,13 @@ std::vector<double> threads(const Config& config) {
 
 /// For each line of metrics: its step, its evaluation, and the step of the last checkpoint.
 std::vector<double> run_record(const Config& config) {
-  const TemporaryPath folder;
-  Run run = Run::start(config, folder.str(),
+  const Scratch scratch;
+  const std::string folder = scratch / "folder";
+  Run run = Run::start(config, folder,
                        {.env = env_of({}), .make_evaluation_env = [] { return env_of({}); }});
   std::vector<double> record;
   run.train({.on_metrics = [&](std::int64_t step, const Metrics& metrics) {
-    const Trainer saved = Trainer::load(folder.str() + "/checkpoint.safetensors", env_of({}));
+    const Trainer saved = Trainer::load(folder + "/checkpoint.safetensors", env_of({}));
     const auto evaluation = metrics.find("eval/mean_return");
     record.insert(record.end(), {static_cast<double>(step), static_cast<double>(saved.steps()),
                                  evaluation == metrics.end() ? 0 : evaluation->second});
@@ -190,8 +191,9 @@ const std::map<std::string, Entry> kEntries = {
 class Keys : public LearnerTest {};
 
 TEST_P(Keys, EachHasAnEffect) {
-  const TemporaryPath policy_file;
-  trained(configure("sac", "seed=9"), task_with_privileges(), 0).policy().save(policy_file.str());
+  const Scratch scratch;
+  const std::string policy_file = scratch / "policy_file";
+  trained(configure("sac", "seed=9"), task_with_privileges(), 0).policy().save(policy_file);
   std::map<std::pair<std::string, Effect>, std::vector<double>> baselines;
   for (const Key& key : all_keys()) {
     const std::string name(key.name);
@@ -206,7 +208,7 @@ TEST_P(Keys, EachHasAnEffect) {
     std::set<std::vector<double>> effects = {baseline};
     for (const std::string& value : values) {
       Config changed = config(context);
-      changed.set(name, value == "FILE" ? policy_file.str() : value);
+      changed.set(name, value == "FILE" ? policy_file : value);
       EXPECT_TRUE(effects.insert(effect(changed)).second) << name << " = " << value;
     }
   }

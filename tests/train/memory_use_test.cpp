@@ -127,7 +127,7 @@ TEST_P(MemoryUse, AbsurdSizesAreRefusedBeforeAnythingIsAllocated) {
   for (const auto& [keys, advice] : sizes) {
     const Config settings = config("task=pendulum " + keys);
     const std::size_t before = allocated_bytes;
-    EXPECT_THAT(message_of([&] { Trainer{settings}; }),
+    EXPECT_THAT(error_of<ConfigError>([&] { Trainer{settings}; }),
                 AllOf(HasSubstr("GB of memory"), HasSubstr(advice)));
     EXPECT_LT(allocated_bytes - before, 1'000'000U);
   }
@@ -138,10 +138,11 @@ INSTANTIATE_TEST_SUITE_P(Each, MemoryUse, kEveryLearner, learner_name);
 TEST(MemoryUseOfTeams, TrainingWithATeacherAllocatesNothing) {
   Task task;
   task.spec.agents = 2;
-  const TemporaryPath path;
-  trained(configure("ppo_gru"), task, 0).policy().save(path.str());
+  const Scratch scratch;
+  const std::string path = scratch / "path";
+  trained(configure("ppo_gru"), task, 0).policy().save(path);
   Config config = configure("ppo_gru", "imitation_ratio=1 teacher_forcing_updates=3");
-  config.teacher = path.str();
+  config.teacher = path;
   EXPECT_EQ(allocations_in_training(Trainer(config, env_of(task))), 0U);
 }
 

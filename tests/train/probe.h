@@ -1,10 +1,8 @@
 #pragma once
 
 #include <gmock/gmock.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <functional>
 #include <sstream>
 #include <string>
@@ -13,6 +11,7 @@
 #include "algorithms/state_access.h"
 #include "alula/errors.h"
 #include "alula/trainer.h"
+#include "io/file_support.h"
 #include "policy/policy_data.h"
 #include "train/engine.h"
 
@@ -208,35 +207,6 @@ inline float value_of(const Trainer& trainer, const std::vector<float>& observat
   const std::vector<float> action(trainer.config().algorithm == "ppo" ? 0 : 1);
   return trainer.value(observation, action);
 }
-
-/// The message of the `Expected` that `action` throws.
-template <class Expected = ConfigError, class Action>
-std::string message_of(const Action& action) {
-  try {
-    action();
-  } catch (const Expected& error) {
-    return error.what();
-  }
-  return "(nothing was thrown)";
-}
-
-/// A path whose file or folder is removed with this object.
-class TemporaryPath {
- public:
-  TemporaryPath() {
-    static int count = 0;
-    path_ = testing::TempDir() + "alula-probe-" + std::to_string(getpid()) + "-" +
-            std::to_string(count++);
-  }
-  ~TemporaryPath() { std::filesystem::remove_all(path_); }
-  TemporaryPath(const TemporaryPath&) = delete;
-  TemporaryPath& operator=(const TemporaryPath&) = delete;
-
-  const std::string& str() const { return path_; }
-
- private:
-  std::string path_;
-};
 
 /// A suite that runs for several learners.
 class LearnerTest : public testing::TestWithParam<std::string> {

@@ -106,20 +106,22 @@ TEST_P(Repeating, UsersCodeNeverRunsWithFlushToZero) {
 }
 
 TEST_P(Repeating, FineTuningStartsFromThePolicyAndItsShape) {
-  const TemporaryPath path;
+  const Scratch scratch;
+  const std::string path = scratch / "path";
   const std::string shape = "actor_hidden=7,5 activation=elu normalize_observations=true";
   const Policy source = trained(config(shape + " learning_rate=0.01"), {}, 100).policy();
-  source.save(path.str());
+  source.save(path);
 
   Config settings = config("seed=5 learning_rate=0.01");
-  settings.initial_policy = path.str();
-  EXPECT_THAT(message_of([&] { trained(settings, {}, 0); }),
+  settings.initial_policy = path;
+  EXPECT_THAT(error_of<ConfigError>([&] { trained(settings, {}, 0); }),
               HasSubstr("initial_policy has actor_hidden = [7, 5], but this run has [16]"));
   settings.actor_hidden.reset();
   settings.actor_gru.reset();
   Task wider;
   wider.spec.observation_size = 3;
-  EXPECT_THAT(message_of([&] { trained(settings, wider, 0); }), HasSubstr("initial_policy takes"));
+  EXPECT_THAT(error_of<ConfigError>([&] { trained(settings, wider, 0); }),
+              HasSubstr("initial_policy takes"));
 
   Trainer trainer = trained(settings, {}, 0);
   const PolicyData start = trainer.policy().data();
@@ -132,8 +134,8 @@ TEST_P(Repeating, FineTuningStartsFromThePolicyAndItsShape) {
 
   // A checkpoint no longer needs the file.
   trainer.advance(40);
-  trainer.save(path.str());
-  Trainer resumed = Trainer::load(path.str(), env_of({}));
+  trainer.save(path);
+  Trainer resumed = Trainer::load(path, env_of({}));
   trainer.advance(60);
   resumed.advance(60);
   EXPECT_EQ(weights_of(resumed), weights_of(trainer));
@@ -144,11 +146,12 @@ TEST_P(Repeating, FineTuningStartsFromThePolicyAndItsShape) {
 INSTANTIATE_TEST_SUITE_P(Each, Repeating, kEveryLearner, learner_name);
 
 TEST(FineTuning, Td3ContinuesFromASacPolicy) {
-  const TemporaryPath path;
+  const Scratch scratch;
+  const std::string path = scratch / "path";
   const Policy source = trained(configure("sac", "learning_rate=0.01"), {}, 100).policy();
-  source.save(path.str());
+  source.save(path);
   Config config = configure("td3");
-  config.initial_policy = path.str();
+  config.initial_policy = path;
   EXPECT_NEAR(action_of(trained(config, {}, 0).policy(), {0.3F, 0.5F})[0],
               action_of(source, {0.3F, 0.5F})[0], 1e-6);
 }

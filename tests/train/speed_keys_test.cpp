@@ -66,9 +66,9 @@ TEST_P(SpeedKeys, BlasFollowsOurProductsOrIsRefused) {
   if (kernels::has_blas()) {
     EXPECT_LT(relative_gap(config(kWide), blas), 0.05);
   } else {
-    EXPECT_THAT(message_of([&] { trained(blas, {}, 0); }), HasSubstr("-DALULA_BLAS=ON"));
+    EXPECT_THAT(error_of<ConfigError>([&] { trained(blas, {}, 0); }), HasSubstr("-DALULA_BLAS=ON"));
   }
-  EXPECT_THAT(message_of([&] { trained(config("blas=true precision=bf16"), {}, 0); }),
+  EXPECT_THAT(error_of<ConfigError>([&] { trained(config("blas=true precision=bf16"), {}, 0); }),
               HasSubstr("'precision'"));
 }
 

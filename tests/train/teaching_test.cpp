@@ -101,12 +101,13 @@ TEST(Imitation, WhatTheTeacherEarnsReachesNoNetwork) {
 }
 
 TEST(Imitation, ARecurrentTeacherActsAsItDoesAlone) {
-  const TemporaryPath path;
+  const Scratch scratch;
+  const std::string path = scratch / "path";
   const Policy teacher = trained(configure("sac_gru", "learning_rate=0.02"), {}, 200).policy();
-  teacher.save(path.str());
+  teacher.save(path);
   std::vector<Step> log;
   Config config = configure("ppo", "teacher_forcing_updates=1000");
-  config.teacher = path.str();
+  config.teacher = path;
   trained(config, {.envs = 4, .log = &log}, 200);
 
   std::map<int, PolicyState> states;
@@ -121,7 +122,7 @@ TEST(Imitation, ARecurrentTeacherActsAsItDoesAlone) {
 
 TEST(Imitation, WhatCannotWorkIsRefusedAtTheStart) {
   const auto refusal = [](const Config& config, const Task& task, const Teacher& teacher) {
-    return message_of([&] { trained(config, task, 0, teacher); });
+    return error_of<ConfigError>([&] { trained(config, task, 0, teacher); });
   };
   EXPECT_THAT(refusal(configure("sac"), {}, follow_goal), HasSubstr("use ppo"));
   EXPECT_THAT(refusal(configure("ppo", "imitation_fraction=0.1"), {}, follow_goal),
@@ -131,11 +132,12 @@ TEST(Imitation, WhatCannotWorkIsRefusedAtTheStart) {
   EXPECT_THAT(refusal(configure("ppo", "batch_size=1"), {}, follow_goal),
               HasSubstr("some minibatches without"));
 
-  const TemporaryPath path;
+  const Scratch scratch;
+  const std::string path = scratch / "path";
   Config config = configure("ppo");
-  config.teacher = path.str();
+  config.teacher = path;
   EXPECT_THROW(trained(config, {}, 0), FileError);
-  trained(configure("td3"), {}, 0).policy().save(path.str());
+  trained(configure("td3"), {}, 0).policy().save(path);
   EXPECT_THAT(refusal(config, {}, follow_goal), HasSubstr("two teachers"));
   Task other;
   other.spec.action_low = {-1, -1};
@@ -146,7 +148,7 @@ TEST(Imitation, WhatCannotWorkIsRefusedAtTheStart) {
 }
 
 TEST(Imitation, ANaNFromTheTeacherStopsTheRun) {
-  EXPECT_THAT(message_of<TrainingError>([] { metrics_with("", constant_teacher(std::nanf(""))); }),
+  EXPECT_THAT(error_of<TrainingError>([] { metrics_with("", constant_teacher(std::nanf(""))); }),
               HasSubstr("the teacher"));
 }
 
@@ -175,12 +177,13 @@ void expect_exact_resume(const Config& config, const Task& task, const Teacher& 
   constexpr int kSteps = 200;
   const Trainer unbroken = trained(config, task, kSteps, teacher);
   Trainer trainer(config, env_of(task), teacher);
-  const TemporaryPath path;
+  const Scratch scratch;
+  const std::string path = scratch / "path";
   int calls = 0;
   const auto now_and_then = [&] { return ++calls % 8 == 0; };
   while (!trainer.engine().advance_to(kSteps, now_and_then)) {
-    trainer.save(path.str());
-    trainer = Trainer::load(path.str(), env_of(task), teacher);
+    trainer.save(path);
+    trainer = Trainer::load(path, env_of(task), teacher);
   }
   EXPECT_TRUE(state_of(trainer) == state_of(unbroken));
 }
@@ -200,10 +203,11 @@ TEST_P(Resuming, IsExactWithAFunctionAsTeacher) {
 }
 
 TEST_P(Resuming, IsExactWithARecurrentPolicyAsTeacher) {
-  const TemporaryPath path;
-  trained(configure("td3_gru", "learning_rate=0.02"), {}, 100).policy().save(path.str());
+  const Scratch scratch;
+  const std::string path = scratch / "path";
+  trained(configure("td3_gru", "learning_rate=0.02"), {}, 100).policy().save(path);
   Config settings = config("teacher_forcing_updates=5");
-  settings.teacher = path.str();
+  settings.teacher = path;
   expect_exact_resume(settings, {.envs = 4}, {});
 }
 
