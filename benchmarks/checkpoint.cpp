@@ -2,7 +2,7 @@
 //
 //   bench_checkpoint [TRANSITIONS]...      1000000 and 10000000 by default; writes to $TMPDIR
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 // Times one step of a 64 × 64 policy, checks included.
 
 #include <alula/alula.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

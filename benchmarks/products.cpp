@@ -1,7 +1,7 @@
 // Times the three products of a square layer, ours in turns with the CBLAS's if one is linked.
 // Operands have no zeros to skip, and there is no bias or activation to fuse.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "policy/policy_data.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

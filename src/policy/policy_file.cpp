@@ -1,6 +1,6 @@
 #include "policy/policy_file.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <limits>
 #include <set>

@@ -1,6 +1,6 @@
 #include "report/showcase.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>

@@ -1,6 +1,6 @@
 #include "sweep/summary.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

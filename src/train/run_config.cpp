@@ -1,6 +1,6 @@
 #include "train/run_config.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
