@@ -361,17 +361,23 @@ TEST(Bf16Kernels, ARowHasTheSameBitsAloneAsInABatch) {
 
 TEST(Bf16Kernels, EmulationHasTheBitsOfTheHardware) {
   if (!kernels::has_native_bf16()) GTEST_SKIP() << "this CPU has no native bf16";
-  Random random(5);
-  const Shape shape{70, 131, 96, 1};
-  const Layer layer(shape, random);
-  const std::string native_target = kernels::simd_target();
-  const GuardedMatrix native(shape.rows, shape.outputs);
-  const GuardedMatrix emulated(shape.rows, shape.outputs);
-  kernels::dense_forward(layer.x, layer.w, nullptr, Activation::kNone, native, Multiplier::kBf16);
-  kernels::use_simd_target("AVX2");
-  kernels::dense_forward(layer.x, layer.w, nullptr, Activation::kNone, emulated, Multiplier::kBf16);
-  kernels::use_simd_target(native_target);
-  EXPECT_TRUE(has_same_bits(native, emulated));
+  const std::string original = kernels::simd_target();
+  for_each_shape([](const Shape& shape, const Layer& layer, Random& /*random*/) {
+    for (kernels::Product product : products_of(layer)) {
+      if (product.depth == 0) continue;
+      const auto multiply_on = [&](const std::string& target, Matrix c) {
+        kernels::use_simd_target(target);
+        product.c = c;
+        kernels::multiply_bf16(product);
+      };
+      const GuardedMatrix native(product.c.rows, product.c.cols, shape.gap);
+      const GuardedMatrix emulated(product.c.rows, product.c.cols, shape.gap);
+      multiply_on("AVX512", native);
+      multiply_on("AVX2", emulated);
+      EXPECT_TRUE(has_same_bits(native, emulated)) << "depth " << product.depth;
+    }
+  });
+  kernels::use_simd_target(original);
 }
 
 TEST(Bf16Kernels, NarrowLayersStayInFp32) {
