@@ -30,15 +30,14 @@ double interquartile_mean_of(const std::vector<double>& ascending, const std::ve
   return sum / (end - first);
 }
 
-/// Interpolates linearly between neighbours.
-double quantile(const std::vector<double>& ascending, double share) {
+}  // namespace
+
+double quantile(std::span<const double> ascending, double share) {
   const double position = share * static_cast<double>(ascending.size() - 1);
   const auto below = static_cast<std::size_t>(position);
   const double step = ascending[std::min(below + 1, ascending.size() - 1)] - ascending[below];
   return ascending[below] + (position - static_cast<double>(below)) * step;
 }
-
-}  // namespace
 
 double interquartile_mean(std::span<const double> values) {
   if (values.empty()) return kNaN;

@@ -13,6 +13,9 @@ struct Interval {
   double high;
 };
 
+/// Of at least one value, in ascending order. Interpolates linearly between neighbours.
+double quantile(std::span<const double> ascending, double share);
+
 /// The mean without the lowest and the highest quarter, each rounded down to whole values.
 double interquartile_mean(std::span<const double> values);
 

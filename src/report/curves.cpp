@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "core/moments.h"
+#include "core/statistics.h"
 
 namespace alula::report {
 namespace {
@@ -42,13 +43,6 @@ std::vector<std::optional<double>> values_at(const Series& run, const std::vecto
     }
   }
   return values;
-}
-
-double quantile(const std::vector<double>& sorted, double share) {
-  const double place = share * static_cast<double>(sorted.size() - 1);
-  const auto below = static_cast<std::size_t>(place);
-  return std::lerp(sorted[below], sorted[std::min(below + 1, sorted.size() - 1)],
-                   place - static_cast<double>(below));
 }
 
 Curve make_curve(const std::vector<const Series*>& runs, std::size_t most_points) {
