@@ -64,12 +64,14 @@ void read_metrics(const std::string& path, RunRecord& run) {
   }
 }
 
-std::optional<double> read_sweep_score(const std::string& path) {
+/// Nothing if the trial has since been extended to another total of `steps`.
+std::optional<double> read_sweep_score(const std::string& path, std::int64_t steps) {
   std::error_code ignored;
   if (!std::filesystem::exists(path, ignored)) return std::nullopt;
   const auto object = nlohmann::json::parse(read_file(path), nullptr, false);
   const auto score = object.find("mean_return");
   if (score == object.end() || !score->is_number()) return std::nullopt;
+  if (object.contains("steps") && object.at("steps") != steps) return std::nullopt;
   return score->get<double>();
 }
 
@@ -87,7 +89,9 @@ RunRecord read_run(const std::string& folder) {
   run.folder = folder;
   read_settings(path_in(folder, kConfigFile), run);
   read_metrics(path_in(folder, kMetricsFile), run);
-  if (run.is_finished()) run.sweep_score = read_sweep_score(path_in(folder, sweep::kScoreFile));
+  if (run.is_finished()) {
+    run.sweep_score = read_sweep_score(path_in(folder, sweep::kScoreFile), run.planned_steps);
+  }
   return run;
 }
 

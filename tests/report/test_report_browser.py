@@ -163,3 +163,13 @@ def test_names_and_settings_stay_text(visit, tmp_path, out):
     assert page.locator(".differing td").all_text_contents() == [f"env.{text}", text, "plain"]
     assert page.locator(".runs td").first.text_content() == f"{name}\ufffd0"
     assert page.locator("#made").count() == 0
+
+
+def test_returns_of_different_rewards_come_with_a_caution(visit, tmp_path, out):
+    for task, key in (("rewards", "env.bonus"), ("widths", "batch_size")):
+        for value in (1, 2):
+            settings = f"{key} = {value}"
+            write_run(tmp_path / f"{task}{value}", returns([value]), task=task, settings=settings)
+    report(out, tmp_path)
+    expect(visit(out, "rewards").locator(".results")).to_contain_text("comparable")
+    expect(visit(out, "widths").locator(".results")).not_to_contain_text("comparable")

@@ -74,6 +74,13 @@ def test_a_sweeps_scores_count_if_every_finished_run_has_one(tmp_path, out):
     assert groups_of(report(out, tmp_path))[0]["score"]["values"] == [1, 1, 3]
 
 
+def test_a_trial_that_was_extended_has_lost_its_score(tmp_path, out):
+    alula("sweep", "pendulum", "--seeds=1", "--out", tmp_path, *(f"--set={each}" for each in TINY))
+    assert report(out, tmp_path)["tasks"][0]["score_metric"] == "sweep score"
+    alula("resume", tmp_path / "seed-0", "--steps=640")
+    assert report(out, tmp_path)["tasks"][0]["score_metric"] == "eval/mean_return"
+
+
 def test_a_run_counts_once_and_a_repeated_seed_is_no_new_sample(tmp_path, out):
     run = write_run(tmp_path / "a", returns([1]))
     (tmp_path / "link").symlink_to(run)

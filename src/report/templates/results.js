@@ -99,5 +99,10 @@ function resultsCard(task, selection) {
   const rows = task.groups.map(group => tableRow(columns.map(([, cell]) => cell(group))));
   const method =
       note(SCORE_SOURCES[task.score_metric], hasSeeds && '; interquartile means over seeds');
-  return card('results', 'Results', method, table(columns.map(([n]) => n), rows), runsTable(task));
+  const caution =
+      task.differing.some(key => key.startsWith('env.')) &&
+      note(
+          'These settings differ in the task’s parameters, so their returns may not be comparable.');
+  return card(
+      'results', 'Results', method, table(columns.map(([n]) => n), rows), caution, runsTable(task));
 }
