@@ -22,6 +22,17 @@ struct MatrixView {
   MatrixView(T* first, int row_count, int col_count, std::ptrdiff_t row_stride)
       : data(first), rows(row_count), cols(col_count), stride(row_stride) {}
 
+  // By member: the compiler's own wide copy of a view that was just written stalls the CPU.
+  MatrixView(const MatrixView& other)
+      : MatrixView(other.data, other.rows, other.cols, other.stride) {}
+  MatrixView& operator=(const MatrixView& other) {
+    data = other.data;
+    rows = other.rows;
+    cols = other.cols;
+    stride = other.stride;
+    return *this;
+  }
+
   template <class Mutable>
   MatrixView(const MatrixView<Mutable>& other,  // implicit, like span's
              std::enable_if_t<std::is_same_v<const Mutable, T>, int> /*unused*/ = 0)

@@ -67,6 +67,17 @@ HWY_INLINE void sum_each(const Vec (&vectors)[4], float* sums) {
 #endif
 
 HWY_NOINLINE inline void transpose_matrix(ConstMatrix from, Matrix to) {
+#if HWY_TARGET != HWY_SCALAR
+  if (from.cols == 2 && from.stride == 2 && from.rows % kLanes == 0) {  // a layer with two outputs
+    for (int r = 0; r < from.rows; r += kLanes) {
+      const Vec first = AllLanes::load(from.row(r));
+      const Vec second = AllLanes::load(from.row(r) + kLanes);
+      AllLanes::store(hn::ConcatEven(Floats(), second, first), to.row(0) + r);
+      AllLanes::store(hn::ConcatOdd(Floats(), second, first), to.row(1) + r);
+    }
+    return;
+  }
+#endif
   const int block_rows = from.rows / 4 * 4;
   const int block_cols = from.cols / 4 * 4;
   for (int r = 0; r < block_rows; r += 4) {

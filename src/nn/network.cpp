@@ -12,7 +12,7 @@ namespace {
 /// both = [left right]
 void join(ConstMatrix left, ConstMatrix right, Matrix both) {
   constexpr int kFewColumns = 4;  // these go faster by column, without a branch in each row
-  for (const ConstMatrix part : {left, right}) {
+  for (const ConstMatrix& part : {left, right}) {
     if (part.cols > kFewColumns) {
       copy(part, both.col_range(0, part.cols));
     } else {
