@@ -113,7 +113,8 @@ def fields(value, path=""):
 
 def json_facts(text):
     """Whether a figure is null in some row may depend on the CPU, so that is no fact."""
-    facts = list(fields(json.loads(text)))
+    # Nor are the optional features, of which a build may have none.
+    facts = [fact for fact in fields(json.loads(text)) if not fact.startswith("features[]")]
     typed = {fact.partition(": ")[0] for fact in facts if ": " in fact}
     return [fact for fact in facts if fact not in typed]
 

@@ -94,7 +94,7 @@ struct Layer {
         bias(1, shape.outputs, 0, random),
         dy(shape.rows, shape.outputs, shape.gap, random) {
     if (shape.zeros == 0) return;
-    for (const Matrix matrix : {x.view(), dy.view()}) {
+    for (const Matrix& matrix : {x.view(), dy.view()}) {
       for (int r = 0; r < matrix.rows; ++r) {
         const float share = r == 1 ? 1 : shape.zeros;
         if (r == 2) continue;  // beside the empty row, a full one
@@ -325,7 +325,7 @@ TEST(Bf16Kernels, MatchAPlainLoopOnRoundedOperands) {
     Random same = random;
     const Layer layer(shape, random);
     const Layer rounded(shape, same);
-    for (const Matrix matrix : {rounded.x.view(), rounded.w.view(), rounded.dy.view()}) {
+    for (const Matrix& matrix : {rounded.x.view(), rounded.w.view(), rounded.dy.view()}) {
       round_to_bf16(matrix);
     }
     expect_products(kernels::multiply_bf16, layer, rounded, shape.gap);

@@ -24,7 +24,7 @@ log_interval = 500
 SWEEP = ["sweep", "tiny.toml", "--out=out"]
 
 # Long enough to be killed in the middle of, with checkpoints to go on from.
-LONG = ["--seeds=3", "--grid=gamma=0.9,0.99", "--steps=2e4", "--set=checkpoint_interval=4e3"]
+LONG = ["--seeds=3", "--grid=gamma=0.9,0.99", "--steps=5e4", "--set=checkpoint_interval=4e3"]
 
 
 def rows(folder):
