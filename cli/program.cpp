@@ -39,7 +39,8 @@ void declare(const Option& option, CLI::App& parser) {
 void refuse_leftovers(const CLI::App& parser, const std::vector<std::string>& known) {
   const std::vector<std::string> leftovers = parser.remaining();
   if (leftovers.empty()) return;
-  const std::string word = leftovers.front().substr(0, leftovers.front().find('='));
+  std::string word = leftovers.front();
+  if (word.starts_with('-')) word = word.substr(0, word.find('='));
   const bool is_command = parser.get_parent() == nullptr;
   const std::string program = is_command ? "alula" : "alula " + parser.get_name();
   const char* kind = word.starts_with('-') ? "unknown option"

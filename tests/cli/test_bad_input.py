@@ -13,7 +13,7 @@ import pytest
         ("trian pendulum", "did you mean 'train'?"),
         ("train", "TASK is required"),
         ("train pendulum --sed 1", "did you mean '--seed'?"),
-        ("train pendulum steps=5", "unexpected argument"),
+        ("train pendulum steps=5", "unexpected argument 'steps=5'"),
         ("train pendulum --seed", "--seed"),
         ("train pendulum --seed -1", "'seed' must be a whole number of at least 0"),
         ("train pendulum --steps many", "'steps' must be a whole number"),
