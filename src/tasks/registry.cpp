@@ -75,7 +75,7 @@ class BuiltInEnv final : public Env {
   void set_parameter(const std::string& key, const Parameter& value) override {
     Parameters current;
     for (const TaskParameter& parameter : built_.parameters) {
-      current[parameter.key] = parameter.value;
+      current.emplace(parameter.key, parameter.value);
     }
     Built changed = build(builder_, overlay(std::move(current), {{key, value}}), size(), mode_);
     if (!have_same_interface(spec_, changed.env->spec())) {
@@ -149,8 +149,9 @@ Parameters overlay(Parameters base, const Parameters& changes) {
   for (const auto& change : changes) {
     const std::string prefix = change.first + '.';
     std::erase_if(base, [&](const auto& entry) { return entry.first.starts_with(prefix); });
+    base.erase(change.first);
   }
-  for (const auto& [key, value] : changes) base[key] = value;
+  base.insert(changes.begin(), changes.end());
   return base;
 }
 

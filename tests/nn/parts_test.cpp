@@ -71,7 +71,8 @@ void expect_plain_adam(const AdamOptions& options) {
                                    {"gru.0.weight_hh", 1},
                                    {"hidden.0.weight", 1},
                                    {"output.weight", 2}}) {
-    for (double& rate : ours.network.layout().find(name).in(plain.decay.data()).flat()) {
+    const auto rates = ours.network.layout().find(name).in(plain.decay.data()).flat();
+    for (double& rate : rates) {
       rate = options.weight_decay.at(kind);
     }
   }
