@@ -342,12 +342,10 @@ TEST(Quadrotor, EveryKeyHasAnEffect) {
                         {"settle_seconds", 0.1},
                         {"max_position_error", 0.5},
                         {"max_body_rate", 10.0}};
-  const Parameters special{{"path", std::string("hover")},
-                           {"action_history", 3.0},
-                           {"delay_steps", 2.0},
-                           {"torque", 1e-5},
-                           {"short_episode_share", 0.5},
-                           {"airframe.inertia_products", List{1e-6, 0, 0}}};
+  const Parameters special{
+      {"path", std::string("hover")}, {"action_history", 3.0},
+      {"delay_steps", 2.0},           {"torque", 1e-5},
+      {"short_episode_share", 0.5},   {"airframe.inertia_products", List{1e-6, 0, 0}}};
   const auto run = [&](const Parameters& change) {
     return Rig("quadrotor", 8, overlay(base, change), 1, TaskMode::kTraining).trace(50, 8);
   };
