@@ -29,3 +29,8 @@ target_compile_definitions(write_export_samples PRIVATE
                            ALULA_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_options(write_export_samples PRIVATE -O0)
 target_link_libraries(write_export_samples PRIVATE alula nlohmann_json::nlohmann_json)
+
+# A user's program from the first release, which sees only the public headers.
+add_executable(released_example samples/v0.1/custom_env/main.cpp)
+target_link_libraries(released_example PRIVATE alula::alula)
+add_test(NAME released_example COMMAND released_example)

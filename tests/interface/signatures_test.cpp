@@ -11,6 +11,20 @@
 #include <type_traits>
 
 #include "alula/alula.h"
+#include "alula/batch_env.h"
+#include "alula/config.h"
+#include "alula/env.h"
+#include "alula/errors.h"
+#include "alula/evaluate.h"
+#include "alula/export.h"
+#include "alula/parameters.h"
+#include "alula/policy.h"
+#include "alula/random.h"
+#include "alula/run.h"
+#include "alula/state.h"
+#include "alula/tasks.h"
+#include "alula/trainer.h"
+#include "alula/version.h"
 
 namespace user_code {
 
@@ -60,6 +74,17 @@ static_assert(std::is_same_v<Parameters, std::map<string, Parameter>>);
 static_assert(std::is_same_v<alula::Metrics, std::map<string, double>>);
 static_assert(
     std::is_same_v<alula::Teacher, std::function<void(const alula::TeacherInput&, Floats)>>);
+
+template <class... Error>
+constexpr bool kTakeAMessage = ((std::constructible_from<Error, const char*> &&
+                                 std::constructible_from<Error, string>)&&...);
+static_assert(kTakeAMessage<alula::Error, alula::ConfigError, alula::FileError, alula::WriteError,
+                            alula::TrainingError>);
+
+GIVES(void, some<StateList&>().add("", some<Floats>()));
+GIVES(void, some<StateList&>().add("", some<vector<double>&>()));
+GIVES(void, some<StateList&>().add("", some<bool&>()));
+GIVES(void, some<Random&>().list_state(some<StateList&>()));
 
 GIVES(std::string_view, alula::version());
 GIVES(double, alula::as_number(some<Parameter>()));

@@ -16,6 +16,7 @@ import tempfile
 from pathlib import Path
 
 import gymnasium
+import onnx
 from safetensors import safe_open
 
 import alula
@@ -50,6 +51,12 @@ JSON_COMMANDS = {
     "export onnx": "export sac --format onnx --out policy.onnx",
     "report": "report sac --out report.html",
     "tasks": "tasks",
+    "config": "config pendulum --algo sac --set preset=false",
+    "train team": f"train bottleneck --algo ppo --out team {TINY} {ROLLOUT}",
+    "train quadrotor": f"train quadrotor --algo ppo --out quadrotor {TINY} {ROLLOUT}"
+    " --set actor_gru=2 --set sequence_length=4",
+    "eval team": "eval team --episodes 1",
+    "export recurrent": "export quadrotor --format onnx --out recurrent.onnx",
     "info": "info",
 }
 
@@ -60,7 +67,7 @@ def run(command, folder=None, status=0):
         [program, *shlex.split(command)], cwd=folder, capture_output=True, text=True, check=False
     )
     assert result.returncode == status, f"alula {command}: {result.stderr}"
-    return result.stdout if status == 0 else result.stderr
+    return result.stderr if status == 2 else result.stdout
 
 
 def keys():
@@ -78,6 +85,7 @@ def keys():
 
 
 def commands():
+    yield "program", re.findall(r"(?<![\w-])--?[a-z]+", run("--help"))
     for command in re.findall(r"^ {2,}([a-z]+)  ", run("--help"), re.M):
         options = re.findall(r"^\s+(?:-\w, *)?(--[a-z-]+)", run(f"{command} --help"), re.M)
         yield f"command {command}", options
@@ -94,6 +102,8 @@ def tasks():
                 f"action {env.single_action_space.shape}",
             ]
             yield f"gymnasium {name}", shapes + list(env.reset(seed=0)[1])
+            for kind, each in [("single", gymnasium.make(name).unwrapped), ("vector", env)]:
+                yield f"gymnasium {name} {kind}.set_parameter", list(arguments(each.set_parameter))
 
 
 def fields(value, path=""):
@@ -139,6 +149,15 @@ def outputs():
             yield f"metrics {algorithm}", [name for line in lines for name in json.loads(line)]
             with safe_open(Path(scratch, algorithm, "policy.safetensors"), "np") as file:
                 yield f"policy file {algorithm}", sorted([*file.keys(), *file.metadata()])
+        for task in ("team", "quadrotor"):
+            lines = Path(scratch, task, "metrics.jsonl").read_text().splitlines()
+            yield f"metrics {task}", [name for line in lines for name in json.loads(line)]
+        for model in ("policy", "recurrent"):
+            graph = onnx.load(Path(scratch, f"{model}.onnx")).graph
+            ends = [*enumerate(graph.input), *enumerate(graph.output)]
+            yield f"onnx {model}", [f"{place}: {end.name}" for place, end in ends]
+        failing = f"sweep pendulum --seeds 1 --set learning_rate=1e30 {TINY} {REPLAY} --json"
+        yield "json failed sweep", json_facts(run(failing, scratch, status=1))
         yield "run folder", sorted(path.name for path in Path(scratch, "sac").glob("[a-z]*"))
         sweep = Path(scratch, "sweep")
         yield "sweep folder", sorted(str(path.relative_to(sweep)) for path in sweep.rglob("s*"))

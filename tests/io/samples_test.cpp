@@ -19,6 +19,7 @@ std::vector<std::string> sample_names() {
   const fs::path root = ALULA_TESTS_DIR "/samples";
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(root)) {
     if (entry.path().filename() != "checkpoint.safetensors") continue;
+    if (!fs::exists(entry.path().parent_path() / "actions.json")) continue;
     names.push_back(entry.path().parent_path().lexically_relative(root).string());
   }
   std::sort(names.begin(), names.end());
