@@ -7,12 +7,15 @@
 #include <set>
 
 #include "alula/errors.h"
+#include "report/paths.h"
 #include "train/run_folder.h"
 
 namespace alula::report {
 namespace {
 
 namespace fs = std::filesystem;
+
+using Found = std::vector<std::pair<fs::path, int>>;  // each run, and how deep it lies
 
 /// Enough for a folder of sweeps, without searching a whole disk by mistake.
 constexpr int kDeepestSearch = 4;
@@ -31,9 +34,8 @@ bool is_run(const fs::path& folder) {
   }
 }
 
-void search(const fs::path& folder, int depth, std::vector<fs::path>& found,
-            std::vector<std::string>& warnings) {
-  if (is_run(folder)) found.push_back(folder);
+void search(const fs::path& folder, int depth, Found& found, std::vector<std::string>& warnings) {
+  if (is_run(folder)) found.emplace_back(folder, depth);
   if (depth == kDeepestSearch) return;
   std::set<fs::path> children;
   std::error_code error;
@@ -49,14 +51,14 @@ void search(const fs::path& folder, int depth, std::vector<fs::path>& found,
   for (const fs::path& child : children) search(child, depth + 1, found, warnings);
 }
 
-std::vector<fs::path> runs_below(const std::string& folder, std::vector<std::string>& warnings) {
+Found runs_below(const std::string& folder, std::vector<std::string>& warnings) {
   std::error_code error;
   if (!fs::is_directory(folder, error)) {
     throw FileError(
         fmt::format("cannot report on {}: {}", folder,
                     error ? error.message() : "it is a file; name the folder of a run or a sweep"));
   }
-  std::vector<fs::path> found;
+  Found found;
   search(folder, 0, found, warnings);
   if (found.empty()) {
     throw FileError(fmt::format(
@@ -66,20 +68,6 @@ std::vector<fs::path> runs_below(const std::string& folder, std::vector<std::str
   return found;
 }
 
-fs::path full_path(const std::string& folder) {
-  return (fs::absolute(folder) / "").lexically_normal().parent_path();
-}
-
-/// Short names, which also keep the user's home folder out of a page that gets passed around.
-void name_runs(std::vector<RunRecord>& runs) {
-  fs::path shared = full_path(runs.front().folder).parent_path();
-  for (const RunRecord& run : runs) {
-    const fs::path parent = full_path(run.folder).parent_path();
-    while (*parent.lexically_relative(shared).begin() == "..") shared = shared.parent_path();
-  }
-  for (RunRecord& run : runs) run.name = full_path(run.folder).lexically_relative(shared).string();
-}
-
 }  // namespace
 
 std::vector<RunRecord> find_runs(const std::vector<std::string>& folders,
@@ -87,10 +75,12 @@ std::vector<RunRecord> find_runs(const std::vector<std::string>& folders,
   std::vector<RunRecord> runs;
   std::set<fs::path> seen;
   for (const std::string& folder : folders) {
-    for (const fs::path& path : runs_below(folder, warnings)) {
+    const std::size_t earlier = warnings.size();
+    for (const auto& [path, depth] : runs_below(folder, warnings)) {
       if (!seen.insert(fs::weakly_canonical(path)).second) continue;
       try {
         runs.push_back(read_run(path.string()));
+        runs.back().depth = depth;
       } catch (const Error& error) {
         warnings.emplace_back(error.what());
         continue;
@@ -101,9 +91,12 @@ std::vector<RunRecord> find_runs(const std::vector<std::string>& folders,
                                        count > 1 ? "s" : ""));
       }
     }
+    for (std::size_t i = earlier; i < warnings.size(); ++i) {
+      warnings[i] = without_path(warnings[i], folder, folder_name(folder));
+    }
   }
   if (runs.empty()) throw FileError(warnings.back());
-  name_runs(runs);
+  hide_paths(runs);
   return runs;
 }
 

@@ -24,6 +24,7 @@ inline constexpr const char* kSweepScore = "sweep score";
 /// What a run's folder says of it. The run may still be going.
 struct RunRecord {
   std::string folder;
+  int depth = 0;  // below the folder that the user named
   std::string name;
   std::string task;
   std::int64_t seed = 0;

@@ -8,7 +8,9 @@
 #include "alula/errors.h"
 #include "core/machine.h"
 #include "core/parallel.h"
+#include "io/value.h"
 #include "policy/policy_data.h"
+#include "report/paths.h"
 #include "tasks/quadrotor/parameters.h"
 #include "train/run_folder.h"
 
@@ -48,7 +50,8 @@ class ShowcaseMaker {
         add(group, *run, Policy::load(path));
         return;
       } catch (const Error& error) {
-        warnings_.push_back(fmt::format("no replay of {}: {}", run->name, error.what()));
+        warnings_.push_back(fmt::format("no replay of {}: {}", run->name,
+                                        without_path(error.what(), run->folder, run->name)));
       }
     }
   }
@@ -73,6 +76,9 @@ class ShowcaseMaker {
 
  private:
   void add(const Group& group, const RunRecord& run, const Policy& policy) {
+    if (policy.data().task != run.task) {
+      throw FileError("its policy is for another task, " + in_quotes(policy.data().task));
+    }
     Showcase made;
     made.run = &run;
     made.is_built_in_task = policy.data().is_built_in_task;

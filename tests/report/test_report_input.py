@@ -4,7 +4,7 @@ import fcntl
 import shutil
 
 import pytest
-from report_support import alula, data_in, report, returns, write_run
+from report_support import TINY, alula, data_in, report, returns, write_run
 
 
 def only_group(data):
@@ -98,3 +98,40 @@ def test_bad_arguments_are_refused_and_change_nothing(tmp_path, monkeypatch, arg
 def test_the_current_folder_is_named_and_the_pages_folder_is_made(tmp_path, monkeypatch):
     monkeypatch.chdir(write_run(tmp_path / "first", returns([1])))
     assert only_group(report(tmp_path / "new/report.html", "."))["runs"][0]["name"] == "first"
+
+
+def test_a_policy_of_another_task_is_left_out(tmp_path, out, every_task):
+    run = shutil.copytree(every_task / "pendulum", tmp_path / "run")
+    shutil.copy(every_task / "quadrotor/policy.safetensors", run)
+    data = report(out, run)
+    assert data["warnings"] == ["no replay of run: its policy is for another task, 'quadrotor'"]
+    assert not {"replay", "robustness"} & set(only_group(data))
+    assert "eval/mean_return" in only_group(data)["curves"]
+
+
+def test_the_page_holds_no_path_of_the_machine(tmp_path, out, every_task):
+    home = tmp_path / "private home"
+    teachers = [shutil.copytree(every_task / "pendulum", home / part / "t") for part in "ab"]
+    grid = f"--grid=teacher={teachers[0]},{teachers[1]}"
+    settings = [f"--set={each}" for each in [*TINY, "n_envs=2", "steps=128"]]
+    settings.append(f"--set=initial_policy={teachers[0]}/policy.safetensors")
+    alula("sweep", "pendulum", "--seeds=1", grid, *settings, "--out", home / "runs/sweep")
+    model = write_run(home / "runs/own", returns([1]), settings=f'[env]\nxml = "{home}/arm.xml"')
+    (model / "metrics.jsonl").write_text("damaged\n")
+    (model / "policy.safetensors").write_text("damaged")
+    (write_run(home / "runs/bad", returns([1])) / "config.toml").write_text("task = ")
+
+    data = report(out, f"{home}/runs/", every_task / "recall")
+    text = out.read_text()
+    assert "private" not in text and tmp_path.name not in text
+    assert every_task.name not in text
+    assert len(data["warnings"]) == 3
+    own, pendulum, _ = data["tasks"]
+    assert dict(own["shared"])["env.xml"] == "arm.xml"
+    assert dict(pendulum["shared"])["initial_policy"] == "t/policy.safetensors"
+    assert {group["label"] for group in pendulum["groups"]} == {"teacher = t", "teacher = t (2)"}
+
+
+def test_runs_of_one_name_are_told_apart_by_the_folders_above(tmp_path, out):
+    runs = [write_run(tmp_path / f"{i}/deep/{i}/run", returns([1]), seed=i) for i in (1, 2)]
+    assert [run["name"] for run in only_group(report(out, *runs))["runs"]] == ["1/run", "2/run"]
