@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Times a sweep on one core and on two, and checks each trial's policy against `alula train`."""
+"""Times a sweep on one core and on two, and checks each trial's policy against `alula train`.
+
+With --overhead, compares what a setting costs in a small grid and in a large one.
+"""
 
 import argparse
 import os
@@ -13,6 +16,7 @@ from pathlib import Path
 from harness import add_common_options, output_of, print_table
 
 TARGET_RATIO = 0.6
+TARGET_OVERHEAD_RATIO = 1.5
 
 
 def policies(sweep: Path, seeds: range) -> list[bytes]:
@@ -31,9 +35,29 @@ def seconds_on(cores: list[int], command: list[str | Path]) -> float:
         os.sched_setaffinity(0, allowed)
 
 
+def overhead(program: Path, cores: list[int], repeats: int) -> float:
+    """Trials of one step leave only the sweep's own work. Returns large over small."""
+    tiny = ["steps=1", "n_envs=1", "eval_episodes=0", "buffer_size=100", "learning_starts=50"]
+    options = ["pendulum", "--seeds=1", "--episodes=1", "--quiet", *(f"--set={s}" for s in tiny)]
+    times: dict[int, list[float]] = {100: [], 1000: []}
+    for _ in range(repeats):
+        for count, milliseconds in times.items():
+            grid = "--grid=env.g=" + ",".join(str(1 + i / 100) for i in range(count))
+            with tempfile.TemporaryDirectory() as out:
+                seconds = seconds_on(cores, [program, "sweep", *options, grid, "--out", out])
+            milliseconds.append(1000 * seconds / count)
+    rows = [["Settings", "Median per setting [ms]", "Range [ms]"]]
+    for count, each in times.items():
+        spread = f"{min(each):.2f} to {max(each):.2f}"
+        rows.append([str(count), f"{statistics.median(each):.2f}", spread])
+    print_table(rows)
+    return statistics.median(times[1000]) / statistics.median(times[100])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_common_options(parser)
+    parser.add_argument("--overhead", action="store_true")
     parser.add_argument("--seeds", type=int, default=100)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument(
@@ -47,6 +71,12 @@ def main() -> None:
     if len(set(arguments.cores)) < 2:
         sys.exit("this needs two cores")
     program = arguments.build / "bin/alula"
+    if arguments.overhead:
+        ratio = overhead(program, arguments.cores, arguments.repeats)
+        print(
+            f"\nA setting costs {ratio:.2f} times as much; the target is {TARGET_OVERHEAD_RATIO}."
+        )
+        sys.exit(ratio > TARGET_OVERHEAD_RATIO)
     seeds = range(1, arguments.seeds + 1)
 
     with tempfile.TemporaryDirectory() as scratch:

@@ -1,6 +1,7 @@
 #include "mpi_ranks.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -9,6 +10,7 @@
 #include <optional>
 
 #include "alula/errors.h"
+#include "io/file.h"
 
 namespace alula::cli {
 namespace {
@@ -18,14 +20,22 @@ std::optional<long> variable(const char* name) {
   return text ? std::optional(std::strtol(text, nullptr, 10)) : std::nullopt;
 }
 
+/// Whether this is a command in the shell of `srun --pty`, which has the variables of its step's
+/// task 0. The tasks of an srun within it inherit SLURM_PTY_PORT, but have no terminal.
+bool is_in_slurm_shell() {
+  const bool has_terminal = Descriptor(::open("/dev/tty", O_RDONLY | O_CLOEXEC)).get() >= 0;
+  return variable("SLURM_PTY_PORT") && has_terminal && variable("SLURM_TASK_PID") != ::getpid();
+}
+
 /// The innermost launcher decides: under Slurm, mpirun starts its own daemons with srun.
 std::optional<long> launched_ranks() {
   if (const auto size = variable("OMPI_COMM_WORLD_SIZE")) return size;
-  if (const auto size = variable("PMI_SIZE")) return size;
-  // The shell of `srun --pty`. An srun within it inherits the variable, but not the terminal.
-  if (variable("SLURM_PTY_PORT") && ::isatty(STDIN_FILENO) != 0) return 1;
+  // MPICH's and Intel's mpiexec. Slurm's PMI-2 sets PMI_SIZE too, and later steps inherit it.
+  if (variable("MPI_LOCALNRANKS")) return variable("PMI_SIZE");
+  if (is_in_slurm_shell()) return 1;
   // Not SLURM_NTASKS, which a batch script has too.
-  return variable("SLURM_STEP_NUM_TASKS");
+  if (const auto size = variable("SLURM_STEP_NUM_TASKS")) return size;
+  return variable("PMI_SIZE");
 }
 
 std::string program_folder() {
@@ -46,7 +56,7 @@ bool is_one_of_several_ranks(const std::string& module) {
   if (!is_one || !module.empty()) return is_one;
   throw ConfigError(
       fmt::format("the sweep was started on {} ranks, but this alula was built without MPI; start "
-                  "one process, or build the program from source with -DALULA_MPI=ON",
+                  "one process, pass --local, or build the program from source with -DALULA_MPI=ON",
                   size ? std::to_string(*size) : "several"));
 }
 
@@ -66,7 +76,7 @@ std::unique_ptr<Ranks> join_ranks(const std::string& module) {
   ranks->finish();
   throw ConfigError(
       "the sweep was started on several ranks, but MPI sees each alone; use the mpirun of the MPI "
-      "that alula was built with, or srun --mpi=pmix");
+      "that alula was built with, srun --mpi=pmix, or --local");
 }
 
 }  // namespace alula::cli

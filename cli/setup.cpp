@@ -89,7 +89,7 @@ void apply_settings(const std::vector<std::string>& settings, Config& config) {
   }
 }
 
-ConfigFile resolve_config(const Arguments& arguments, const Hooks& hooks) {
+ConfigFile resolve_config(const Arguments& arguments, const Hooks& hooks, Config* given) {
   ConfigFile file = file_layer(arguments.text("TASK"));
   const Config flags = flag_layer(arguments);
   if (!file.source.empty() && !file.config.task && !flags.task) {
@@ -100,7 +100,9 @@ ConfigFile resolve_config(const Arguments& arguments, const Hooks& hooks) {
   }
   for (const auto& [name, value] : flags.env) file.lines.erase("env." + name);
   try {
-    file.config = resolve(with_initial_architecture(lay_over(file.config, flags)), hooks);
+    file.config = with_initial_architecture(lay_over(file.config, flags));
+    if (given) *given = file.config;
+    file.config = resolve(file.config, hooks);
   } catch (const ConfigError& error) {
     throw ConfigError(file.locate(error.what()));
   }

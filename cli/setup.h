@@ -18,8 +18,8 @@ inline constexpr int kMostEpisodes = 1 << 24;
 std::vector<Option> config_options();
 
 /// The resolved configuration that those options ask for, with the lines of the keys that a file
-/// decided. Throws ConfigError or FileError.
-ConfigFile resolve_config(const Arguments& arguments, const Hooks& hooks);
+/// decided. `given` gets it without the preset and the defaults. Throws ConfigError or FileError.
+ConfigFile resolve_config(const Arguments& arguments, const Hooks& hooks, Config* given = nullptr);
 
 /// Applies each `--set KEY=VALUE`.
 void apply_settings(const std::vector<std::string>& settings, Config& config);

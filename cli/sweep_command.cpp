@@ -100,6 +100,7 @@ bool run_missing_trials(const Plan& plan, Crew& crew, bool is_quiet, Results& re
 int lead(const Plan& plan, Crew& crew, bool fits_jobs_to_memory, const Arguments& arguments) {
   const auto start = std::chrono::steady_clock::now();
   sweep::check_folder(plan);
+  if (!plan.remark.empty()) note(plan.remark);
   const std::optional<double> trial_bytes = check_settings(plan, crew);
   if (!trial_bytes) return kInterrupted;
   if (fits_jobs_to_memory) {
@@ -138,7 +139,7 @@ int lead(const Plan& plan, Crew& crew, bool fits_jobs_to_memory, const Arguments
 }
 
 int run_sweep(const Arguments& arguments, const Hooks& hooks) {
-  const bool has_ranks = is_one_of_several_ranks(hooks.mpi_module);
+  const bool has_ranks = !arguments.has("--local") && is_one_of_several_ranks(hooks.mpi_module);
   // Ranks on one machine may all see all its cores.
   const auto jobs =
       static_cast<int>(arguments.integer("--jobs", 0, kMostJobs).value_or(has_ranks ? 1 : 0));
@@ -169,6 +170,7 @@ Command sweep_command() {
   options.push_back({"--jobs", "N",
                      "Trials at once; 0, the default, for all cores. Under MPI it is per rank, and "
                      "1 by default"});
+  options.push_back({"--local", "", "Use this process's own workers, even if it is an MPI rank"});
   options.push_back(quiet_option());
   options.push_back(json_option());
   return {"sweep", "Train several seeds of a grid of settings, and rank them", options, run_sweep};

@@ -6,6 +6,7 @@
 
 #include "alula/errors.h"
 #include "setup.h"
+#include "sweep/folder.h"
 
 namespace alula::cli {
 namespace {
@@ -22,17 +23,18 @@ bool is_given(const std::string& key, const Arguments& arguments) {
 }
 
 /// What `alula train` would use with the point's choices as further --set options.
-Config resolve_point(const sweep::Point& point, const Arguments& arguments, const Hooks& hooks) {
+void resolve_setting(sweep::Setting& setting, const Arguments& arguments, const Hooks& hooks) {
+  const sweep::Point& point = setting.point;
   std::map<std::string, std::vector<std::string>> given;
   for (const Option& option : config_options()) given[option.name] = arguments.all(option.name);
   for (const sweep::Choice& choice : point) {
     given["--set"].push_back(choice.key + "=" + choice.text);
   }
   try {
-    Config config = resolve_config(Arguments(std::move(given)), hooks).config;
+    Config& config = setting.config;
+    config = resolve_config(Arguments(std::move(given)), hooks, &setting.given).config;
     // Side by side, whole trials use the cores better than one trial's threads do.
     if (config.threads == 0 && !is_given("threads", arguments)) config.threads = 1;
-    return config;
   } catch (const ConfigError& error) {
     throw ConfigError(about(point, error.what()));
   } catch (const FileError& error) {
@@ -49,10 +51,12 @@ std::vector<sweep::Setting> resolve_points(const std::vector<sweep::Point>& poin
   }
   const std::vector<std::string> names = sweep::folder_names(points);
   std::vector<sweep::Setting> settings;
-  std::map<sweep::Keys, std::size_t> seen;
+  std::map<std::uint64_t, std::size_t> seen;
+  settings.reserve(points.size());
   for (std::size_t i = 0; i < points.size(); ++i) {
-    settings.push_back({points[i], names[i], resolve_point(points[i], arguments, hooks)});
-    const auto [earlier, is_new] = seen.emplace(sweep::keys_of(settings.back().config), i);
+    settings.push_back({points[i], names[i], {}, {}});
+    resolve_setting(settings.back(), arguments, hooks);
+    const auto [earlier, is_new] = seen.emplace(sweep::hash_of(settings.back().config), i);
     if (is_new) continue;
     throw ConfigError(fmt::format("the grid has one setting twice: {} and {}",
                                   describe(points[earlier->second]), describe(points[i])));
@@ -111,6 +115,8 @@ sweep::Plan make_plan(const Arguments& arguments, const Hooks& hooks) {
     throw ConfigError("the last seed would be too large; lower --seed");
   }
   plan.folder = choose_folder(arguments, plan);
+  if (!arguments.has("--out")) sweep::find_earlier_folder(plan);
+  sweep::adopt_stored_settings(plan);
   return plan;
 }
 

@@ -31,7 +31,7 @@ void require_same_run(Config stored, const Config& wanted) {
   const std::string difference =
       stored.seed != wanted.seed
           ? "its seed differs"
-          : sweep::describe_difference(sweep::keys_of(stored), sweep::keys_of(wanted));
+          : sweep::describe_difference(sweep::config_from(sweep::keys_of(stored)), wanted);
   if (!difference.empty()) throw FileError("its folder holds another run: " + difference);
 }
 

@@ -4,9 +4,11 @@
 #include <fmt/format.h>
 #include <sys/file.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <filesystem>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "alula/errors.h"
 #include "train/run_folder.h"
@@ -20,32 +22,41 @@ using Json = nlohmann::json;
 constexpr const char* kFormat = "alula-sweep";
 constexpr int kFormatVersion = 1;
 
-/// Each setting's keys, by its name.
-using Manifest = std::map<std::string, Keys>;
+using Names = std::set<std::string>;
 
-Manifest manifest_of(const Plan& plan) {
-  Manifest manifest;
-  for (const Setting& setting : plan.settings) manifest[setting.name] = keys_of(setting.config);
-  return manifest;
+struct Manifest {
+  std::map<std::string, Keys> settings;  // by name
+  std::optional<Names> given;            // the keys that the user set; not in the first release's
+};
+
+Names given_keys(const Plan& plan) {
+  Names names;
+  for (const Setting& setting : plan.settings) {
+    for (const auto& entry : keys_of(setting.given)) names.insert(entry.first);
+  }
+  return names;
 }
 
 /// What all settings share is written once.
-std::string to_text(Manifest manifest) {
-  Keys common = manifest.begin()->second;
-  for (const auto& setting : manifest) {
+std::string manifest_text(const Plan& plan) {
+  std::map<std::string, Keys> settings;
+  for (const Setting& setting : plan.settings) settings[setting.name] = keys_of(setting.config);
+  Keys common = settings.begin()->second;
+  for (const auto& setting : settings) {
     std::erase_if(common, [&setting](const auto& entry) {
       const auto found = setting.second.find(entry.first);
       return found == setting.second.end() || found->second != entry.second;
     });
   }
-  for (auto& [name, keys] : manifest) {
+  for (auto& [name, keys] : settings) {
     for (const auto& entry : common) keys.erase(entry.first);
   }
   Json json;
   json["format"] = kFormat;
   json["format_version"] = kFormatVersion;
   json["common"] = common;
-  json["settings"] = manifest;
+  json["given"] = given_keys(plan);
+  json["settings"] = settings;
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
@@ -59,40 +70,58 @@ Manifest read_manifest(const std::string& path) {
       throw FileError(fmt::format("{} has format version {}, and this release reads up to {}", path,
                                   version, kFormatVersion));
     }
-    auto manifest = json.at("settings").get<Manifest>();
+    Manifest manifest;
+    json.at("settings").get_to(manifest.settings);
+    if (json.contains("given")) manifest.given = json.at("given").get<Names>();
     const auto common = json.at("common").get<Keys>();
-    for (auto& [name, keys] : manifest) keys.insert(common.begin(), common.end());
+    for (auto& [name, keys] : manifest.settings) keys.insert(common.begin(), common.end());
     return manifest;
   } catch (const Json::exception&) {
     throw FileError(fmt::format("{} is damaged; restore it, or choose another --out", path));
   }
 }
 
-std::string first_difference(const Manifest& there, const Manifest& here) {
-  if (there.contains("") != here.contains("")) {
-    return there.contains("") ? "it has no grid" : "it has a grid";
+std::string grid_difference(const Manifest& there, const Plan& plan) {
+  Names here;
+  for (const Setting& setting : plan.settings) here.insert(setting.name);
+  if (there.settings.contains("") != here.contains("")) {
+    return here.contains("") ? "it has a grid" : "it has no grid";
   }
-  for (const auto& [name, keys] : there) {
+  for (const auto& [name, keys] : there.settings) {
     if (!here.contains(name)) return fmt::format("its grid has {}", in_quotes(name));
   }
-  for (const auto& [name, keys] : here) {
-    if (!there.contains(name)) return fmt::format("its grid lacks {}", in_quotes(name));
-    std::string difference = describe_difference(there.at(name), keys);
-    if (!difference.empty()) return difference;
+  for (const std::string& name : here) {
+    if (!there.settings.contains(name)) return fmt::format("its grid lacks {}", in_quotes(name));
   }
   return "";
 }
 
-void require_same_settings(const Plan& plan, const std::string& manifest_path) {
-  std::string difference;
-  try {
-    difference = first_difference(read_manifest(manifest_path), manifest_of(plan));
-  } catch (const ConfigError& error) {
-    throw FileError(fmt::format("{}: {}", manifest_path, error.what()));
+/// Lets the stored settings stand in for the preset, and returns how the user's then differ from
+/// them, if at all. The plan's remark says how the preset's did.
+std::string adopt(const Manifest& there, Plan& plan) {
+  std::string difference = grid_difference(there, plan);
+  // To leave out a key that was given before is to ask for another value.
+  const bool lacks_none = std::ranges::includes(given_keys(plan), there.given.value_or(Names()));
+  for (Setting& setting : plan.settings) {
+    if (!difference.empty()) break;
+    const Keys& keys = there.settings.at(setting.name);
+    if (keys == keys_of(setting.config)) continue;
+    const Config stored = config_from(keys);
+    difference = describe_difference(stored, setting.config);
+    const bool is_same_preset =
+        stored.task == setting.config.task && stored.algorithm == setting.config.algorithm;
+    if (difference.empty() || !setting.given.preset.value_or(true) || !lacks_none ||
+        !is_same_preset) {
+      continue;
+    }
+    plan.remark = fmt::format("{} keeps the settings that it stored, not today's preset: {}",
+                              plan.folder, difference);
+    const std::optional<int> threads = setting.config.threads;
+    setting.config = config_from(keys, setting.given);
+    setting.config.threads = threads;
+    difference = describe_difference(stored, setting.config);
   }
-  if (difference.empty()) return;
-  throw ConfigError(fmt::format("{} holds a sweep with other settings: {}; choose another --out",
-                                plan.folder, difference));
+  return difference;
 }
 
 void require_free(const Plan& plan) {
@@ -118,9 +147,53 @@ void require_free(const Plan& plan) {
 
 }  // namespace
 
-void check_folder(const Plan& plan) {
+void find_earlier_folder(Plan& plan) {
+  if (is_present(plan.folder)) return;
+  const std::string stem = plan.folder.substr(0, plan.folder.rfind('-') + 1);
+  Names folders;
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(fs::path(stem).parent_path(), ignored)) {
+    if (entry.path().string().starts_with(stem)) folders.insert(entry.path().string());
+  }
+  for (const std::string& folder : folders) {
+    Plan earlier = plan;
+    earlier.folder = folder;
+    earlier.remark.clear();
+    try {
+      const Manifest there = read_manifest(path_in(folder, kManifestFile));
+      if (!adopt(there, earlier).empty()) continue;
+      if (there.given || earlier.remark.empty()) {
+        plan = earlier;
+        return;
+      }
+      // It does not say whether its other values came from a preset or from the user.
+      plan.remark =
+          fmt::format("This may be {0} with a newer preset; --out {0} goes on with that", folder);
+    } catch (const Error&) {
+      continue;  // no sweep that this one could go on with
+    }
+  }
+}
+
+void adopt_stored_settings(Plan& plan) {
   const std::string path = path_in(plan.folder, kManifestFile);
-  is_present(path) ? require_same_settings(plan, path) : require_free(plan);
+  if (!is_present(path)) return;
+  std::string difference;
+  try {
+    difference = adopt(read_manifest(path), plan);
+  } catch (const ConfigError& error) {
+    throw FileError(fmt::format("{}: {}", path, error.what()));
+  }
+  if (difference.empty()) return;
+  throw ConfigError(fmt::format("{} holds a sweep with other settings: {}; choose another --out",
+                                plan.folder, difference));
+}
+
+void check_folder(const Plan& plan) {
+  if (!is_present(path_in(plan.folder, kManifestFile))) return require_free(plan);
+  Plan strict = plan;  // another sweep may have begun there since the plan was made
+  for (Setting& setting : strict.settings) setting.given.preset = false;
+  adopt_stored_settings(strict);
 }
 
 Descriptor open_folder(const Plan& plan) {
@@ -136,7 +209,7 @@ Descriptor open_folder(const Plan& plan) {
   const std::string path = path_in(plan.folder, kManifestFile);
   remove_stale_temporaries(path);
   remove_stale_temporaries(path_in(plan.folder, kSummaryFile));
-  if (!is_present(path)) write_file(path, to_text(manifest_of(plan)));
+  if (!is_present(path)) write_file(path, manifest_text(plan));
   return lock;
 }
 

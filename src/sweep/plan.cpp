@@ -5,18 +5,13 @@
 #include <set>
 
 #include "config/keys.h"
+#include "config/layers.h"
 #include "config/settings.h"
+#include "io/checksum.h"
 #include "tasks/registry.h"
 
 namespace alula::sweep {
 namespace {
-
-Keys with_defaults(const Keys& stored) {
-  Config config;
-  for (const auto& [key, value] : stored) config.set(key, value);
-  const bool is_built_in = find_task(config.task.value_or("")) != nullptr;
-  return keys_of(is_built_in ? config.resolved() : resolve_for_own_env(config));
-}
 
 std::string value_in(const Keys& keys, const std::string& key) {
   const auto found = keys.find(key);
@@ -57,11 +52,7 @@ bool Plan::mixes_tasks() const {
 std::string Plan::settings_hash() const {
   std::set<std::string> texts;
   for (const Setting& setting : settings) {
-    std::string text = setting.name;
-    for (const auto& [key, value] : keys_of(setting.config)) {
-      text += fmt::format("\n{}={}", key, value);
-    }
-    texts.insert(std::move(text));
+    texts.insert(fmt::format("{} {}", setting.name, hash_of(setting.config)));
   }
   std::string all;
   for (const std::string& text : texts) all += text + "\n";
@@ -80,16 +71,30 @@ Keys keys_of(const Config& resolved) {
   return keys;
 }
 
-std::string describe_difference(const Keys& there, const Keys& here) {
-  if (there == here) return "";
-  const Keys full = with_defaults(there);
+std::uint64_t hash_of(const Config& resolved) {
+  Xxh64 hash;
+  for (const auto& [key, value] : keys_of(resolved)) hash.add(fmt::format("{}={}\n", key, value));
+  return hash.value();
+}
+
+Config config_from(const Keys& keys, const Config& changes) {
+  Config config;
+  for (const auto& [key, value] : keys) config.set(key, value);
+  config = lay_over(config, changes);
+  config.preset = false;
+  return find_task(config.task.value_or("")) ? config.resolved() : resolve_for_own_env(config);
+}
+
+std::string describe_difference(const Config& there_config, const Config& here_config) {
+  const Keys there = keys_of(there_config);
+  const Keys here = keys_of(here_config);
   std::vector<std::string> keys = {"task", "algorithm"};  // other differences follow from these
-  for (const Keys* side : {&here, &full}) {
+  for (const Keys* side : {&here, &there}) {
     for (const auto& [key, value] : *side) keys.push_back(key);
   }
   for (const std::string& key : keys) {
-    if (value_in(full, key) == value_in(here, key)) continue;
-    return fmt::format("{} is {} there and {} here", in_quotes(key), value_in(full, key),
+    if (value_in(there, key) == value_in(here, key)) continue;
+    return fmt::format("{} is {} there and {} here", in_quotes(key), value_in(there, key),
                        value_in(here, key));
   }
   return "";

@@ -14,7 +14,8 @@ namespace alula::sweep {
 struct Setting {
   Point point;
   std::string name;  // of its folder; empty without a grid
-  Config config;     // with the first seed
+  Config given;      // by the user
+  Config config;     // with the preset, the defaults and the first seed
 };
 
 /// All that a sweep is to do. Its trials are numbered through every setting for one seed and then
@@ -24,6 +25,7 @@ struct Plan {
   int seeds = 1;
   int episodes = 1;  // of the evaluation that scores a trial
   std::string folder;
+  std::string remark;  // for the user, about a stored sweep
 
   int trials() const { return seeds * static_cast<int>(settings.size()); }
   const Setting& setting_of(int trial) const { return settings[trial % settings.size()]; }
@@ -44,8 +46,14 @@ struct Plan {
 using Keys = std::map<std::string, std::string>;
 Keys keys_of(const Config& resolved);
 
-/// Such as "'gamma' is 0.9 there and 0.99 here", or empty. A key that came with a later release
-/// than the one that stored `there` counts as its default. Throws ConfigError for a bad one.
-std::string describe_difference(const Keys& there, const Keys& here);
+/// Stands for those keys. Keeping them for every setting would make each trial's fork slow.
+std::uint64_t hash_of(const Config& resolved);
+
+/// The configuration that `keys` stand for, over no preset. A key that came with a later release
+/// than the one that stored them takes its default. Throws ConfigError for a bad one.
+Config config_from(const Keys& keys, const Config& changes = {});
+
+/// Such as "'gamma' is 0.9 there and 0.99 here", or empty.
+std::string describe_difference(const Config& there, const Config& here);
 
 }  // namespace alula::sweep

@@ -9,6 +9,7 @@ from sweep_support import (
     descendants,
     kill,
     logged_steps,
+    parents,
     results,
     rows,
     running,
@@ -55,8 +56,10 @@ def test_after_a_kill_the_same_command_gives_the_same_results(alula):
 def test_no_trial_outlives_a_killed_sweep(alula):
     with running(alula.start(*ENDLESS)) as process:
         wait_until(lambda: all(logged_steps(alula.folder / f"out/seed-{s}") for s in (0, 1)))
-        assert len(descendants(process.pid)) == 4
-        kill(process, [process.pid])
+        started = descendants(process.pid)
+        assert len(started) == 4
+        process.kill()
+        wait_until(lambda: not parents().keys() & started)
 
 
 def test_a_trial_that_is_killed_stops_no_other(alula):

@@ -123,44 +123,66 @@ def test_only_several_ranks_need_the_module(alula):
     alula.path = shutil.copy(alula.path, alula.folder / "bin")
     variables = os.environ | {"PMI_SIZE": "2"}
     assert "MPI module" in alula.refusal(*SWEEP, "--seeds=1", env=variables)
-    alula.run(*SWEEP, "--seeds=1")
+    assert alula.json(*SWEEP, "--seeds=1")["settings"][0]["finished"] == 1
     assert b"libmpi.so" not in Path(alula.path).read_bytes()
 
 
-def sweep_without_mpi(alula, variables, **options):
-    """The Python package's program never has it."""
+def sweep_without_mpi(alula, variables, *options, has_terminal=False, is_slurm_task=False):
+    """The Python package's program never has it. Its input is never the terminal."""
     paths = {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
-    command = [sys.executable, "-m", "alula", *SWEEP, "--seeds=1"]
-    options |= {"cwd": alula.folder, "env": os.environ | paths | variables, "timeout": 60}
-    return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    ends = pty.openpty()
+    # A session's leader gets the first terminal that it opens.
+    script = f"exec 3<>{os.ttyname(ends[1])}; " if has_terminal else ""
+    script += f'SLURM_TASK_PID={"$$" if is_slurm_task else 1} exec "$@"'
+    command = ["sh", "-c", script, "sh", sys.executable, "-m", "alula", *SWEEP, "--seeds=1"]
+    with open(ends[0]), open(ends[1]):
+        return subprocess.run(
+            [*command, *options],
+            cwd=alula.folder,
+            env=os.environ | paths | variables,
+            stdin=subprocess.DEVNULL,
+            start_new_session=True,
+            capture_output=True,
+            text=True,
+            timeout=60,
+        )
 
 
-@pytest.mark.parametrize(
-    "variables",
-    [
-        {"OMPI_COMM_WORLD_SIZE": "3", "SLURM_STEP_NUM_TASKS": "1"},
-        {"PMI_SIZE": "3"},
-        {"PMIX_RANK": "1"},
-        {"SLURM_STEP_NUM_TASKS": "3", "SLURM_PTY_PORT": "1"},
-    ],
-)
-def test_a_build_without_mpi_refuses_several_ranks(alula, variables):
-    result = sweep_without_mpi(alula, variables, stdin=subprocess.DEVNULL)
+PTY_STEP = {"SLURM_STEP_NUM_TASKS": "3", "SLURM_PTY_PORT": "1"}
+PMI2 = {"PMI_SIZE": "3", "PMI_RANK": "0"}
+SHELL = {"has_terminal": True}
+LAUNCHES = {
+    "mpirun under Slurm": ({"OMPI_COMM_WORLD_SIZE": "3", "SLURM_STEP_NUM_TASKS": "1"}, {}),
+    "PMI": (PMI2, {}),
+    "PMIx": ({"PMIX_RANK": "1"}, {}),
+    "srun within a shell": (PTY_STEP | {"PMI_SIZE": "1"}, {}),
+    "mpiexec within a shell": (PTY_STEP | PMI2 | {"MPI_LOCALNRANKS": "3"}, SHELL),
+    "srun --pty alula": (PTY_STEP, SHELL | {"is_slurm_task": True}),
+}
+SINGLE_PROCESSES = {
+    "batch script": ({"SLURM_NTASKS": "3", "SLURM_NPROCS": "3", "SLURM_PROCID": "0"}, {}),
+    "shell": (PTY_STEP, SHELL),
+    "shell with PMI-2": (PTY_STEP | PMI2, SHELL),
+    "one task within a shell": (PTY_STEP | PMI2 | {"SLURM_STEP_NUM_TASKS": "1"}, {}),
+    "one rank": ({"OMPI_COMM_WORLD_SIZE": "1", "PMIX_RANK": "0"}, {}),
+}
+
+
+@pytest.mark.parametrize(("variables", "how"), LAUNCHES.values(), ids=LAUNCHES)
+def test_a_build_without_mpi_refuses_several_ranks(alula, variables, how):
+    result = sweep_without_mpi(alula, variables, **how)
     assert result.returncode == 2 and "built without MPI" in result.stderr
     assert not (alula.folder / "out").exists()
 
 
-@pytest.mark.parametrize(
-    "variables",
-    [
-        {"SLURM_NTASKS": "3", "SLURM_NPROCS": "3", "SLURM_PROCID": "0"},  # a batch script
-        {"SLURM_STEP_NUM_TASKS": "3", "SLURM_PTY_PORT": "1"},
-        {"OMPI_COMM_WORLD_SIZE": "1", "PMIX_RANK": "0"},
-    ],
-)
-def test_one_process_is_a_local_sweep(alula, variables):
-    ends = pty.openpty()
-    result = sweep_without_mpi(alula, variables, stdin=ends[1])
-    for end in ends:
-        os.close(end)
+@pytest.mark.parametrize(("variables", "how"), SINGLE_PROCESSES.values(), ids=SINGLE_PROCESSES)
+def test_one_process_is_a_local_sweep(alula, variables, how):
+    result = sweep_without_mpi(alula, variables, **how)
     assert result.returncode == 0, result.stderr
+    assert (alula.folder / "out/seed-0/score.json").exists()
+
+
+def test_local_overrules_the_launcher(alula):
+    variables = os.environ | {"OMPI_COMM_WORLD_SIZE": "3", "SLURM_STEP_NUM_TASKS": "3"}
+    [setting] = alula.json(*SWEEP, "--seeds=2", "--local", env=variables)["settings"]
+    assert setting["finished"] == 2

@@ -182,8 +182,15 @@ def test_other_episodes_score_again_without_training(alula):
 
 def test_a_fine_tuning_trial_resumes(alula):
     alula.run("train", "tiny.toml", "--out=first")
-    for episodes in (1, 2):
-        alula.run(*SWEEP, "--seeds=1", "--set=initial_policy=first", "--episodes", episodes)
+    command = [*SWEEP, "--seeds=1", "--set=initial_policy=first"]
+    alula.run(*command, "--episodes=1")
+    trial = alula.folder / "out/seed-0"
+    written = (trial / "checkpoint.safetensors").stat().st_mtime_ns
+    [setting] = alula.json(*command, "--episodes=2")["settings"]
+    assert (trial / "checkpoint.safetensors").stat().st_mtime_ns == written
+    alone = alula.json("train", "tiny.toml", "--set=initial_policy=first")["run"]
+    assert setting["iqm"] == alula.json("eval", alone, "--episodes=2")["mean_return"]
+    assert setting["iqm"] != alula.json("eval", "first", "--episodes=2")["mean_return"]
 
 
 def test_a_stored_sweep_can_be_extended(alula):
@@ -203,5 +210,5 @@ def test_a_key_that_the_manifest_lacks_takes_its_default(alula):
     manifest = json.loads(path.read_text())
     del manifest["common"]["gamma"], manifest["common"]["env.g"]
     path.write_text(json.dumps(manifest))
-    alula.run(*SWEEP, "--seeds=2")
+    assert alula.json(*SWEEP, "--seeds=2")["settings"][0]["finished"] == 2
     assert "0.99 there" in alula.refusal(*SWEEP, "--seeds=2", "--set=gamma=0.5")
