@@ -1,10 +1,8 @@
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <limits>
 #include <numbers>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -18,17 +16,6 @@
 
 namespace alula {
 namespace {
-
-/// PyTorch stacks the gates as r, z, n; ONNX as z, r, n.
-constexpr std::array<std::size_t, 3> kGateOrder = {1, 0, 2};
-
-void append_gates(std::vector<float>& out, std::span<const float> stacked) {
-  const std::size_t size = stacked.size() / 3;
-  for (const std::size_t gate : kGateOrder) {
-    const std::span<const float> part = stacked.subspan(gate * size, size);
-    out.insert(out.end(), part.begin(), part.end());
-  }
-}
 
 /// Follows the formulas above PolicyData, one method for each.
 class Translator {
@@ -106,29 +93,20 @@ class Translator {
     return with_scalar("Mul", graph_.node("Mul", {x, with_scalar("Add", erf, 1)}), 0.5F);
   }
 
-  /// A sequence of one step, in one direction.
+  /// One step, spelt out: converters for microcontrollers fail on the operator GRU.
   std::string gru(const GruData& layer, const std::string& x, const std::string& started) {
-    const std::int64_t gates = std::int64_t{3} * layer.width;
-    std::vector<float> weight_ih;
-    std::vector<float> weight_hh;
-    std::vector<float> biases;
-    append_gates(weight_ih, layer.weight_ih);
-    append_gates(weight_hh, layer.weight_hh);
-    append_gates(biases, layer.bias_ih);
-    append_gates(biases, layer.bias_hh);
-
-    const std::string first_axis = graph_.index(0);
-    const std::string h = graph_.node(
-        "Where", {started, read_memory(layer.width), graph_.vector(layer.initial_state)});
-    const std::string no_lengths;
-    const std::string last_h = graph_.node(
-        "GRU",
-        {graph_.node("Unsqueeze", {x, first_axis}),
-         graph_.floats(weight_ih, {1, gates, layer.inputs}),
-         graph_.floats(weight_hh, {1, gates, layer.width}), graph_.floats(biases, {1, 2 * gates}),
-         no_lengths, graph_.node("Unsqueeze", {h, first_axis})},
-        {{"hidden_size", layer.width}, {"linear_before_reset", 1}}, /*position=*/1);
-    return graph_.node("Squeeze", {last_h, first_axis});
+    const int width = layer.width;
+    const std::string h =
+        graph_.node("Where", {started, read_memory(width), graph_.vector(layer.initial_state)});
+    const std::string from_x = dense({layer.inputs, 3 * width, layer.weight_ih, layer.bias_ih}, x);
+    const std::string from_h = dense({width, 3 * width, layer.weight_hh, layer.bias_hh}, h);
+    const std::string sum = graph_.node("Add", {from_x, from_h});
+    const std::string r = graph_.node("Sigmoid", {columns(sum, 0, width)});
+    const std::string z = graph_.node("Sigmoid", {columns(sum, width, width)});
+    const std::string recalled = graph_.node("Mul", {r, columns(from_h, 2 * width, width)});
+    const std::string n =
+        graph_.node("Tanh", {graph_.node("Add", {columns(from_x, 2 * width, width), recalled})});
+    return graph_.node("Add", {n, graph_.node("Mul", {z, graph_.node("Sub", {h, n})})});
   }
 
   std::string to_bounds(const std::string& unit) {
@@ -141,10 +119,13 @@ class Translator {
 
   /// The next `size` columns of the state.
   std::string read_memory(int size) {
-    const int first = memory_read_;
     memory_read_ += size;
+    return columns("state", memory_read_ - size, size);
+  }
+
+  std::string columns(const std::string& x, int first, int count) {
     return graph_.node("Slice",
-                       {"state", graph_.index(first), graph_.index(memory_read_), graph_.index(1)});
+                       {x, graph_.index(first), graph_.index(first + count), graph_.index(1)});
   }
 
   std::string concat(const std::vector<std::string>& parts) {

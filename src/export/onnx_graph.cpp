@@ -87,11 +87,10 @@ std::string OnnxGraph::index(std::int64_t value) {
 }
 
 std::string OnnxGraph::node(std::string_view type, const std::vector<std::string>& inputs,
-                            const std::vector<Attribute>& attributes, int position) {
+                            const std::vector<Attribute>& attributes) {
   std::string name = new_name(type);
   ProtoMessage message;
   for (const std::string& value : inputs) message.add_bytes(kNodeInput, value);
-  for (int i = 0; i < position; ++i) message.add_bytes(kNodeOutput, "");
   message.add_bytes(kNodeOutput, name).add_bytes(kNodeOpType, type);
   for (const Attribute& attribute : attributes) {
     message.add_message(kNodeAttribute, ProtoMessage()

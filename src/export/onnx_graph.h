@@ -33,9 +33,9 @@ class OnnxGraph {
   /// A list of one int64, as operators take their axes and indices.
   std::string index(std::int64_t value);
 
-  /// Adds an operator and returns its output at `position`; those before it are left out.
+  /// Adds an operator and returns its output.
   std::string node(std::string_view type, const std::vector<std::string>& inputs,
-                   const std::vector<Attribute>& attributes = {}, int position = 0);
+                   const std::vector<Attribute>& attributes = {});
 
   /// The bytes of a .onnx file.
   std::string model(std::string_view description) const;

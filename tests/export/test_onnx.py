@@ -56,6 +56,13 @@ def test_rows_of_a_batch_start_apart_and_share_the_policys_memory_layout(samples
     np.testing.assert_allclose(next_states, sample.memories, atol=2e-5)
 
 
+def test_a_gru_is_spelt_out_for_converters_that_lack_the_operator(samples, tmp_path):
+    export(samples("stacked_gru").path, tmp_path / "policy.onnx", format="onnx")
+    operators = {node.op_type for node in onnx.load(tmp_path / "policy.onnx").graph.node}
+    assert operators >= {"Gemm", "Sigmoid", "Tanh"}
+    assert operators.isdisjoint({"GRU", "Loop", "Scan", "If"})
+
+
 def test_the_model_says_where_it_came_from(samples, tmp_path):
     metadata = open_session(samples("td3"), tmp_path).get_modelmeta()
     assert metadata.producer_name == "alula"
