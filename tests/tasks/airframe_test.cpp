@@ -113,8 +113,10 @@ TEST(Airframe, ImpossiblePhysicsIsRefusedByName) {
   };
   EXPECT_THAT(with("airframe.mass", 0.07), is_refused("cannot lift itself: env.airframe.mass"));
   EXPECT_THAT(with("airframe.mass", 0.0), is_refused("env.airframe.mass must be"));
-  EXPECT_THAT(with("airframe.inertia", List{1, 1, 2.1}), is_refused("env.airframe.inertia"));
-  EXPECT_NO_THROW(with("airframe.inertia", List{1, 1, 2})());
+  EXPECT_THAT(with("airframe.inertia", List{1, 1, 2.22}), is_refused("env.airframe.inertia"));
+  for (const List& measured : {List{1, 1, 2}, List{1, 1, 2.02}, List{2.18, 1, 1}}) {
+    EXPECT_NO_THROW(with("airframe.inertia", measured)());
+  }
   EXPECT_THAT(with("airframe.inertia_products", List{2e-5, 0, 0}), is_refused("no body has"));
   EXPECT_THAT(with("airframe.thrust_curve", List{1, 0, -0.5}), is_refused("must rise"));
   EXPECT_THAT(with("airframe.thrust_curve", List{1, 0, 1}), is_refused("cannot descend"));

@@ -29,9 +29,10 @@ bool is_positive_definite(const Matrix3d& m) {
 }
 
 /// J belongs to a body only if trace(J) / 2 - J, the covariance of its mass, has no negative
-/// eigenvalue. A flat body's smallest is 0, hence the slack for figures that were rounded.
+/// eigenvalue. A flat body's smallest is 0, so measured figures are given some slack.
 Matrix3 invert_inertia(const Matrix3& inertia) {
-  constexpr double kSlack = 1e-3;
+  constexpr double kExcess = 0.1;  // of one moment over the other two, each measured to 5%
+  constexpr double kSlack = kExcess / (4 + 2 * kExcess);
   const double trace = static_cast<double>(inertia[0][0]) + inertia[1][1] + inertia[2][2];
   Matrix3d matrix;
   Matrix3d covariance;
@@ -42,7 +43,7 @@ Matrix3 invert_inertia(const Matrix3& inertia) {
   if (!is_positive_definite(matrix) || !is_positive_definite(covariance)) {
     throw ConfigError(
         "no body has this env.airframe.inertia: each principal moment must be positive and at most "
-        "the sum of the other two");
+        "the sum of the other two, plus 10% for errors of measurement");
   }
   Matrix3 inverse;
   for (int i = 0; i < 9; ++i) {
