@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstddef>
 #include <numbers>
 #include <numeric>
@@ -67,15 +68,22 @@ std::string limit_literal(float limit) {
 }
 
 void add_limits(const QuadrotorParameters& p, TemplateFields& fields) {
-  // Training is dense within the starts' range, and thin near the error that counts as a crash.
-  const float position =
-      std::min(p.max_position_error, std::max(p.start_position, p.max_position_error / 3));
-  const float velocity = 3 * std::max(p.start_velocity, 1.0F);
+  // Starts cover their own range, and the speed that closing their distance takes: about 1.5 m/s
+  // for 0.5 m. Even a start at the setpoint drifts a little.
+  const float distance = std::min(std::max(p.start_position, 0.1F), p.max_position_error);
+  const float velocity = std::max(p.start_velocity, std::sqrt(4.5F * distance));
+  // A policy approaches at up to 3 m/s per metre of error. If that speed were clipped, it would
+  // keep accelerating towards a distant setpoint.
+  const float position = std::min(distance, velocity / 4);
+  // A start turns about a random axis, so seldom by the whole angle about z.
+  const float heading = std::max(p.start_angle / 2, std::numbers::pi_v<float> / 12);
   // The second derivative of size · (sin 2a / 2, sin a, 0)
   const float rate = 2 * std::numbers::pi_v<float> / p.lap_seconds;
   const float acceleration = p.path_size * rate * rate;
   fields.values.insert({{"position_limit", limit_literal(position)},
                         {"velocity_limit", limit_literal(velocity)},
+                        {"half_heading_limit_cos", float_literal(std::cos(heading / 2))},
+                        {"half_heading_limit_sin", float_literal(std::sin(heading / 2))},
                         {"body_rate_limit", limit_literal(p.max_body_rate)},
                         {"acceleration_x_limit", limit_literal(2 * acceleration)},
                         {"acceleration_y_limit", limit_literal(acceleration)}});

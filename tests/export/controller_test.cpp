@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <complex>
 #include <limits>
 #include <numbers>
 
@@ -9,6 +10,7 @@
 #include "export/compiled_controller.h"
 #include "export/random_policy.h"
 #include "tasks/env_buffers.h"
+#include "tasks/rig.h"
 
 namespace alula {
 namespace {
@@ -17,6 +19,7 @@ using testing::FloatNear;
 using testing::Not;
 using testing::Pointwise;
 
+constexpr float kDegree = std::numbers::pi_v<float> / 180;
 constexpr std::uint32_t kPeriodUs = 10'000;
 constexpr std::uint32_t kJustBeforeWrap = 0U - 35'000U;
 
@@ -87,9 +90,12 @@ Parameters ring_of_rotors(int count, double first_angle) {
 /// motor i is the airframe's `order[i]`. The clock jitters by 15% of a period, and wraps.
 void expect_the_simulators_actions(Parameters parameters, int frame,
                                    const std::vector<int>& order) {
-  parameters.insert({{"start_position", 0.1}, {"episode_seconds", 0.1}, {"max_body_rate", 1000.0}});
+  parameters.insert({{"episode_seconds", 0.1}, {"max_body_rate", 1000.0}});
   const Policy policy(untrained(parameters));
   CompiledController controller(policy);
+  // Starts too gentle, and episodes too short, to reach any of the controller's limits.
+  parameters.insert(
+      {{"start_position", 0.1}, {"start_velocity", 0.3}, {"start_angle_degrees", 5.0}});
   QuadrotorEnv env("quadrotor", quadrotor_parameters("quadrotor", parameters), 1);
   EnvBuffers buffers(env);
   buffers.reset(env, 3);
@@ -229,15 +235,56 @@ TEST(Controller, ClipsToTheTrainedRangeAndNormalisesTheAttitude) {
     EXPECT_EQ(controller.update(estimate, setpoint, 0), 0);
     return controller.motors;
   };
-  EXPECT_EQ(motors_for({}, {.position = {100, -1e20F, 0}}),
-            motors_for({}, {.position = {0.5F, -0.5F, 0}}));
-  EXPECT_NE(motors_for({}, {.position = {0.49F, 0, 0}}),
-            motors_for({}, {.position = {0.5F, 0, 0}}));
-  EXPECT_EQ(motors_for({.velocity = {0, 0, 50}}, {}), motors_for({.velocity = {0, 0, 3}}, {}));
+  EXPECT_EQ(motors_for({}, {.position = {0, -1e20F, 100}}),
+            motors_for({}, {.position = {0, -0.38F, 0.38F}}));
+  EXPECT_THAT(motors_for({.velocity = {5, -5, 0}}, {}),
+              Pointwise(FloatNear(1e-5F), motors_for({.velocity = {1.06066F, -1.06066F, 0}}, {})));
+  EXPECT_NE(motors_for({}, {.position = {0.37F, 0, 0}}),
+            motors_for({}, {.position = {0.38F, 0, 0}}));
+  EXPECT_EQ(motors_for({.velocity = {0, 0, 50}}, {}), motors_for({.velocity = {0, 0, 1.5F}}, {}));
+  EXPECT_NE(motors_for({.velocity = {0, 0, 1.49F}}, {}), motors_for({.velocity = {0, 0, 50}}, {}));
   EXPECT_EQ(motors_for({}, {.acceleration = {2, 1, 5}}),
             motors_for({}, {.acceleration = {9, 9, 0}}));
   EXPECT_THAT(motors_for({.attitude = {-0.63F, 0, -0.84F, 0}}, {}),
               Pointwise(FloatNear(1e-6F), motors_for({.attitude = {0.6F, 0, 0.8F, 0}}, {})));
+}
+
+TEST(Controller, LimitsFollowTheStartsAndNotWhatCountsAsACrash) {
+  CompiledController lenient(Policy(untrained({{"max_position_error", 100.0}})));
+  CompiledController strict = fresh_controller();
+  for (CompiledController* each : {&lenient, &strict})
+    each->update({.position = {20, 0, 0}}, {}, 0);
+  EXPECT_EQ(lenient.motors, strict.motors);
+}
+
+TEST(Controller, SeesALargeHeadingErrorAsThirtyDegreesAndAllElseAsTheBodyDoes) {
+  // A tilted, moving vehicle and its setpoint, turned about z as a whole.
+  const auto motors_at = [](float degrees, float tilt) {
+    const std::complex<float> half = std::polar(1.0F, degrees * kDegree / 2);
+    const auto turned = [&](float x, float y, float z) {
+      const std::complex<float> level = half * half * std::complex(x, y);
+      return std::array{level.real(), level.imag(), z};
+    };
+    const std::complex<float> wz = half * std::cos(tilt / 2);
+    const std::complex<float> xy = half * std::polar(std::sin(tilt / 2), 1.0F);
+    CompiledController controller = fresh_controller();
+    EXPECT_EQ(controller.update({turned(0.2F, -3, 0.1F),
+                                 turned(4, 0.5F, -0.3F),
+                                 {wz.real(), xy.real(), xy.imag(), wz.imag()},
+                                 {1, -2, 0.5F}},
+                                {.acceleration = turned(0.4F, 3, 0)}, 0),
+              0);
+    return controller.motors;
+  };
+  for (const float tilt : {0.0F, 0.8F, 2.8F}) {
+    for (const float degrees : {31.0F, 90.0F, 179.0F, -100.0F, 200.0F, 400.0F}) {
+      const float limit = std::copysign(30.0F, std::sin(degrees * kDegree));
+      EXPECT_THAT(motors_at(degrees, tilt), Pointwise(FloatNear(1e-5F), motors_at(limit, tilt)));
+    }
+    EXPECT_THAT(motors_at(28, tilt), Not(Pointwise(FloatNear(1e-4F), motors_at(30, tilt))));
+  }
+  CompiledController upside_down = fresh_controller();
+  EXPECT_EQ(upside_down.update({.attitude = {0, 1, 0, 0}}, {}, 0), 0);
 }
 
 TEST(Controller, IsLeftOutWhereItCouldNotBuildTheObservation) {
@@ -249,6 +296,11 @@ TEST(Controller, IsLeftOutWhereItCouldNotBuildTheObservation) {
   data.sees_privileged = false;
   data.env["action_history"] = 2.0;
   EXPECT_FALSE(export_c(Policy(data), folder.path()).has_controller);
+}
+
+/// Front right, back right, back left and front left, as the frame numbers them.
+std::array<int, 4> motor_order(int frame) {
+  return frame == kFramePx4 ? std::array{0, 3, 1, 2} : std::array{0, 1, 2, 3};
 }
 
 constexpr int kEpisodes = 64;
@@ -279,9 +331,7 @@ Flights TrainedController::fly_closed_loop(const Parameters& changes, int frame)
   buffers.reset(env, 1);
   std::vector<CompiledController> controllers(kEpisodes, compiled_);
   for (CompiledController& controller : controllers) controller.reset(frame);
-  // Front right, back right, back left and front left, as the frame numbers them.
-  const std::array<int, 4> order =
-      frame == kFramePx4 ? std::array{0, 3, 1, 2} : std::array{0, 1, 2, 3};
+  const std::array<int, 4> order = motor_order(frame);
 
   Flights flights;
   std::vector<bool> has_ended(kEpisodes);
@@ -341,6 +391,71 @@ TEST_P(TrainedController, ReachesASetpointFarOutsideTheTrainedRange) {
   fmt::print("error {:.4f} m and {} crashes\n", flights.rms_error, flights.crashes);
   EXPECT_LE(flights.rms_error, 0.1);
   EXPECT_LE(flights.crashes, 1);
+}
+
+struct Recovery {
+  float height_lost = 0;
+  float distance = 0;  // from the setpoint at the end, as is the next
+  float heading = 0;
+};
+
+/// Takes over the nominal vehicle at its setpoint, level, and flies it for ten seconds.
+Recovery take_over(CompiledController controller, int frame, float heading, float speed,
+                   float course) {
+  Parameters calm = {{"path", std::string("hover")}, {"max_position_error", 20.0}};
+  calm["episode_seconds"] = 20.0;
+  for (const char* key : {"start_position", "start_velocity", "start_body_rate",
+                          "start_angle_degrees", "wind", "delay_steps"}) {
+    calm[key] = 0.0;
+  }
+  for (const char* key : {"mass_scale", "inertia_scale", "thrust_scale", "lag_scale"}) {
+    calm[key] = 1.0;
+  }
+  Rig rig(std::make_unique<QuadrotorEnv>("quadrotor", quadrotor_parameters("quadrotor", calm), 1));
+  const auto& env = dynamic_cast<const QuadrotorEnv&>(*rig.env);
+  rig.at("quaternion", 0, 0) = std::cos(heading / 2);
+  rig.at("quaternion", 0, 3) = std::sin(heading / 2);
+  rig.at("velocity", 0, 0) = speed * std::cos(course);
+  rig.at("velocity", 0, 1) = speed * std::sin(course);
+  controller.reset(frame);
+
+  Recovery recovery;
+  for (std::uint32_t step = 0; step < 1000; ++step) {
+    const QuadrotorState state = env.state(0);
+    Estimate estimate{state.position, state.velocity, state.quaternion, state.body_rate};
+    Setpoint setpoint;
+    if (frame == kFramePx4) turn_to_px4(estimate, setpoint);
+    controller.update(estimate, setpoint, step * kPeriodUs);
+    std::vector<float> action;
+    for (const int motor : motor_order(frame)) action.push_back(2 * controller.motors[motor] - 1);
+    rig.step(action);
+    if (rig.out.has_ended(0)) return {20, 20, 20};
+    const auto [x, y, z] = state.position;
+    recovery = {std::max(recovery.height_lost, -z), std::hypot(x, y, z),
+                2 * std::atan(std::abs(state.quaternion[3] / state.quaternion[0]))};
+  }
+  return recovery;
+}
+
+TEST_P(TrainedController, TakesOverAtAnyHeadingAndTurnsTheNoseAlongX) {
+  for (const int frame : {kFrameFlu, kFramePx4}) {
+    for (int degrees = 0; degrees < 360; degrees += 30) {
+      const Recovery flown =
+          take_over(compiled_, frame, static_cast<float>(degrees) * kDegree, 0, 0);
+      EXPECT_LE(flown.height_lost, 0.5) << degrees;
+      EXPECT_LE(flown.distance, 0.1) << degrees;
+      EXPECT_LE(flown.heading, 15 * kDegree) << degrees;
+    }
+  }
+}
+
+TEST_P(TrainedController, StopsFromFiveMetresPerSecondOnAnyCourse) {
+  for (int degrees = 0; degrees < 360; degrees += 45) {
+    const Recovery flown =
+        take_over(compiled_, kFrameFlu, 0, 5, static_cast<float>(degrees) * kDegree);
+    EXPECT_LE(flown.height_lost, 0.5) << degrees;
+    EXPECT_LE(flown.distance, 0.1) << degrees;
+  }
 }
 
 }  // namespace
