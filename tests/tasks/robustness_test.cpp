@@ -53,7 +53,9 @@ TEST(Robustness, EachRowFliesWithItsValue) {
   // The error is that of a steady acceleration, at the one step that is scored.
   const Parameters changes{
       {"episode_seconds", 1.0}, {"settle_seconds", 0.99}, {"max_position_error", 1.0}};
-  for (const auto& row : measure_robustness(open_loop_policy("quadrotor", still), 2, 0, changes)) {
+  const auto rows = measure_robustness(open_loop_policy("quadrotor", still), 2, 0, changes);
+  ASSERT_GT(rows.size(), 20);
+  for (const RobustnessRow& row : rows) {
     const std::map<std::string, double> pull{{"mass", std::abs(1 / row.value - 1)},
                                              {"thrust", std::abs(row.value - 1)},
                                              {"wind", std::sqrt(3) * row.value}};

@@ -62,7 +62,11 @@ TEST_P(EveryTask, ContinuesExactlyFromAChangedParameterAndTheListedState) {
   running.env->set_parameter(length_key(), short_episode());
   Rig resumed(GetParam(), 19, {{length_key(), short_episode()}}, 2, TaskMode::kTraining);
   resumed.restore_from(running);
-  EXPECT_EQ(running.trace(60, 19), resumed.trace(60, 19));
+  Rig unchanged(GetParam(), 19, {}, 2, TaskMode::kTraining);
+  unchanged.restore_from(running);
+  const std::vector<float> trace = running.trace(60, 19);
+  EXPECT_EQ(resumed.trace(60, 19), trace);
+  EXPECT_NE(unchanged.trace(60, 19), trace);
 }
 
 TEST_P(EveryTask, SettingAParameterLeavesRunningEpisodesAlone) {
