@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "alula/errors.h"
+#include "alula/evaluate.h"
 #include "alula/export.h"
 #include "command.h"
 #include "io/value.h"
@@ -77,6 +78,7 @@ int export_policy(const Arguments& arguments, const Hooks& /*hooks*/) {
     export_onnx(policy, out);
     print_line(as_json ? json_object({{"files", json_files({out})}}) : "Wrote " + out);
   }
+  warn(crash_warning(policy));
   return kSuccess;
 }
 

@@ -39,6 +39,10 @@ void print_table(const Table& rows) {
 
 void note(std::string_view text) { std::fputs(fmt::format("{}\n", text).c_str(), stderr); }
 
+void warn(const std::string& warning) {
+  if (!warning.empty()) note("Warning: " + warning);
+}
+
 std::string shell_word(const std::string& text) {
   const auto is_plain = [](unsigned char letter) {
     return std::isalnum(letter) != 0 || letter == '/' || letter == '.' || letter == '-' ||

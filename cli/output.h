@@ -20,6 +20,9 @@ void print_table(const Table& rows);
 /// A line on stderr. Nothing is worth failing for there.
 void note(std::string_view text);
 
+/// Notes the warning, unless it is empty.
+void warn(const std::string& warning);
+
 /// `text` as one word of a shell command that the user may copy.
 std::string shell_word(const std::string& text);
 

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <numeric>
 
+#include "alula/evaluate.h"
 #include "output.h"
 #include "progress.h"
 #include "signals.h"
@@ -51,10 +52,6 @@ void report_stages(const StageTimes::Seconds& stages, double seconds) {
   show("other", seconds - std::accumulate(stages.begin(), stages.end(), 0.0));
 }
 
-void warn(const std::string& warning) {
-  if (!warning.empty()) note("Warning: " + warning);
-}
-
 }  // namespace
 
 Option quiet_option() { return {"--quiet", "", "Show no progress"}; }
@@ -67,6 +64,7 @@ int train_and_report(Run& run, const Arguments& arguments) {
                                                     : train_with_progress(run);
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
   warn(engine.untrained_warning());
+  if (is_finished) warn(crash_warning(run.trainer().policy()));
   if (engine.settings().profile) report_stages(engine.stage_times().seconds(), elapsed.count());
   if (arguments.has("--json")) {
     report_json(run, elapsed.count());

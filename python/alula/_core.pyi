@@ -126,6 +126,7 @@ class Evaluation:
     terminated_share: float
     metrics: dict[str, float]
 
+def crash_warning(policy: Policy, /) -> str: ...
 def evaluate_batch(
     policy: Policy, batch: Batch, episodes: int, seed: int, on_beat: Callable[[], None], /
 ) -> Evaluation: ...

@@ -3,6 +3,7 @@
 import math
 import os
 import secrets
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
@@ -165,6 +166,8 @@ class Policy:
             format: "c" or "onnx".
             name: For C: names the files and starts every identifier; "policy" by default.
         """
+        if warning := _core.crash_warning(self._native):
+            warnings.warn(warning, stacklevel=2)
         if format == "c":
             files = self._native.export_c(path_bytes(path), "policy" if name is None else name)
             return [Path(os.fsdecode(file)) for file in files]

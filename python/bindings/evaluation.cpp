@@ -52,6 +52,7 @@ void bind_evaluation(nb::module_& module) {
       .def_ro("metrics", &Evaluation::metrics);
   module.def("evaluate_batch", evaluate_batch);
   module.def("evaluate_task", evaluate_task);
+  module.def("crash_warning", crash_warning, nb::call_guard<nb::gil_scoped_release>());
 }
 
 }  // namespace alula::python

@@ -19,6 +19,8 @@ TaskBuilder build_quadrotor;
 TaskBuilder build_quadrotor_x500;
 TaskBuilder build_bottleneck;
 
+int quadrotor_episode_steps(const Parameters& given);
+
 /// The range of every key that counts an episode's steps.
 constexpr Bounds kEpisodeSteps{1, 1e9};
 

@@ -96,7 +96,8 @@ class BuiltInEnv final : public Env {
 };
 
 template <TaskBuilder* kBuilder>
-constexpr Task task(std::string_view name, std::string_view algorithm, std::string_view summary) {
+constexpr Task task(std::string_view name, std::string_view algorithm, std::string_view summary,
+                    int (*steps_to_survive)(const Parameters&) = nullptr) {
   return {
       .name = name,
       .summary = summary,
@@ -108,6 +109,7 @@ constexpr Task task(std::string_view name, std::string_view algorithm, std::stri
       .make = [](int count, const Parameters& given, TaskMode mode) -> std::unique_ptr<Env> {
         return std::make_unique<BuiltInEnv>(kBuilder, given, count, mode);
       },
+      .steps_to_survive = steps_to_survive,
   };
 }
 
@@ -119,8 +121,10 @@ constexpr std::array kTasks{
     task<build_pendulum_velocity>("pendulum-velocity", "sac",
                                   "The pendulum, seeing only its rate; needs memory"),
     task<build_recall>("recall", "sac", "Reach a goal that was shown once; needs memory"),
-    task<build_quadrotor>("quadrotor", "ppo", "Fly a figure eight by commanding rotor speeds"),
-    task<build_quadrotor_x500>("quadrotor-x500", "ppo", "The same with a 2 kg airframe"),
+    task<build_quadrotor>("quadrotor", "ppo", "Fly a figure eight by commanding rotor speeds",
+                          quadrotor_episode_steps),
+    task<build_quadrotor_x500>("quadrotor-x500", "ppo", "The same with a 2 kg airframe",
+                               quadrotor_episode_steps),
     task<build_bottleneck>("bottleneck", "ppo", "Five discs pass a gap without touching"),
 };
 

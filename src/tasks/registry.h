@@ -24,6 +24,8 @@ struct Task {
   /// that the result stands alone and resolves to itself. Throws ConfigError or FileError.
   std::vector<TaskParameter> (*resolve)(const Parameters& given);
   std::unique_ptr<Env> (*make)(int count, const Parameters& given, TaskMode mode);
+  /// Only for a task in which ending before the time limit is a crash: that limit, in steps.
+  int (*steps_to_survive)(const Parameters& given) = nullptr;
 };
 
 std::span<const Task> all_tasks();

@@ -1,10 +1,14 @@
 """`alula export` as a user meets it."""
 
+import json
+import re
 import shutil
 import subprocess
 
 import pytest
-from export_support import QUADROTOR, export, program, run
+from export_support import QUADROTOR, ROOT, export, program, run
+
+import alula
 
 
 def test_a_run_folder_stands_for_its_policy_and_exports_are_repeatable(tmp_path):
@@ -18,6 +22,30 @@ def test_a_run_folder_stands_for_its_policy_and_exports_are_repeatable(tmp_path)
     assert report["files"] == [str(tmp_path / "again" / name) for name in ["policy.c", "policy.h"]]
     for name in ["policy.c", "policy.h"]:
         assert (tmp_path / "again" / name).read_bytes() == (tmp_path / "a/b" / name).read_bytes()
+
+
+def stderr_of(*arguments):
+    command = [program(), *arguments]
+    return subprocess.run(command, capture_output=True, text=True, check=True).stderr
+
+
+def test_train_and_export_warn_of_a_policy_that_crashes(tmp_path):
+    warning = r"Warning: this policy crashes in \d+% of 512 "
+    folder = tmp_path / "run"
+    assert re.match(
+        warning, stderr_of("train", "quadrotor-x500", "--steps", "8192", "--quiet", "--out", folder)
+    )
+    for kind, out in [("c", tmp_path), ("onnx", tmp_path / "policy.onnx")]:
+        assert re.match(warning, stderr_of("export", folder, "--format", kind, "--out", out))
+        assert stderr_of("export", QUADROTOR, "--format", kind, "--out", out) == ""
+    with pytest.warns(UserWarning, match="this policy crashes"):
+        alula.Policy.load(folder / "policy.safetensors").export(tmp_path, "c")
+
+
+def test_an_early_end_is_no_crash_unless_the_task_says_so(tmp_path):
+    policy = ROOT / "tests/samples/v1/team/policy.safetensors"
+    assert json.loads(run(program(), "eval", policy, "--json"))["terminated_share"] > 0.02
+    assert stderr_of("export", policy, "--format", "c", "--out", tmp_path) == ""
 
 
 def test_onnx_goes_into_a_new_folder(tmp_path):

@@ -125,6 +125,7 @@ GIVES(alula::Evaluation, alula::evaluate(some<Policy>(), some<Env&>(), 1));
 GIVES(alula::Evaluation, alula::evaluate(some<Policy>(), some<Env&>(), 1, some<uint64_t>()));
 GIVES(alula::Evaluation, alula::evaluate(some<Policy>(), 1));
 GIVES(alula::Evaluation, alula::evaluate(some<Policy>(), 1, some<uint64_t>(), some<Parameters>()));
+GIVES(string, alula::crash_warning(some<Policy>()));
 
 GIVES(alula::ExportReport, alula::export_c(some<Policy>(), some<string>()));
 GIVES(alula::ExportReport, alula::export_c(some<Policy>(), some<string>(), some<string>()));

@@ -107,4 +107,8 @@ std::unique_ptr<Env> build_quadrotor_x500(ParameterTable& table, int count, Task
                                         count, mode);
 }
 
+int quadrotor_episode_steps(const Parameters& given) {
+  return quadrotor_parameters("quadrotor", given).episode_steps;
+}
+
 }  // namespace alula
