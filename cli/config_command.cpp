@@ -28,7 +28,7 @@ int show_config(const Arguments& arguments, const Hooks& hooks) {
   const Config config = resolve_config(arguments, hooks).config;
   const std::string task = config.task.value_or("");
   // Only making it shows whether a Gymnasium id and its keywords are right.
-  if (!find_task(task)) make_outside_env(task, 1, config.env, {}, hooks);
+  if (!find_task(task)) make_outside_env(task, 1, config.env, {}, 0, hooks);
   print(arguments.has("--json") ? to_json(config) + "\n" : config.to_toml());
   return kSuccess;
 }

@@ -111,7 +111,7 @@ ConfigFile resolve_config(const Arguments& arguments, const Hooks& hooks, Config
 
 std::unique_ptr<Env> make_outside_env(const std::string& task, int count,
                                       const Parameters& keywords, const EnvMetadata& trained,
-                                      const Hooks& hooks) {
+                                      std::int64_t seed, const Hooks& hooks) {
   if (!hooks.make_env) {
     if (looks_like_gymnasium_id(task)) refuse_gymnasium_id(task);
     throw ConfigError(
@@ -120,7 +120,7 @@ std::unique_ptr<Env> make_outside_env(const std::string& task, int count,
                     in_quotes(task)));
   }
   try {
-    return hooks.make_env(task, count, keywords, trained);
+    return hooks.make_env(task, count, keywords, trained, seed);
   } catch (const ConfigError&) {
     std::vector<std::string> names;
     for (const Task& each : all_tasks()) names.emplace_back(each.name);
@@ -136,15 +136,16 @@ std::unique_ptr<Env> make_task_of(const Policy& policy, int episodes, const Para
   const PolicyData& data = policy.data();
   if (data.is_built_in_task) return make_evaluation_task(policy, episodes, changes);
   return make_outside_env(data.task, std::min(episodes, kMostOutsideEnvs),
-                          overlay(data.env, changes), data.metadata, hooks);
+                          overlay(data.env, changes), data.metadata, data.seed, hooks);
 }
 
 RunParts make_run_parts(const Config& config, const Hooks& hooks, const EnvMetadata& trained) {
   constexpr int kMostEvaluationEnvs = 10;
   const Settings settings = make_settings(config);
   if (find_task(settings.task)) return {};
-  const auto make = [task = settings.task, keywords = config.env, trained, &hooks](int count) {
-    return make_outside_env(task, count, keywords, trained, hooks);
+  const auto make = [task = settings.task, keywords = config.env, trained, seed = settings.seed,
+                     &hooks](int count) {
+    return make_outside_env(task, count, keywords, trained, seed, hooks);
   };
   const int evaluation_count = std::clamp(settings.eval_episodes, 1, kMostEvaluationEnvs);
   return {.env = make(settings.n_envs),

@@ -27,7 +27,7 @@ void apply_settings(const std::vector<std::string>& settings, Config& config);
 /// `count` instances of a task that is not built in. Throws ConfigError if there is no way to.
 std::unique_ptr<Env> make_outside_env(const std::string& task, int count,
                                       const Parameters& keywords, const EnvMetadata& trained,
-                                      const Hooks& hooks);
+                                      std::int64_t seed, const Hooks& hooks);
 
 /// The task that `policy` was trained on, with instances enough for that many episodes.
 std::unique_ptr<Env> make_task_of(const Policy& policy, int episodes, const Parameters& changes,

@@ -149,7 +149,7 @@ int run_sweep(const Arguments& arguments, const Hooks& hooks) {
   const auto work = [&](Job job, const Heartbeat& should_stop) {
     return do_job(plan, job, hooks, should_stop);
   };
-  Workers workers(count_workers(plan, jobs), work, hooks.close_envs);
+  Workers workers(count_workers(plan, jobs), work, hooks);
   const std::unique_ptr<Ranks> ranks = has_ranks ? join_ranks(hooks.mpi_module) : nullptr;
   std::string identity = fmt::format("{} {} {} {} {} {}", version(), plan.settings_hash(),
                                      plan.seed_of(0), plan.seeds, plan.episodes, plan.folder);

@@ -42,9 +42,9 @@ struct Unmap {
 }
 
 /// Runs `body` in a new process, which never returns into its parent's code.
-pid_t spawn(const std::function<void()>& body) {
+pid_t spawn(const Hooks& hooks, const std::function<void()>& body) {
   const pid_t parent = ::getpid();
-  const pid_t child = ::fork();
+  const pid_t child = hooks.fork ? hooks.fork() : ::fork();
   if (child < 0) throw_cannot_start();
   if (child > 0) return child;
 #ifdef __linux__
@@ -107,15 +107,14 @@ std::string describe_death(int status) {
                      signal == SIGKILL ? "; if memory ran out, lower --jobs" : "");
 }
 
-void run_in_a_process(const Workers::Work& work, const std::function<void()>& clean_up,
-                      Slot& slot) {
+void run_in_a_process(const Workers::Work& work, const Hooks& hooks, Slot& slot) {
   const Job job = slot.outcome.job;
   slot.has_outcome = false;
   try {
-    const int status = wait_for(spawn([&] {
+    const int status = wait_for(spawn(hooks, [&] {
       slot.outcome = attempt(work, job, slot);
       slot.has_outcome = true;
-      if (clean_up) clean_up();
+      if (hooks.close_envs) hooks.close_envs();
     }));
     if (!slot.has_outcome) slot.outcome = failure(describe_death(status));
   } catch (const Error& error) {
@@ -134,7 +133,7 @@ void Outcome::set_text(std::string_view text) {
 
 class Workers::Worker {
  public:
-  Worker(const Work& work, const std::function<void()>& clean_up) {
+  Worker(const Work& work, const Hooks& hooks) {
     void* memory =
         ::mmap(nullptr, sizeof(Slot), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED) throw_cannot_start();
@@ -143,11 +142,11 @@ class Workers::Worker {
     if (::socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0) throw_cannot_start();
     socket = Descriptor(ends[0]);
     const Descriptor far_end(ends[1]);
-    process_ = spawn([&] {
+    process_ = spawn(hooks, [&] {
       ::close(socket.release());
       ::dup2(STDERR_FILENO, STDOUT_FILENO);  // what an environment prints is not the result
       while (receive_byte(far_end)) {
-        run_in_a_process(work, clean_up, *slot);
+        run_in_a_process(work, hooks, *slot);
         send_byte(far_end);
       }
     });
@@ -166,8 +165,8 @@ class Workers::Worker {
   pid_t process_;
 };
 
-Workers::Workers(int count, const Work& work, const std::function<void()>& clean_up) {
-  for (int i = 0; i < count; ++i) workers_.push_back(std::make_unique<Worker>(work, clean_up));
+Workers::Workers(int count, const Work& work, const Hooks& hooks) {
+  for (int i = 0; i < count; ++i) workers_.push_back(std::make_unique<Worker>(work, hooks));
 }
 
 Workers::~Workers() { stop(); }

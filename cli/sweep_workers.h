@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "program.h"
+
 namespace alula::cli {
 
 struct Job {
@@ -41,8 +43,8 @@ class Workers {
   /// What it throws becomes the outcome: ConfigError and FileError refuse, and others fail.
   using Work = std::function<Outcome(Job job, const Heartbeat& should_stop)>;
 
-  /// `clean_up`, if given, is the last thing that a job's process does.
-  Workers(int count, const Work& work, const std::function<void()>& clean_up);
+  /// The hooks' `close_envs`, if given, is the last thing that a job's process does.
+  Workers(int count, const Work& work, const Hooks& hooks);
 
   /// Stops the jobs and waits for them.
   ~Workers();

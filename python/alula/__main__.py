@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing, redirect_stdout
 from alula import _core
 from alula._arguments import Parameters
 from alula._batch import Batch, Options
+from alula._generators import borrowing_generators
 from alula._source import Source, stored_task
 
 # In the other commands the id comes from a run or a policy, which must not make us run code.
@@ -29,7 +30,7 @@ def main() -> int:
     with ExitStack() as stack:
 
         def make_batch(
-            env_id: str, count: int, keywords: Parameters, metadata: dict[str, str]
+            env_id: str, count: int, keywords: Parameters, metadata: dict[str, str], seed: int
         ) -> Batch:
             if env_id.endswith(" object"):
                 raise ValueError(
@@ -38,12 +39,13 @@ def main() -> int:
                 )
             if sys.argv[1] not in _COMMANDS_WITH_A_TASK:
                 _require_registered(env_id)
-            source = stack.enter_context(closing(Source(env_id, keywords)))
+            source = stack.enter_context(closing(Source(env_id, keywords, seed)))
             batches.append(source.batch(count, Options.from_metadata(metadata)))
             return batches[-1]
 
         # What an environment prints must not mix with the program's JSON.
         stack.enter_context(redirect_stdout(sys.stderr))
+        stack.enter_context(borrowing_generators())
         arguments = [os.fsencode(word) for word in sys.argv[1:]]
         return _core.run_program(arguments, make_batch, stack.close)
 

@@ -21,6 +21,7 @@ from alula._arguments import (
     whole_number,
 )
 from alula._batch import Options
+from alula._fixed import Fixed
 from alula._info import InfoKeys, checked_info_keys
 from alula._layout import Key
 from alula._policy import Policy
@@ -41,12 +42,16 @@ _FOREIGN_LEARN_KEYWORDS = {
 }
 
 
-class Agent:
+class Agent(Fixed):
     """What SAC, TD3 and PPO have in common.
 
     One thread may use an agent at a time. While it learns, only its callbacks may.
     """
 
+    _how_to_change = (
+        "an agent keeps the settings that it was made with. Make a new one with "
+        "initial_policy=agent.policy, or see set_env_parameter and alula.load"
+    )
     _algorithm: ClassVar[str]
     _preset_steps: int | None  # Only if the user chose no length or schedule.
 
@@ -107,6 +112,7 @@ class Agent:
         self._policy: Policy | None = None
         self._lock = threading.Lock()
         self._callback_thread: int | None = None
+        self._setting_names = {*self.config, "eval_env", "teacher"}
 
     @property
     def steps(self) -> int:
@@ -125,7 +131,7 @@ class Agent:
 
     @property
     def config(self) -> dict[str, Any]:
-        """The resolved configuration, with the environment's parameters under "env"."""
+        """A copy of the resolved configuration, with the environment's parameters under "env"."""
         with self._use() as setup:
             config = setup.native.config()
             keys = {k: value for k, value in config.keys().items() if k not in setup.passing_keys}
@@ -181,6 +187,11 @@ class Agent:
             if warning := setup.native.precision_warning():
                 warnings.warn(warning, stacklevel=2)
             goal = self._plan(setup, count)
+            if count is None and self._steps >= goal:
+                warnings.warn(
+                    f"the agent has taken its {goal} steps; tell learn how many more to take",
+                    stacklevel=2,
+                )
             bar = Progress(self._steps, goal) if progress and sys.stderr else None
             with unwinding_on_sigterm() if self._run_folder else nullcontext():
                 self._train(setup, count, callbacks, bar)
@@ -228,6 +239,8 @@ class Agent:
         with self._use() as setup:
             self._policy = None  # It records the parameters.
             for name, parameter in flatten_parameters({key: value}).items():
+                if setup.evaluation_batch:  # Or it would refuse only at the next evaluation.
+                    setup.evaluation_batch.set_parameter(name, parameter)
                 setup.native.set_env_parameter(name, parameter)
 
     def restart_episodes(self) -> None:
@@ -303,27 +316,32 @@ class Agent:
         def on_beat(step: int) -> None:
             stop_if_exiting()
             self._steps = step
-            if bar:
-                bar.update(step)
+            if bar is not None:
+                bar.show(step, self._metrics)
 
         def on_metrics(step: int, metrics: dict[str, float]) -> bool:
             line = {"step": step, **metrics}
             self._steps, self._policy, self._metrics = step, None, self._metrics | line
-            if bar:
-                bar.record(line)
+            if not callbacks:
+                return True
+            setup.pause()
             self._callback_thread = threading.get_ident()
             try:
                 answers = [callback(self, dict(line)) for callback in callbacks]
             finally:
                 self._callback_thread = None
+                setup.resume()
             return not any(answer is False or answer is np.False_ for answer in answers)
 
         try:
+            setup.resume()
             setup.native.learn(count, on_metrics, on_beat)
         finally:
             self._steps, self._policy = setup.native.steps(), None
-            if bar:
-                bar.finish(self._steps)
+            setup.pause()
+            if bar is not None:
+                bar.show(self._steps, self._metrics)
+                bar.close()
 
 
 class SAC(Agent):

@@ -9,11 +9,13 @@ import gymnasium
 import numpy as np
 from gymnasium import Space
 
-from alula import _core
+from alula import _core, _wrappers
 from alula._arguments import Floats, Parameter, Parameters
 from alula._buffers import Buffers
+from alula._generators import Generators
 from alula._info import InfoTotals, info_keys_from_metadata, info_keys_to_metadata
 from alula._layout import Key, Spaces, action_bounds
+from alula._sharing import Claim
 
 OLD_GYM_ADVICE = (
     "port it to Gymnasium, where reset(seed=...) returns (observation, info) and step returns "
@@ -78,6 +80,7 @@ class Batch(ABC):
 
     def __init__(
         self,
+        envs: Sequence[Any],
         size: int,
         spaces: Spaces,
         bounds: tuple[Floats, Floats],
@@ -99,12 +102,28 @@ class Batch(ABC):
         self.buffers = Buffers(self.spec, size)
         self._info = InfoTotals(options.info_keys, size)
         self._actions = self.buffers.actions.reshape(size * agents, *spaces.action_shape)
+        self.claim = Claim(envs)
+        self._generators = Generators(0)
+        self._tallies: list[tuple[slice, Any]] = []
+
+    def reset(self, seed: int) -> None:
+        self.claim.take()
+        self._generators = Generators(seed)
+        self._generators.take_turn()
+        self._info.clear()
+        self._reset(seed)
+        self._take_own_rewards()
+
+    def step(self) -> None:
+        self._generators.take_turn()
+        self._step()
+        self._take_own_rewards()
 
     @abstractmethod
-    def reset(self, seed: int) -> None: ...
+    def _reset(self, seed: int) -> None: ...
 
     @abstractmethod
-    def step(self) -> None: ...
+    def _step(self) -> None: ...
 
     @abstractmethod
     def _change(self, key: str, value: Any) -> None: ...
@@ -113,6 +132,18 @@ class Batch(ABC):
         if repr(self.parameters.get(key)) != repr(value):  # To tell 1 from 1.0 and True.
             self._change(key, value)
             self.parameters[key] = value
+
+    def _follow_own_rewards(self, env: Any, rows: slice) -> None:
+        """Has `rows` report the rewards from beneath `env`'s wrappers. A later call prevails."""
+        if tally := _wrappers.tally_own_rewards(env):
+            self._tallies.append((rows, tally))
+            self.buffers.own_reward = np.zeros_like(self.buffers.reward)
+
+    def _take_own_rewards(self) -> None:
+        if self._tallies:
+            self.buffers.own_reward[:] = self.buffers.reward
+            for rows, tally in self._tallies:
+                self.buffers.own_reward[rows] = tally.take_total()
 
     def _seeds(self, seed: int) -> list[int]:
         """Unrelated ones, small enough for any simulator."""
@@ -137,15 +168,17 @@ class SerialBatch(Batch):
 
     def __init__(self, envs: Sequence[gymnasium.Env[Any, Any]], options: Options) -> None:
         first = envs[0]
-        bounds = action_bounds(first.action_space)
-        if any(env.action_space != first.action_space for env in envs):
+        action_space = _wrappers.action_space(first)
+        bounds = action_bounds(action_space)
+        if any(_wrappers.action_space(env) != action_space for env in envs):
             raise ValueError("the environments must all have the same action space")
-        spaces = options.spaces_of(first.observation_space, first.action_space)
-        super().__init__(len(envs), spaces, bounds, options)
+        spaces = options.spaces_of(first.observation_space, action_space)
+        super().__init__(envs, len(envs), spaces, bounds, options)
         self._envs = envs
+        for row, env in enumerate(envs):
+            self._follow_own_rewards(env, slice(row, row + 1))
 
-    def reset(self, seed: int) -> None:
-        self._info.clear()
+    def _reset(self, seed: int) -> None:
         for row, own_seed in enumerate(self._seeds(seed)):
             try:
                 result = self._envs[row].reset(seed=own_seed)
@@ -155,7 +188,7 @@ class SerialBatch(Batch):
                 raise ValueError(f"the environment takes no seed; {OLD_GYM_ADVICE}") from error
             self._observe(unpack(result, 2, "reset")[0], row)
 
-    def step(self) -> None:
+    def _step(self) -> None:
         buffers = self.buffers
         actions = self._actions.astype(self.spaces.action_dtype)  # A copy: they may keep it.
         for row, env in enumerate(self._envs):

@@ -15,6 +15,7 @@ class Buffers:
         self.privileged = np.zeros((count, spec.privileged_size), np.float32)
         self.active = np.ones(rows, np.uint8)
         self.reward = np.zeros(count, np.float32)
+        self.own_reward = self.reward  # Another array where wrappers change rewards.
         self.terminated = np.zeros(count, np.uint8)
         self.truncated = np.zeros(count, np.uint8)
         self.final_observation = np.zeros_like(self.observation)

@@ -43,10 +43,12 @@ class Task:
     spec: EnvSpec
     buffers: Buffers
     def __init__(
-        self, name: str, count: int, parameters: Parameters, buffers: type[Buffers], /
+        self, name: str, count: int, parameters: Parameters, buffers: Callable[..., Buffers], /
     ) -> None: ...
     def reset(self, seed: int, /) -> None: ...
     def step(self) -> None: ...
+    def state(self) -> bytes: ...
+    def restore(self, state: bytes, /) -> None: ...
     def set_parameter(self, key: str, value: Parameter, /) -> None: ...
 
 def task_names() -> list[str]: ...
@@ -89,6 +91,7 @@ class PolicyData:
     is_built_in_task: bool
     env: Parameters
     algorithm: str
+    seed: int
     steps: int
     metadata: dict[str, str]
     observation_size: int
@@ -183,7 +186,7 @@ class Training:
 
 def run_program(
     arguments: Sequence[bytes],
-    make_batch: Callable[[str, int, Parameters, dict[str, str]], Batch],
+    make_batch: Callable[[str, int, Parameters, dict[str, str], int], Batch],
     close_batches: Callable[[], None],
     /,
 ) -> int: ...

@@ -1,5 +1,6 @@
 """Measures a policy over whole episodes."""
 
+import warnings
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -11,6 +12,7 @@ import numpy.typing as npt
 from alula import _core
 from alula._arguments import flatten_parameters, whole_number
 from alula._batch import Options
+from alula._generators import borrowing_generators
 from alula._info import InfoKeys, checked_info_keys
 from alula._policy import Policy
 from alula._shutdown import native_work, stop_if_exiting
@@ -37,6 +39,7 @@ class Evaluation:
 
 
 @native_work()
+@borrowing_generators()
 def evaluate(
     policy: Policy,
     env: EnvLike | None = None,
@@ -81,8 +84,14 @@ def evaluate(
         if info_keys is not None:
             options = replace(options, info_keys=checked_info_keys(info_keys))
         trained = data.env if isinstance(env, str) and env == data.task else {}
-        with closing(Source(env, _core.overlay(trained, changes))) as source:
+        with closing(Source(env, _core.overlay(trained, changes), data.seed)) as source:
             batch = source.batch(min(episodes, _MOST_ENVS), options)
+            if changes and batch.claim.is_contested():
+                warnings.warn(
+                    "parameters= stay set on this environment, which an agent uses in training; "
+                    "evaluate on another, or change them with the agent's set_env_parameter",
+                    stacklevel=4,
+                )
             seen = batch.spaces.privileged if data.sees_privileged else batch.spaces.observation
             if not seen.fits(policy._layout):
                 raise ValueError(

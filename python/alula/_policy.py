@@ -2,7 +2,7 @@
 
 import math
 import os
-import secrets
+import random
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,17 +14,21 @@ import numpy.typing as npt
 from alula import _arrays, _core
 from alula._arguments import AnyPath, Floats, existing_path, path_bytes
 from alula._errors import FileError
+from alula._fixed import Fixed
 from alula._layout import Shape, Spaces
 
 _NO_CLIP = float(np.finfo(np.float32).max)
 
 
-class Policy:
+class Policy(Fixed):
     """An actor with its normaliser and action scaling: raw observation in, final action out.
 
     It never changes, and threads may share it. Get one from `Agent.policy`, `Policy.load` or
     `Policy.from_arrays`.
     """
+
+    _how_to_change = "a policy never changes, but Policy.from_arrays builds another"
+    _setting_names = ("action_low", "action_high")
 
     def __init__(self, native: _core.Policy) -> None:
         if not isinstance(native, _core.Policy):
@@ -140,7 +144,7 @@ class Policy:
             state: What the last call returned; None starts an episode. It is not changed.
             episode_start: For each observation, whether its episode starts here.
             deterministic: If false, SAC's and PPO's actions are drawn from their distribution,
-                with noise that no seed decides.
+                with noise that Python's module `random` decides.
 
         Returns:
             The action, within the bounds and with the shape and dtype of the action space, and
@@ -149,7 +153,7 @@ class Policy:
         rows, batch = self._layout.flatten(observation)
         action = np.empty(batch + self._action_shape, np.float32)
         memory = self._memory(state, episode_start, batch) if self._memory_size else None
-        self._actor.act(rows, action, memory, None if deterministic else secrets.randbits(64))
+        self._actor.act(rows, action, memory, None if deterministic else random.getrandbits(64))
         return action.astype(self._action_dtype, copy=False), memory
 
     def save(self, path: AnyPath) -> None:

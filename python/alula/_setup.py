@@ -2,10 +2,13 @@
 
 import os
 import tempfile
+import warnings
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
+
+import gymnasium
 
 from alula import _core
 from alula._arguments import (
@@ -16,6 +19,7 @@ from alula._arguments import (
     to_value,
 )
 from alula._batch import Batch, Options
+from alula._generators import USERS_GENERATORS, Generators
 from alula._layout import Spaces
 from alula._policy import Policy
 from alula._source import EnvLike, Source, is_built_in, is_env, stored_task
@@ -23,6 +27,7 @@ from alula._teacher import Teacher, TeacherFunction
 
 _MOST_EVALUATION_ENVS = 10  # As `alula train` has, so that the two agree.
 _POLICY_KEYS = ("initial_policy", "teacher")
+_EVAL_ENV_KEY = "eval_env"  # In the metadata of a run that was given one.
 
 
 def make_config(algorithm: str, settings: Mapping[str, Any]) -> _core.Config:
@@ -104,6 +109,16 @@ class Setup:
             if not asks_evaluation and run_folder is None:
                 config.set("eval_episodes", 0)
 
+            # A whole configuration, which names its algorithm, has every key.
+            if (
+                run_folder is None
+                and given.get("checkpoint_interval")
+                and "algorithm" not in settings
+            ):
+                warnings.warn(
+                    "'checkpoint_interval' saves nothing without run_folder=", stacklevel=3
+                )
+
             source = None
             if is_built_in(task):
                 if options.privileged_keys or options.info_keys:
@@ -113,7 +128,7 @@ class Setup:
                     )
                 config.set("task", str(task))
             else:
-                source = self._source(task, config.env)
+                source = self._source(task, config)
                 config = self._configure_for(source, config, options)
             self._add_evaluation(source, eval_env, config, options, config.env)
             if asks_evaluation and source and not self.evaluation_batch:
@@ -150,9 +165,11 @@ class Setup:
                 env = stored_task(task) if env is None else env
                 # A function in place of an id sets up the environment as an instance is.
                 is_set_up = is_env(env) or (callable(env) and not task.endswith(" object"))
-                source = self._source(env, config.env, unchanged if is_set_up else ())
+                source = self._source(env, config, unchanged if is_set_up else ())
                 self.batch = source.batch(config.keys().get("n_envs", 1), options)
-                _require_same_layout(self.batch.spaces, Spaces.from_metadata(summary.metadata))
+                trained = Spaces.from_metadata(summary.metadata)
+                _require_same_layout(self.batch.spaces, trained, config)
+                _warn_of_changes(summary, env, eval_env)
             if eval_env is not None and not config.keys().get("eval_episodes"):
                 raise ValueError(f"{path} was made without evaluation; leave eval_env out")
             self._add_evaluation(source, eval_env, config, options, unchanged)
@@ -162,16 +179,25 @@ class Setup:
                     del self.batch.parameters[key]
         return self
 
+    def pause(self) -> None:
+        """Before the user's code runs, which may use the generators and the environments."""
+        USERS_GENERATORS.take_turn()
+        if self.batch:
+            self.batch.claim.pause()
+
+    def resume(self) -> None:
+        if self.batch and not self.batch.claim.is_intact():
+            self.native.restart_episodes()
+
     @contextmanager
     def _closing_on_error(self) -> Iterator[None]:
         with self.sources:
             yield
             self.sources = self.sources.pop_all()
 
-    def _source(
-        self, env: EnvLike, parameters: Parameters, withheld: Collection[str] = ()
-    ) -> Source:
-        return self.sources.enter_context(closing(Source(env, parameters, withheld)))
+    def _source(self, env: EnvLike, config: _core.Config, withheld: Collection[str] = ()) -> Source:
+        source = Source(env, config.env, config.keys().get("seed", 0), withheld)
+        return self.sources.enter_context(closing(source))
 
     def _configure_for(
         self, source: Source, config: _core.Config, options: Options
@@ -201,14 +227,19 @@ class Setup:
         if eval_env is not None:
             if source is None or is_built_in(eval_env):
                 raise ValueError("'eval_env' is for Python environments; a task evaluates itself")
-            own = self._source(eval_env, config.env, () if isinstance(eval_env, str) else unchanged)
-            if own.shares_an_env_with(source):
-                raise ValueError("'eval_env' must not be the environment that is trained on")
-            source = own
-        if source and episodes > 0 and (eval_env is not None or source.can_make_more):
+            source = self._source(eval_env, config, () if isinstance(eval_env, str) else unchanged)
+        if (
+            source
+            and self.batch
+            and episodes > 0
+            and (eval_env is not None or source.can_make_more)
+        ):
             self.evaluation_batch = source.batch(min(episodes, _MOST_EVALUATION_ENVS), options)
-            trained = self.batch.spaces if self.batch else None
-            _require_same_layout(self.evaluation_batch.spaces, trained)
+            if self.evaluation_batch.claim.overlaps(self.batch.claim):
+                raise ValueError("'eval_env' must not be the environment that is trained on")
+            _require_same_layout(self.evaluation_batch.spaces, self.batch.spaces, config)
+            if eval_env is not None:
+                self.batch.spec.metadata |= {_EVAL_ENV_KEY: "given"}
 
     def _parts(self) -> tuple[Batch | None, Batch | None, Teacher | None]:
         return self.batch, self.evaluation_batch, self.teacher
@@ -220,10 +251,31 @@ class Setup:
         self.spaces = self.batch.spaces if self.batch else Spaces.flat(*sizes)
         if self.teacher:
             self.teacher.spaces = self.spaces
+            self.teacher.generators = Generators(native.config().keys()["seed"], native.steps(), 1)
 
 
-def _require_same_layout(given: Spaces, trained: Spaces | None) -> None:
-    if trained and not given.observation.fits(trained.observation):
-        raise ValueError(
-            f"the agent takes {trained.observation}, but the environment gives {given.observation}"
+def _require_same_layout(given: Spaces, trained: Spaces | None, config: _core.Config) -> None:
+    if trained is None:
+        return
+    offered, needed = given.observation, trained.observation
+    if config.keys().get("actor_observation") == "privileged":
+        offered, needed = given.privileged, trained.privileged
+    if not offered.fits(needed):
+        raise ValueError(f"the agent takes {needed}, but the environment gives {offered}")
+
+
+def _warn_of_changes(summary: _core.CheckpointSummary, env: EnvLike, eval_env: EnvLike) -> None:
+    task = summary.config.keys().get("task", "")
+    is_renamed = isinstance(env, str) and env.rpartition(":")[2] != task.rpartition(":")[2]
+    if is_renamed and task in gymnasium.registry:
+        warnings.warn(
+            f"the agent's files go on naming {task!r}, so pass {env!r} again whenever you load or "
+            "evaluate them, or start a new agent with this one's policy as initial_policy=",
+            stacklevel=4,
+        )
+    if _EVAL_ENV_KEY in summary.metadata and eval_env is None:
+        warnings.warn(
+            "the agent had an eval_env, which files do not hold; pass it again, or it is evaluated "
+            "on more of the training environment, if at all",
+            stacklevel=4,
         )

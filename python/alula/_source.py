@@ -10,9 +10,10 @@ import gymnasium
 from gymnasium.error import NameNotFound, NamespaceNotFound
 from gymnasium.vector import VectorEnv
 
-from alula import _core, _workers
+from alula import _core, _workers, _wrappers
 from alula._arguments import Parameters, nest_parameters, refused_keyword
 from alula._batch import OLD_GYM_ADVICE, Batch, Options, SerialBatch
+from alula._generators import Generators, borrowing_generators
 from alula._team_batch import TeamBatch
 from alula._vector_batch import VectorBatch
 
@@ -96,21 +97,24 @@ def _advice(env_id: str, error: Exception) -> str:
 class Source:
     """A Gymnasium id, a function that makes environments, or one that is made already.
 
-    The parameters in `withheld` reach the environments only once their values change.
+    `seed` decides what constructors draw from the global generators. The parameters in `withheld`
+    reach the environments only once their values change.
     """
 
     def __init__(
-        self, given: EnvLike, parameters: Parameters, withheld: Collection[str] = ()
+        self, given: EnvLike, parameters: Parameters, seed: int, withheld: Collection[str] = ()
     ) -> None:
         self.withheld = withheld
+        self._generators = Generators(seed)
         self._given: Any = given
         self._parameters = parameters
         self._keywords = nest_parameters(parameters) if isinstance(given, str) else {}
         self.can_make_more = isinstance(given, str) or (callable(given) and not is_env(given))
         self._made: list[Any] = []
         first = self._make() if self.can_make_more else _checked(given)
-        self._first = first
         self._unused = [first]
+        _workers.require_answers(first)
+        _wrappers.warn_of_wrappers(first)
         # Only an id names all that it takes to make the same environment again.
         self.name = given if isinstance(given, str) else f"{type(first.unwrapped).__name__} object"
         self._is_vector = isinstance(first, VectorEnv)
@@ -123,30 +127,34 @@ class Source:
         envs, self._unused = self._unused or [self._make()], []
         if self.fixed_count is None:
             envs += [self._make() for _ in range(count - 1)]
-        batch: Batch
-        if self._is_vector:
-            batch = VectorBatch(envs[0], options)
-        elif isinstance(envs[0], gymnasium.Env):
-            batch = SerialBatch(envs, options)
-        else:
-            batch = TeamBatch(envs, options)
+        try:
+            batch = self._batch_of(envs, options)
+        except ValueError as error:
+            if cause := _wrappers.blame(envs[0]):
+                raise ValueError(f"{error}{cause}") from None
+            raise
         for key, value in self._parameters.items():
             if key.partition(".")[0] in self._keywords or key in self.withheld:
                 batch.parameters[key] = value
             batch.set_parameter(key, value)
         return batch
 
-    def shares_an_env_with(self, other: "Source") -> bool:
-        return self._first.unwrapped is other._first.unwrapped
-
     def close(self) -> None:
         """Closes the environments that were made here. The user's own stay open."""
         while self._made:
             _workers.close(self._made.pop())
 
+    def _batch_of(self, envs: list[Any], options: Options) -> Batch:
+        if self._is_vector:
+            return VectorBatch(envs[0], options)
+        return (SerialBatch if isinstance(envs[0], gymnasium.Env) else TeamBatch)(envs, options)
+
     def _make(self) -> Any:
         given = self._given
-        env = _checked(_make_from_id(given, self._keywords) if isinstance(given, str) else given())
+        with borrowing_generators():
+            self._generators.take_turn()
+            env = _make_from_id(given, self._keywords) if isinstance(given, str) else given()
+        _checked(env)
         if any(env.unwrapped is earlier.unwrapped for earlier in self._made):
             raise ValueError(
                 "the function returned the same environment twice; have it make a new one each "

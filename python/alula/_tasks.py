@@ -1,5 +1,6 @@
 """The built-in tasks as Gymnasium environments."""
 
+import warnings
 from typing import Any
 
 import gymnasium
@@ -10,10 +11,13 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from alula import _core
-from alula._arguments import Floats, flatten_parameters, whole_number
+from alula._arguments import Floats, Parameter, flatten_parameters, whole_number
 from alula._buffers import Buffers
+from alula._fixed import Fixed
 
 Info = dict[str, Any]
+
+_HOW_TO_CHANGE = "a built-in task's parameters change through set_parameter(key, value)"
 
 
 def register() -> None:
@@ -34,7 +38,9 @@ class _Instances:
     def __init__(self, task: str, count: int, parameters: dict[str, Any]) -> None:
         if parameters.pop("render_mode", None) is not None:
             raise ValueError("the built-in tasks do not render; leave render_mode out")
-        self._task = _core.Task(task, count, flatten_parameters(parameters), Buffers)
+        self._recipe = task, count, flatten_parameters(parameters)
+        self._changes: list[tuple[str, Parameter]] = []
+        self._task = _core.Task(*self._recipe, Buffers)
         self._count = count
         self._has_begun = False
         self.buffers: Buffers = self._task.buffers
@@ -51,8 +57,24 @@ class _Instances:
     def set_parameter(self, key: str, value: Any) -> None:
         for name, parameter in flatten_parameters({key: value}).items():
             self._task.set_parameter(name, parameter)
+            self._changes.append((name, parameter))
 
-    def reset(self, random: np.random.Generator) -> None:
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_task": self._task.state() if self._has_begun else None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._task = _core.Task(*self._recipe, lambda *_: self.buffers)
+        for change in self._changes:
+            self._task.set_parameter(*change)
+        if self._has_begun:
+            self._task.restore(state["_task"])
+
+    def reset(self, random: np.random.Generator, options: Info | None) -> None:
+        if options:
+            warnings.warn(
+                f"the built-in tasks take no options, so {options} is ignored", stacklevel=3
+            )
         self._task.reset(int(random.integers(2**63)))
         self._has_begun = True
 
@@ -83,21 +105,24 @@ class _Instances:
         return info
 
 
-class TaskEnv(gymnasium.Env[Floats, Floats]):
+class TaskEnv(Fixed, gymnasium.Env[Floats, Floats]):
     """One instance of a built-in task. Keywords are the task's parameters."""
+
+    _how_to_change = _HOW_TO_CHANGE
 
     def __init__(self, task: str, **parameters: Any) -> None:
         self._instances = _Instances(task, 1, parameters)
         self._has_ended = False
         self.observation_space = self._instances.observation_space
         self.action_space = self._instances.action_space
+        self._setting_names = ()
 
     def set_parameter(self, key: str, value: Any) -> None:
         self._instances.set_parameter(key, value)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Floats, Info]:
         super().reset(seed=seed)
-        self._instances.reset(self.np_random)
+        self._instances.reset(self.np_random, options)
         self._has_ended = False
         return self._observe()
 
@@ -117,8 +142,10 @@ class TaskEnv(gymnasium.Env[Floats, Floats]):
         return self._instances.observation(self._has_ended)[0], known
 
 
-class TaskVectorEnv(VectorEnv[Floats, Floats, npt.NDArray[Any]]):
+class TaskVectorEnv(Fixed, VectorEnv[Floats, Floats, npt.NDArray[Any]]):
     """Instances of a built-in task that step in one native call, in the mode SAME_STEP."""
+
+    _how_to_change = _HOW_TO_CHANGE
 
     def __init__(self, num_envs: int, task: str, **parameters: Any) -> None:
         self.num_envs = whole_number("num_envs", num_envs, 1, 2**20)
@@ -128,6 +155,7 @@ class TaskVectorEnv(VectorEnv[Floats, Floats, npt.NDArray[Any]]):
         self.single_action_space = self._instances.action_space
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._setting_names = ()
 
     def set_parameter(self, key: str, value: Any) -> None:
         self._instances.set_parameter(key, value)
@@ -136,7 +164,7 @@ class TaskVectorEnv(VectorEnv[Floats, Floats, npt.NDArray[Any]]):
         if options and "reset_mask" in options:
             raise ValueError("the instances reset themselves, so there is no reset_mask")
         super().reset(seed=seed)
-        self._instances.reset(self.np_random)
+        self._instances.reset(self.np_random, options)
         return self._instances.observation(), self._info(np.ones(self.num_envs, bool), False)
 
     def step(

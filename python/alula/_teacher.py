@@ -7,6 +7,7 @@ import numpy as np
 import numpy.typing as npt
 
 from alula._arguments import Floats
+from alula._generators import Generators
 from alula._layout import Layout, Spaces
 
 TeacherFunction = Callable[[Any, Any, npt.NDArray[np.bool_]], npt.ArrayLike]
@@ -19,7 +20,9 @@ def _rows(raw: bytes, layout: Layout) -> Floats:
 class Teacher:
     """Gives the function batches in the shape of the environment's spaces."""
 
-    spaces: Spaces  # Set once the environment is known.
+    # Set once the run is known.
+    spaces: Spaces
+    generators: Generators
 
     def __init__(self, function: TeacherFunction) -> None:
         self._function = function
@@ -28,6 +31,7 @@ class Teacher:
         spaces = self.spaces
         rows = _rows(observation, spaces.observation)
         starts = np.frombuffer(episode_start, np.uint8).astype(bool)
+        self.generators.take_turn()
         answer = self._function(
             spaces.observation.unflatten(rows),
             spaces.privileged.unflatten(_rows(privileged, spaces.privileged))

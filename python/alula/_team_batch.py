@@ -9,6 +9,7 @@ import numpy as np
 from alula._arguments import Floats
 from alula._batch import Batch, Options, one_reward, refuse_parameter, unpack
 from alula._layout import Spaces, action_bounds
+from alula._rivalry import RivalryWatch
 
 
 class TeamBatch(Batch):
@@ -39,15 +40,16 @@ class TeamBatch(Batch):
         state_space = getattr(first, "state_space", None)
         if state_space is not None:
             spaces = replace(spaces, privileged=Spaces.of(state_space, action_space).observation)
-        super().__init__(len(envs), spaces, bounds, options, len(self._agents))
+        super().__init__(envs, len(envs), spaces, bounds, options, len(self._agents))
         self._envs = envs
+        self._rivalry = RivalryWatch(self._agents, len(envs))
 
-    def reset(self, seed: int) -> None:
-        self._info.clear()
+    def _reset(self, seed: int) -> None:
+        self._rivalry.clear()
         for row, own_seed in enumerate(self._seeds(seed)):
             self._begin_episode(row, own_seed)
 
-    def step(self) -> None:
+    def _step(self) -> None:
         buffers = self.buffers
         actions = self._actions.astype(self.spaces.action_dtype)
         for row, env in enumerate(self._envs):
@@ -61,6 +63,9 @@ class TeamBatch(Batch):
                         "agents, so its episode would never end; have step take it out"
                     )
             buffers.reward[row] = sum(map(one_reward, rewards.values()))
+            if not self._rivalry.is_done:
+                each = [one_reward(rewards.get(agent, 0)) for agent in self._agents]
+                self._rivalry.add_step(row, each, has_ended=not env.agents)
             self._add_infos(row, infos)
             if env.agents:
                 self._observe_next(row, observations)

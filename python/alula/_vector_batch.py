@@ -1,13 +1,14 @@
 """A Gymnasium VectorEnv as a batch, in any of its three autoreset modes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv
 
-from alula import _workers
+from alula import _workers, _wrappers
 from alula._batch import Batch, Options, refuse_parameter, unpack
 from alula._layout import action_bounds
 
@@ -29,28 +30,59 @@ def _autoreset_mode(env: VectorEnv[Any, Any, Any]) -> AutoresetMode:
     return AutoresetMode(env.metadata["autoreset_mode"])
 
 
+def _from_list(infos: Sequence[Mapping[str, Any]], keys: Sequence[str]) -> dict[str, Any]:
+    """Undoes the wrapper DictInfoToList for `keys`."""
+    merged: dict[str, Any] = {}
+    for key in keys:
+        if any(present := [key in info for info in infos]):
+            merged[key] = np.fromiter((info.get(key) for info in infos), object)
+            merged[f"_{key}"] = present
+    return merged
+
+
 class VectorBatch(Batch):
     def __init__(self, env: VectorEnv[Any, Any, Any], options: Options) -> None:
-        bounds = action_bounds(env.single_action_space)
-        spaces = options.spaces_of(env.single_observation_space, env.single_action_space)
-        super().__init__(int(env.num_envs), spaces, bounds, options)
+        action_space = _wrappers.action_space(env)
+        bounds = action_bounds(action_space)
+        spaces = options.spaces_of(env.single_observation_space, action_space)
+        super().__init__([env], int(env.num_envs), spaces, bounds, options)
         self._env = env
         self._mode = _autoreset_mode(env)
         self._resets_next = np.zeros(self.size, bool)
-        self._is_cut_short = False
+        self._guard = _workers.uninterrupted if _workers.has_workers(env) else nullcontext
+        self._follow_own_rewards(env, _ALL)
+        for row, member in enumerate(_wrappers.members(env)):
+            self._follow_own_rewards(member, slice(row, row + 1))
 
-    def reset(self, seed: int) -> None:
-        self._drain()
-        self._info.clear()
-        self._resets_next[:] = False
+    def _reset(self, seed: int) -> None:
+        _workers.require_answers(self._env)
         # Only one number suits every VectorEnv. It is a hash, so neighbouring runs share nothing.
-        result = self._call(self._env.reset, seed=self._seeds(seed)[0])
-        self._observe(unpack(result, 2, "reset")[0], _ALL)
+        own_seed = self._seeds(seed)[0]
+        self._resets_next = self._autoresets_that_outlive_a_reset(own_seed)
+        if _workers.has_workers(self._env):
+            _workers.seed(self._env, seed)
+        self._observe(unpack(self._call(self._env.reset, seed=own_seed), 2, "reset")[0], _ALL)
 
-    def step(self) -> None:
+    def _autoresets_that_outlive_a_reset(self, seed: int) -> Mask:
+        """Without shared memory, a worker whose episode has ended resets in its next step even if
+        it was reset meanwhile. Only a step, which is thrown away, tells which will."""
+        inner = self._env.unwrapped
+        has_no_memory = isinstance(inner, AsyncVectorEnv) and not inner.shared_memory
+        if not has_no_memory or self._mode is not AutoresetMode.NEXT_STEP:
+            return np.zeros(self.size, bool)
+        self._call(self._env.reset, seed=seed)
+        self.buffers.actions[:] = np.add(self.spec.action_low, self.spec.action_high) / 2
+        result = self._call(self._env.step, self._actions.astype(self.spaces.action_dtype))
+        return np.asarray(np.logical_or(result[2], result[3]))
+
+    def _step(self) -> None:
         buffers = self.buffers
         result = self._call(self._env.step, self._actions.astype(self.spaces.action_dtype))
         observation, reward, terminated, truncated, info = unpack(result, 5, "step")
+        if isinstance(info, list):
+            info = _from_list(info, [*self._info.keys, "final_obs"]) | {
+                "final_info": _from_list([i.get("final_info", {}) for i in info], self._info.keys)
+            }
         buffers.reward[:] = self._one_each("rewards", reward)
         buffers.terminated[:] = self._one_each("terminations", terminated).astype(bool)
         buffers.truncated[:] = self._one_each("truncations", truncated).astype(bool)
@@ -77,15 +109,8 @@ class VectorBatch(Batch):
             self._observe(unpack(restarted, 2, "reset")[0], _ALL)
 
     def _call(self, method: Any, *arguments: Any, **keywords: Any) -> Any:
-        self._is_cut_short = True
-        result = method(*arguments, **keywords)
-        self._is_cut_short = False
-        return result
-
-    def _drain(self) -> None:
-        if self._is_cut_short or _workers.is_waiting(self._env):
-            _workers.drain(self._env)
-            self._is_cut_short = False
+        with self._guard():
+            return method(*arguments, **keywords)
 
     def _one_each(self, name: str, given: Any) -> npt.NDArray[Any]:
         values = np.asarray(given)
@@ -113,7 +138,7 @@ class VectorBatch(Batch):
                 self._info.add(present, column, np.asarray(info[key])[present])
 
     def _change(self, key: str, value: Any) -> None:
-        self._drain()
+        _workers.require_answers(self._env)
         inner = self._env.unwrapped
         if hasattr(inner, "set_parameter"):
             inner.set_parameter(key, value)

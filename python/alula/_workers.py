@@ -1,68 +1,78 @@
-"""Brings an AsyncVectorEnv back in step with its workers after a call that was cut short.
+"""Keeps an AsyncVectorEnv in step with its workers."""
 
-Gymnasium has no public way to do that, so this uses its private state and commands. Should a
-release change those, the environment counts as ended, and all but this recovery still works.
-"""
-
-import uuid
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
+from gymnasium.error import AlreadyPendingCallError
 from gymnasium.vector import AsyncVectorEnv
 
-_MARK = "_alula_mark"
-_IDLE = "DEFAULT"
+from alula._generators import seed_generators
 
 
-def is_waiting(env: Any) -> bool:
-    inner = env.unwrapped
-    state = getattr(inner, "_state", None) if isinstance(inner, AsyncVectorEnv) else None
-    return getattr(state, "name", _IDLE) != _IDLE
+def has_workers(env: Any) -> bool:
+    return isinstance(env.unwrapped, AsyncVectorEnv)
 
 
-def _stop_waiting(env: Any) -> None:
-    if is_waiting(env):
-        env.unwrapped._state = type(env.unwrapped._state)[_IDLE]
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Holds back the first Ctrl-C or SIGTERM, since a call that is cut short cannot be finished."""
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM) if is_main else ()
+    handlers = {n: handler for n in numbers if callable(handler := signal.getsignal(n))}
+    held: list[int] = []
 
+    def restore() -> None:
+        while handlers:
+            signal.signal(*handlers.popitem())
 
-def drain(env: Any) -> None:
-    """Discards the answers that nobody read. Raises RuntimeError if a worker has ended.
+    def hold(number: int, _frame: object) -> None:
+        held.append(number)
+        restore()
 
-    `step_wait` would hang on a worker whose answer was read before the interruption, so each is
-    asked to echo a mark instead, and read up to that.
-    """
-    inner = env.unwrapped
-    if not isinstance(inner, AsyncVectorEnv):
-        return
-    mark = uuid.uuid4().hex
-    if not all(_echoes(pipe, mark) for pipe in getattr(inner, "parent_pipes", [None])):
-        raise RuntimeError(
-            "a worker of the AsyncVectorEnv has ended; save the agent, and pass a new environment "
-            "to alula.load"
-        )
-    _stop_waiting(env)
-
-
-def _echoes(pipe: Any, mark: str) -> bool:
-    if pipe is None:
-        return False
     try:
-        pipe.send(("_setattr", (_MARK, mark)))
-        pipe.send(("_call", (_MARK, (), {})))
-        while True:
-            answer, is_alive = pipe.recv()
-            if not is_alive or (isinstance(answer, str) and answer == mark):
-                return bool(is_alive)
-    except (EOFError, OSError):
+        for number in list(handlers):
+            signal.signal(number, hold)
+        yield
+    finally:
+        restore()
+        for caught in held:
+            signal.raise_signal(caught)
+
+
+def _answers(env: Any) -> bool:
+    try:
+        with uninterrupted():
+            env.unwrapped.call("__str__")
+    # The last is for a worker that Gymnasium has dropped after its exception.
+    except (AlreadyPendingCallError, EOFError, OSError, AttributeError):
         return False
+    return True
+
+
+def require_answers(env: Any) -> None:
+    if has_workers(env) and not _answers(env):
+        raise RuntimeError(
+            "a worker of the AsyncVectorEnv has ended, or a call to it was cut short; save the "
+            "agent, and pass a new environment to alula.load"
+        )
+
+
+def seed(env: Any, seed: int) -> None:
+    """Forked workers would otherwise all draw the same from np.random."""
+    seeders = [partial(seed_generators, seed, row + 1) for row in range(env.num_envs)]
+    with uninterrupted():
+        env.unwrapped.set_attr("_alula_seed", seeders)
+        env.unwrapped.call("_alula_seed")
 
 
 def close(env: Any) -> None:
     """Closes any environment, without waiting for an answer that will not come."""
-    try:
-        if is_waiting(env):
-            drain(env)
-    except RuntimeError:
-        _stop_waiting(env)
-        env.close(terminate=True)
+    if has_workers(env) and not env.closed and not _answers(env):
+        with suppress(EOFError, OSError):
+            env.close(terminate=True)
     else:
         env.close()

@@ -2,11 +2,14 @@
 
 #include "alula/tasks.h"
 #include "bindings.h"
+#include "io/safetensors.h"
 #include "shared_buffers.h"
 #include "tasks/registry.h"
 
 namespace alula::python {
 namespace {
+
+constexpr FileFormat kTaskStateFormat{"task", 1};
 
 /// Instances of a built-in task that Python steps.
 class NativeTask {
@@ -34,7 +37,26 @@ class NativeTask {
     env_->set_parameter(key, value);
   }
 
+  nb::bytes state() {
+    std::string bytes;
+    write_safetensors(kTaskStateFormat, {}, listed_state(),
+                      [&bytes](std::string_view piece) { bytes += piece; });
+    return bytes_of(bytes);
+  }
+
+  void restore(const nb::bytes& state) {
+    const SafetensorsReader file(ByteSource({state.c_str(), state.size()}, "the pickled task"),
+                                 kTaskStateFormat);
+    for (const detail::StateArray& array : listed_state()) file.read_into(array);
+  }
+
  private:
+  std::vector<detail::StateArray> listed_state() {
+    StateList state;
+    env_->list_state(state);
+    return state.arrays();
+  }
+
   std::unique_ptr<Env> env_;
   nb::object arrays_;
   SharedBuffers buffers_;
@@ -77,6 +99,8 @@ void bind_envs(nb::module_& module) {
       .def(nb::init<const std::string&, int, const Parameters&, const nb::callable&>())
       .def_prop_ro("spec", &NativeTask::spec)
       .def_prop_ro("buffers", &NativeTask::arrays)
+      .def("state", &NativeTask::state)
+      .def("restore", &NativeTask::restore)
       .def("reset", &NativeTask::reset)
       .def("step", &NativeTask::step)
       .def("set_parameter", &NativeTask::set_parameter);

@@ -106,6 +106,7 @@ void bind_data(nb::module_& module) {
       .def_ro("is_built_in_task", &PolicyData::is_built_in_task)
       .def_ro("env", &PolicyData::env)
       .def_ro("algorithm", &PolicyData::algorithm)
+      .def_ro("seed", &PolicyData::seed)
       .def_ro("steps", &PolicyData::steps)
       .def_ro("metadata", &PolicyData::metadata)
       .def_prop_ro("observation_size", &PolicyData::observation_size)

@@ -4,6 +4,7 @@
 
 #include "alula/errors.h"
 #include "shared_buffers.h"
+#include "train/own_rewards.h"
 
 namespace alula::python {
 namespace {
@@ -24,7 +25,7 @@ class WeakObject {
   nb::object reference_;
 };
 
-class PythonEnv final : public Env {
+class PythonEnv final : public ReshapedEnv {
  public:
   explicit PythonEnv(nb::handle batch)
       : batch_(batch),
@@ -34,6 +35,7 @@ class PythonEnv final : public Env {
 
   const EnvSpec& spec() const override { return spec_; }
   int size() const override { return size_; }
+  std::span<const float> own_rewards() const override { return buffers_.own_reward(); }
 
   void reset(std::uint64_t seed, const EnvOutput& output) override {
     buffers_.clear_flags();

@@ -20,6 +20,7 @@ SharedBuffers::SharedBuffers(nb::handle buffers, const EnvSpec& spec, int count)
   const std::size_t observed = agents * static_cast<std::size_t>(spec.observation_size);
   const std::size_t privileged = rows * static_cast<std::size_t>(spec.privileged_size);
   actions_ = view<float>(buffers, "actions", agents * spec.action_low.size());
+  own_reward_ = view<float>(buffers, "own_reward", rows);
   output_ = {.observation = view<float>(buffers, "observation", observed),
              .privileged = view<float>(buffers, "privileged", privileged),
              .active = view<std::uint8_t>(buffers, "active", agents),

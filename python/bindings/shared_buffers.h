@@ -16,6 +16,7 @@ class SharedBuffers {
   SharedBuffers(nb::handle buffers, const EnvSpec& spec, int count);
 
   std::span<float> actions() const { return actions_; }
+  std::span<float> own_reward() const { return own_reward_; }
   const EnvOutput& output() const { return output_; }
 
   /// Sets the flags as an Env expects to find them.
@@ -27,6 +28,7 @@ class SharedBuffers {
 
   std::vector<nb::ndarray<>> owners_;
   std::span<float> actions_;
+  std::span<float> own_reward_;
   EnvOutput output_;
 };
 

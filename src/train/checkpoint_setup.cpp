@@ -99,8 +99,10 @@ void require_room(const SafetensorsReader& file, const Settings& settings, const
 void check_own_env(const SafetensorsReader& file, const Settings& settings, const Env& env) {
   require_fit(file, env.spec());
   if (env.size() != settings.n_envs) {
-    throw ConfigError(fmt::format("the environment has {} instances, but {} has n_envs = {}",
-                                  env.size(), file.name(), settings.n_envs));
+    throw ConfigError(
+        fmt::format("the environment has {} instances, but {} has n_envs = {}; pass as many, or "
+                    "start a new run with its policy as initial_policy",
+                    env.size(), file.name(), settings.n_envs));
   }
   require_room(file, settings, env.spec());
 }

@@ -7,6 +7,7 @@
 #include "core/stage_times.h"
 #include "kernels/elementwise.h"
 #include "train/env_checks.h"
+#include "train/own_rewards.h"
 
 namespace alula {
 
@@ -127,9 +128,10 @@ Transition Collector::transition_from(const Situation& before) {
 
 void Collector::follow_episodes() {
   copy(action_.view(), previous_action_.view());
+  const std::span<const float> rewards = own_rewards(env_, next_.reward);
   for (int env = 0; env < problem_.envs; ++env) {
     const Outcome outcome = outcome_[env];
-    episode_return_[env] += next_.reward[env];
+    episode_return_[env] += rewards[env];
     episode_length_[env] += 1;
     if (outcome == Outcome::kTerminated || outcome == Outcome::kTruncated) {
       agent_.stats.add(Stat::kEpisodeReturn, episode_return_[env]);

@@ -8,6 +8,7 @@
 #include "core/moments.h"
 #include "tasks/registry.h"
 #include "train/env_checks.h"
+#include "train/own_rewards.h"
 #include "train/task_metrics.h"
 
 namespace alula {
@@ -97,6 +98,9 @@ std::optional<Evaluation> evaluate_until(const Policy& policy, Env& env, int epi
     policy.act(policy.data().sees_privileged ? output.privileged : output.observation, action,
                state);
     output.step(env, action);
+    if (const auto own = own_rewards(env, {}); !own.empty()) {
+      std::ranges::copy(own, output.reward.begin());
+    }
     check_step(output, spec, step);
     for (int i = 0; i < env.size(); ++i) {
       tally.add_step(output, i);

@@ -3,6 +3,7 @@
 #include "alula/errors.h"
 #include "policy/policy_data.h"
 #include "train/engine.h"
+#include "train/env_checks.h"
 #include "train/evaluation.h"
 
 namespace alula {
@@ -17,10 +18,6 @@ Metrics metrics_of(const Evaluation& result) {
   return metrics;
 }
 
-bool have_same_sizes(const EnvSpec& a, const EnvSpec& b) {
-  return a.observation_size == b.observation_size && a.action_low.size() == b.action_low.size();
-}
-
 }  // namespace
 
 RunEvaluator::RunEvaluator(const Engine& engine,
@@ -29,11 +26,10 @@ RunEvaluator::RunEvaluator(const Engine& engine,
       seed_(Random(static_cast<std::uint64_t>(engine.settings().seed), "evaluation").bits()) {
   if (!is_enabled() || !make_env) return;
   env_ = make_env();
-  if (!env_ || !have_same_sizes(env_->spec(), engine.spec())) {
-    throw ConfigError(
-        "the environment for evaluation must have the same observation and action sizes as the "
-        "one for training");
-  }
+  if (!env_) throw ConfigError("no environment was made for evaluation");
+  check_spec(*env_);
+  check_fit(engine.policy().data(), env_->spec(),
+            "the environment for evaluation does not fit: the policy");
 }
 
 std::optional<Metrics> RunEvaluator::measure(const Policy& policy,

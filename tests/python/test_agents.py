@@ -2,9 +2,8 @@
 
 import copy
 import gc
-import io
 import json
-import sys
+import threading
 import tomllib
 import warnings
 import weakref
@@ -214,7 +213,8 @@ def test_an_environment_that_the_user_set_up_gets_only_changes(tmp_path):
     assert (env.length, env.reward) == (7, 3)
     loaded.set_env_parameter("length", 2)
     assert env.length == 2
-    assert learn(alula.load(tmp_path / "saved", Counter), 10)[-1]["episode_return"] == 6
+    with pytest.warns(UserWarning, match="had an eval_env"):
+        assert learn(alula.load(tmp_path / "saved", Counter), 10)[-1]["episode_return"] == 6
 
 
 def test_an_ids_parameters_reach_its_constructor_in_their_own_types(tmp_path):
@@ -311,23 +311,11 @@ def test_an_environment_that_holds_its_agent_is_collected():
     assert reference() is None
 
 
-class Terminal(io.StringIO):
-    def isatty(self):
-        return True
-
-
-class Notebook(io.StringIO):
-    __module__ = "ipykernel.iostream"
-
-
-@pytest.mark.parametrize("stream", [Terminal, Notebook, io.StringIO])
-def test_progress_is_a_bar_where_it_can_be_redrawn(stream, monkeypatch):
-    monkeypatch.setenv("TERM", "xterm")
-    monkeypatch.setenv("COLUMNS", "100")
-    monkeypatch.setattr(sys, "stderr", stream())
-    agent = small(alula.SAC, Counter).learn(30, progress=False)
-    assert sys.stderr.getvalue() == ""
-    agent.learn(60)
-    shown = sys.stderr.getvalue()
-    assert "90/90 steps  return 3" in shown and shown.endswith("\n")
-    assert ("\r[####################]" in shown) == (stream is not io.StringIO)
+def test_progress_shows_the_steps_and_the_return_and_leaves_no_thread(capsys):
+    threads = threading.active_count()
+    agent = small(alula.SAC, Counter).learn(100, progress=False)
+    assert capsys.readouterr().err == ""
+    agent.learn(200)
+    last = capsys.readouterr().err.rpartition("\r")[2]
+    assert "300/300" in last and "return 3" in last and last.endswith("\n")
+    assert threading.active_count() == threads

@@ -1,5 +1,8 @@
 """The built-in tasks as Gymnasium environments."""
 
+import copy
+import pickle
+
 import gymnasium
 import numpy as np
 import pytest
@@ -99,3 +102,32 @@ def test_bad_input_is_refused():
     for actions in (np.zeros((3, 1)), np.full((2, 1), np.nan)):
         with pytest.raises(ValueError, match=r"shape \(2, 1\)"):
             env.step(actions)
+
+
+@pytest.mark.parametrize("count", [None, 3])
+@pytest.mark.parametrize("env_id", IDS)
+def test_a_copy_goes_on_as_the_original_does(env_id, count):
+    def play(env, steps):
+        env.action_space.seed(0)
+        results = []
+        for _ in range(steps):
+            results.append(env.step(env.action_space.sample()))
+            if count is None and any(results[-1][2:4]):
+                results.append(env.reset())
+        return [result[:-1] for result in results]
+
+    env = gymnasium.make_vec(env_id, count) if count else gymnasium.make(env_id)
+    env = copy.deepcopy(env)  # Before any reset, too.
+    env.reset(seed=1)
+    play(env, 3)
+    copies = [copy.deepcopy(env), pickle.loads(pickle.dumps(env))]
+    expected = play(env, 250)
+    for each in copies:
+        np.testing.assert_equal(play(each, 250), expected)
+
+
+def test_a_copy_keeps_changed_parameters():
+    env = gymnasium.make("alula/Pendulum-v0", g=3).unwrapped
+    env.reset(seed=0)
+    env.set_parameter("mass", 0.1)
+    np.testing.assert_equal(copy.deepcopy(env).step([1]), env.step([1]))

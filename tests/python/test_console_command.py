@@ -18,11 +18,12 @@ SETTINGS |= {"eval_episodes": 1, "buffer_size": 1000, "n_envs": 1}
 FLAGS = [f"--set={key}={value}" for key, value in SETTINGS.items()]
 MODULE = """
 import gymnasium
-from toy_envs import Hooked, Target
+from toy_envs import Dice, Hooked, Target
 
 def fail(step, result):
     raise KeyError("lost in the simulator")
 
+gymnasium.register("Dice-v0", Dice)
 gymnasium.register("Target-v0", Target)
 gymnasium.register("Chatty-v0", lambda: Hooked(lambda *_: print("hello")))
 gymnasium.register("Broken-v0", lambda: Hooked(fail))
@@ -109,3 +110,25 @@ def test_ctrl_c_saves_the_run(start, tmp_path):
     process.send_signal(signal.SIGINT)
     assert "alula resume run" in finish(process, 130)
     assert alula.load(tmp_path / "run").config["steps"] == 10**9
+
+
+def test_each_trial_of_a_sweep_draws_from_its_own_seed(start, tmp_path):
+    flags = [*FLAGS, "--steps=9", "--seeds=2", "--episodes=2", "--jobs=2", "--json"]
+    for out in ("first", "again"):
+        finish(start("sweep", "my_envs:Dice-v0", *flags, f"--out={out}"))
+
+    def training_returns(out):
+        logs = sorted((tmp_path / out).rglob("metrics.jsonl"))
+        return [json.loads(log.read_text().splitlines()[-1])["episode_return"] for log in logs]
+
+    assert training_returns("first") == training_returns("again")
+    assert len(set(training_returns("first"))) == 2
+
+
+def test_a_sweep_runs_pythons_fork_hooks(start, tmp_path):
+    hook = "import os\nos.register_at_fork(after_in_child=lambda: open('forked', 'w').close())"
+    (tmp_path / "sitecustomize.py").write_text(hook)
+    finish(
+        start("sweep", "Pendulum-v1", *FLAGS, "--steps=9", "--seeds=1", "--episodes=1", "--json")
+    )
+    assert (tmp_path / "forked").exists()

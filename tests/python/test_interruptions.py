@@ -116,11 +116,10 @@ def test_workers_that_have_ended_are_reported(interrupted):
         learn(agent)
 
 
-def test_without_gymnasiums_private_protocol_the_agent_can_still_be_saved(interrupted, tmp_path):
+def test_after_a_call_that_was_cut_short_the_agent_can_still_be_saved(interrupted, tmp_path):
     agent, env = interrupted
-    pipes = vars(env).pop("parent_pipes")
-    with pytest.raises(RuntimeError, match=r"alula\.load"):
+    env.step_async(env.action_space.sample())
+    with pytest.raises(RuntimeError, match=r"cut short.*alula\.load"):
         learn(agent)
-    env.parent_pipes = pipes
     agent.save(tmp_path / "agent.safetensors")
     assert alula.load(tmp_path / "agent.safetensors", Counter).steps == agent.steps

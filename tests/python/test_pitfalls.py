@@ -101,7 +101,9 @@ def test_the_filler_step_is_neither_counted_nor_learnt_from(kind):
 @pytest.mark.parametrize(("n_steps", "batch_size"), [(65, 64), (1, 1)])
 def test_a_lone_sample_in_a_minibatch_stays_finite(n_steps, batch_size):
     agent = small(alula.PPO, Counter(), n_steps=n_steps, batch_size=batch_size)
-    assert all(np.isfinite(list(line.values())).all() for line in learn(agent, 130))
+    before, lines = agent.policy, learn(agent, 130)
+    assert "kl" in lines[-1] and not same_weights(before, agent.policy)
+    assert all(np.isfinite(list(line.values())).all() for line in lines)
     assert np.isfinite(agent.predict([0.0])[0]).all()
 
 
@@ -247,8 +249,9 @@ def test_import_starts_no_thread_and_forking_after_training_does_not_hang():
         alula.PPO(env, threads=2, n_steps=32).learn(200, progress=False)
         env.close()
         if os.fork() == 0:
-            agent.learn(50, progress=False).close()
-            os._exit(0)
+            steps = agent.learn(50, progress=False).steps
+            agent.close()
+            os._exit(steps != 100)
         assert os.wait()[1] == 0
         assert agent.learn(50, progress=False).steps == 100
         """

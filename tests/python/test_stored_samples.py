@@ -9,6 +9,7 @@ from toy_envs import Target
 import alula
 
 SAMPLES = sorted((Path(__file__).parents[1] / "samples").glob("v*/python-dict"))
+assert SAMPLES  # Or pytest would skip the test.
 
 
 class Labelled(Target):

@@ -1,5 +1,7 @@
 """PettingZoo environments, and teachers given from Python."""
 
+import warnings
+
 import numpy as np
 import pettingzoo
 import pytest
@@ -80,7 +82,7 @@ def test_an_agent_that_has_left_is_masked():
     assert learn(agent, 48)[-1]["terminated_share"] == 0
     # Its zeros would pull the mean down to two thirds.
     assert agent.policy.to_arrays()["observation_mean"] == pytest.approx([1], abs=1e-3)
-    assert isinstance(agent.value([[1], [0]]), float)
+    assert agent.value([[[1], [0]], [[1], [1]]])[0] == agent.value([[1], [0]])
 
 
 def test_teams_that_cannot_be_trained_are_refused():
@@ -157,3 +159,24 @@ def test_a_teacher_that_does_not_fit_is_refused(tmp_path):
     agent = small(alula.PPO, Counter, teacher=lambda *_: [0], n_envs=4)
     with pytest.raises(ValueError, match=r"of shape \(2, 1\) in all, not \(1,\)"):
         agent.learn(4, progress=False)
+
+
+@pytest.mark.parametrize("game", ["zero-sum", "one winner", "apart", "together"])
+def test_agents_that_compete_are_named(game):
+    class Game(Relay):
+        def step(self, actions):
+            first, second = (float(action[0]) for action in actions.values())
+            rewards = {
+                "zero-sum": (first - second, second - first),
+                "one winner": (first > second, first <= second),
+                "apart": (first, second),
+                "together": (first + second,) * 2,
+            }[game]
+            agents, self.agents = self.agents, []
+            ends = dict.fromkeys(agents, True)
+            return self.goals, dict(zip(agents, rewards, strict=True)), ends, {}, {}
+
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        learn(small(alula.PPO, Game()), 100)
+    count = sum("seem to compete" in str(warning.message) for warning in caught)
+    assert count == (game in ("zero-sum", "one winner"))

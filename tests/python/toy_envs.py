@@ -1,5 +1,6 @@
 """Environments whose right answers can be worked out on paper, and settings that train at once."""
 
+import random
 import subprocess
 import sys
 import textwrap
@@ -90,6 +91,18 @@ class Hooked(Counter):
     def step(self, action):
         result = super().step(action)
         return self.hook(len(self.actions), result) or result
+
+
+class Dice(Counter):
+    """Its rewards come from the global generators, which its constructor draws from too."""
+
+    def __init__(self):
+        super().__init__()
+        self.offset = random.random() + np.random.random()
+
+    def step(self, action):
+        self.reward = self.offset + random.random() + np.random.normal()
+        return super().step(action)
 
 
 class Target(gymnasium.Env):
