@@ -17,7 +17,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        stages: [test install blas, lint, sanitize, threads]
+        stages: [test install blas, frameworks, lint, sanitize, threads]
     steps:
       - uses: actions/checkout@v4
       - run: .ci/run ${{ matrix.stages }}
