@@ -30,7 +30,7 @@ void print_report(const ExportReport& report, bool as_json) {
     return;
   }
   print_line(fmt::format("Wrote {} and {}{}", report.files[0], report.files[1],
-                         report.has_controller ? ", with the quadrotor controller" : ""));
+                         report.has_controller ? ", with the task's controller" : ""));
   print_table({{"flash", fmt::format("about {} bytes", report.flash_bytes)},
                {"RAM", fmt::format("about {} bytes, stack included", report.ram_bytes)},
                {"multiply-adds", fmt::format("{} per step", report.multiply_adds)}});

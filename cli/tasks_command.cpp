@@ -25,8 +25,8 @@ int list_tasks(const Arguments& arguments, const Hooks& /*hooks*/) {
   std::vector<std::string> objects;
   for (const Task& task : all_tasks()) {
     std::vector<std::string> presets = presets_of(task);
-    rows.push_back({std::string(task.name), std::string(task.default_algorithm),
-                    fmt::format("{}", fmt::join(presets, " ")), std::string(task.summary)});
+    rows.push_back({task.name, task.default_algorithm, fmt::format("{}", fmt::join(presets, " ")),
+                    task.summary});
     std::ranges::transform(presets, presets.begin(), json_string);
     objects.push_back(json_object({{"name", json_string(task.name)},
                                    {"summary", json_string(task.summary)},

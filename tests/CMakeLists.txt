@@ -16,11 +16,12 @@ foreach(source IN LISTS test_sources)
   target_sources(${program} PRIVATE ${source})
 endforeach()
 
-add_executable(quadrotor_trace tasks/quadrotor_trace.cpp)
+add_executable(quadrotor_trace flight/quadrotor_trace.cpp)
 target_include_directories(quadrotor_trace PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(quadrotor_trace PRIVATE alula fmt::fmt)
 
 target_link_libraries(test_export PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(test_flight PRIVATE ${CMAKE_DL_LIBS})
 
 # Writes the policies that tests/export/test_*.py export.
 add_executable(write_export_samples export/write_export_samples.cpp)

@@ -14,7 +14,7 @@ struct ExportReport {
   std::int64_t flash_bytes = 0;    ///< The constants, and an allowance for optimised code.
   std::int64_t ram_bytes = 0;      ///< The caller's state, and an allowance for the stack.
   std::int64_t multiply_adds = 0;  ///< Per step.
-  bool has_controller = false;     ///< Whether the files hold the quadrotor controller too.
+  bool has_controller = false;     ///< Whether the files hold the task's controller too.
 };
 
 /// Writes the policy as C99 to `name`.c and `name`.h in `folder`, which is created if need be.

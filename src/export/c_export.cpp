@@ -13,13 +13,13 @@
 #include "alula/export.h"
 #include "alula/version.h"
 #include "core/embedded.h"
-#include "export/c_controller.h"
 #include "export/c_network.h"
 #include "export/c_self_test.h"
 #include "export/observation_limit.h"
 #include "export/text.h"
 #include "io/file.h"
 #include "policy/policy_data.h"
+#include "tasks/registry.h"
 
 namespace alula {
 namespace {
@@ -71,11 +71,25 @@ std::string fill_template(std::string_view file, const TemplateFields& fields) {
   return fields.fill(embedded_file(fmt::format("src/export/templates/{}", file)).value());
 }
 
-/// For a placeholder on a line of its own, which brings the last line break.
-std::string fill_section(std::string_view file, const TemplateFields& fields) {
-  std::string text = fill_template(file, fields);
-  text.pop_back();
-  return text;
+/// Returns whether the policy's task has a controller that can feed it.
+bool add_controller(const PolicyData& data, TemplateFields& fields) {
+  const Task* task = data.is_built_in_task ? find_task(data.task) : nullptr;
+  if (task == nullptr || !task->controller || data.sees_privileged) return false;
+  // A policy from a wrapped environment may bear the task's name and still differ from it.
+  const EnvSpec spec = make_task(data.task, 1, data.env)->spec();
+  if (data.observation_size() != spec.observation_size || data.action_low != spec.action_low ||
+      data.action_high != spec.action_high || data.control_rate_hz != spec.control_rate_hz) {
+    return false;
+  }
+  Controller controller = task->controller(data.env);
+  fields.values.merge(controller.values);
+  for (const auto& [key, ending] :
+       {std::pair{"controller_header", ".h.in"}, {"controller_source", ".c.in"}}) {
+    std::string text = fields.fill(embedded_file(controller.templates + ending).value());
+    text.pop_back();  // its placeholder's line brings the last line break
+    fields.values[key] = std::move(text);
+  }
+  return true;
 }
 
 void add_identity(const PolicyData& data, const std::string& name, TemplateFields& fields) {
@@ -169,12 +183,8 @@ ExportReport export_c(const Policy& policy, const std::string& folder, const std
   add_identity(data, name, fields);
   add_network(data, network, limit, fields);
   add_recording(recording, fields);
-  const bool has_controller = add_controller_fields(data, fields);
+  const bool has_controller = add_controller(data, fields);
   fields.conditions["has_controller"] = has_controller;
-  if (has_controller) {
-    fields.values["controller_header"] = fill_section("controller.h.in", fields);
-    fields.values["controller_source"] = fill_section("controller.c.in", fields);
-  }
 
   ExportReport report = estimate_needs(data, network, recording, has_controller);
   const std::string stem = (std::filesystem::path(folder) / name).string();

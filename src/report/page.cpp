@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "core/embedded.h"
+#include "tasks/registry.h"
 
 namespace alula::report {
 namespace {
@@ -24,6 +27,16 @@ void inline_files(std::string& page, std::string_view before, std::string_view a
   }
 }
 
+std::string scene_scripts() {
+  std::set<std::string> files;
+  std::string text;
+  for (const Task& task : all_tasks()) {
+    if (task.scene.name.empty() || !files.insert(task.scene.script).second) continue;
+    text += embedded_file(task.scene.script).value();
+  }
+  return text;
+}
+
 /// Inside a script element only '<' can start markup, and JSON has it only within strings.
 std::string inert(std::string_view json) {
   std::string text;
@@ -42,9 +55,11 @@ std::string inert(std::string_view json) {
 
 std::string assemble_page(std::string_view json) {
   constexpr std::string_view kDataTag = R"(<script type="application/json" id="data">)";
+  constexpr std::string_view kScenesTag = R"(<script id="scenes">)";
   std::string page(template_file("page.html"));
   inline_files(page, R"(<link rel="stylesheet" href=")", R"(">)", "style");
   inline_files(page, R"(<script src=")", R"("></script>)", "script");
+  page.insert(page.find(kScenesTag) + kScenesTag.size(), scene_scripts());
   return page.insert(page.find(kDataTag) + kDataTag.size(), inert(json));
 }
 

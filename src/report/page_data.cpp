@@ -7,7 +7,6 @@
 
 #include "alula/version.h"
 #include "report/curves.h"
-#include "tasks/quadrotor/parameters.h"
 #include "tasks/registry.h"
 
 namespace alula::report {
@@ -76,7 +75,7 @@ Json curves_json(const Group& group, std::size_t points) {
 Json replay_json(const Showcase& showcase) {
   const Replay& replay = showcase.replay;
   Json constants = Json::object();
-  for (const auto& [name, values] : replay.scene.constants) constants[name] = numbers(values);
+  for (const auto& [name, values] : replay.constants) constants[name] = numbers(values);
   Json episodes = Json::array();
   for (const Episode& episode : replay.episodes) {
     Json channels;
@@ -145,13 +144,14 @@ Json task_json(const Comparison& comparison, const Showcases& showcases, std::si
       built_in = nullptr;  // a user's own task, under the same name
       continue;
     }
-    groups.back()["replay"] = replay_json(showcase);
+    if (!showcase.replay.episodes.empty()) groups.back()["replay"] = replay_json(showcase);
     if (!showcase.robustness.empty()) groups.back()["robustness"] = robustness_json(showcase);
   }
   return {{"name", comparison.task},
-          {"summary", std::string(built_in ? built_in->summary : "")},
+          {"summary", built_in ? built_in->summary : ""},
+          {"scene", built_in ? built_in->scene.name : ""},
           {"is_built_in", built_in != nullptr},
-          {"is_quadrotor", built_in && is_quadrotor_task(comparison.task)},
+          {"can_crash", built_in && built_in->steps_to_survive},
           {"score_metric", comparison.score_metric},
           {"shared", comparison.shared},
           {"differing", comparison.differing},

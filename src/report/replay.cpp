@@ -6,6 +6,7 @@
 
 #include "alula/errors.h"
 #include "policy/policy_data.h"
+#include "tasks/registry.h"
 #include "train/evaluation.h"
 
 namespace alula::report {
@@ -107,7 +108,12 @@ Replay record_replay(const Policy& policy) {
   const std::unique_ptr<Env> task = make_evaluation_task(policy, 1);
   const double rate = task->spec().control_rate_hz;
   Replay replay;
-  replay.scene = scene_of(policy.data().task, policy.data().env);
+  const Task& entry = require_task(policy.data().task);
+  replay.scene = entry.scene;
+  if (entry.scene.constants) replay.constants = entry.scene.constants(policy.data().env);
+  for (const auto& [key, value, help] : entry.resolve(policy.data().env)) {
+    if (const auto* number = std::get_if<double>(&value)) replay.constants[key] = {*number};
+  }
   replay.is_real_time = rate > 0;
   if (replay.is_real_time) replay.scene.steps_per_second = rate;
   replay.stride = static_cast<int>(std::ceil(replay.scene.steps_per_second / kMostFramesPerSecond));

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "alula/policy.h"
-#include "report/scenes.h"
+#include "tasks/task.h"
 
 namespace alula::report {
 
@@ -19,12 +19,13 @@ struct Episode {
 
 struct Replay {
   Scene scene;
+  Scene::Constants constants;
   bool is_real_time = false;
   int stride = 1;
   std::vector<Episode> episodes;
 };
 
-/// A few episodes of a policy for a built-in task, of bounded size. Episode i is the one that
+/// A few episodes of a policy for a task with a scene, of bounded size. Episode i is the one that
 /// `evaluate(policy, 1, i)` plays. Throws Error.
 Replay record_replay(const Policy& policy);
 

@@ -11,7 +11,7 @@
 #include "io/value.h"
 #include "policy/policy_data.h"
 #include "report/paths.h"
-#include "tasks/quadrotor/parameters.h"
+#include "tasks/registry.h"
 #include "train/run_folder.h"
 
 namespace alula::report {
@@ -31,7 +31,7 @@ int affordable_episodes(const PolicyData& data) {
   for (const GruData& layer : data.gru) weights += layer.weight_ih.size() + layer.weight_hh.size();
   for (const DenseData& layer : data.hidden) weights += layer.weight.size();
   const double per_episode = (static_cast<double>(weights) + kStepCost) *
-                             quadrotor_parameters(data.task, data.env).episode_steps;
+                             require_task(data.task).steps_to_survive(data.env);
   const double episodes = std::min(kMultiplyAddsPerRow / per_episode, kMost);
   return episodes < kFewest ? 0 : static_cast<int>(episodes);
 }
@@ -82,7 +82,7 @@ class ShowcaseMaker {
     Showcase made;
     made.run = &run;
     made.is_built_in_task = policy.data().is_built_in_task;
-    if (made.is_built_in_task) {
+    if (made.is_built_in_task && !require_task(run.task).scene.name.empty()) {
       made.replay = record_replay(policy);
       ++replays_;
     }

@@ -5,7 +5,6 @@
 #include <cmath>
 #include <numbers>
 
-#include "alula/batch_env.h"
 #include "alula/errors.h"
 #include "tasks/built_in.h"
 
@@ -287,8 +286,13 @@ class Bottleneck {
 
 }  // namespace
 
-std::unique_ptr<Env> build_bottleneck(ParameterTable& table, int count, TaskMode /*mode*/) {
-  return make_env(Bottleneck(table), count);
+Task bottleneck_task() {
+  constexpr int kPerDisc = 9;  // elements of the critic's observation
+  return declared_task(
+      "bottleneck", "ppo", "Five discs pass a gap without touching", build_batch<Bottleneck>,
+      {"bottleneck",
+       "src/tasks/templates/scene_bottleneck.js",
+       {{"x", 0, kPerDisc}, {"y", 1, kPerDisc}, {"heading"}, {"alive", 6, kPerDisc}}});
 }
 
 }  // namespace alula

@@ -1,25 +1,34 @@
 #pragma once
 
-#include <memory>
-
-#include "alula/tasks.h"
+#include "alula/batch_env.h"
 #include "tasks/parameter_table.h"
+#include "tasks/registry.h"
 
 namespace alula {
 
 /// Declares a task's parameters in `table` and builds `count` instances from their values.
-using TaskBuilder = std::unique_ptr<Env>(ParameterTable& table, int count, TaskMode mode);
+using TaskBuilder =
+    std::function<std::unique_ptr<Env>(ParameterTable& table, int count, TaskMode mode)>;
 
-TaskBuilder build_pendulum;
-TaskBuilder build_pendulum_position;
-TaskBuilder build_pendulum_velocity;
-TaskBuilder build_mountain_car;
-TaskBuilder build_recall;
-TaskBuilder build_quadrotor;
-TaskBuilder build_quadrotor_x500;
-TaskBuilder build_bottleneck;
+/// For a struct as `make_env` takes it, which declares its parameters in its constructor.
+template <class T>
+std::unique_ptr<Env> build_batch(ParameterTable& table, int count, TaskMode /*mode*/) {
+  return make_env(T(table), count);
+}
 
-int quadrotor_episode_steps(const Parameters& given);
+/// A task whose parameters are checked, documented and changeable, all by its builder.
+Task declared_task(const std::string& name, const std::string& algorithm,
+                   const std::string& summary, const TaskBuilder& builder, Scene scene);
+
+Task pendulum_task();
+Task pendulum_position_task();
+Task pendulum_velocity_task();
+Task mountain_car_task();
+Task recall_task();
+Task bottleneck_task();
+
+/// What the registry starts with.
+std::deque<Task> built_in_tasks();
 
 /// The range of every key that counts an episode's steps.
 constexpr Bounds kEpisodeSteps{1, 1e9};

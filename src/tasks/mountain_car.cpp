@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "alula/batch_env.h"
 #include "tasks/built_in.h"
 
 namespace alula {
@@ -70,8 +69,10 @@ class MountainCar {
 
 }  // namespace
 
-std::unique_ptr<Env> build_mountain_car(ParameterTable& table, int count, TaskMode /*mode*/) {
-  return make_env(MountainCar(table), count);
+Task mountain_car_task() {
+  return declared_task(
+      "mountain-car", "sac", "Rock a weak car out of a valley", build_batch<MountainCar>,
+      {"mountain-car", "src/tasks/templates/scene_mountain_car.js", {{"position", 0}}, 30});
 }
 
 }  // namespace alula

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "tasks/registry.h"
+#include "tasks/task.h"
 
 namespace alula {
 

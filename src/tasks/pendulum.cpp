@@ -2,7 +2,6 @@
 #include <cmath>
 #include <numbers>
 
-#include "alula/batch_env.h"
 #include "tasks/built_in.h"
 
 namespace alula {
@@ -117,18 +116,25 @@ class HalfSeenPendulum : public Pendulum<kSensor> {
   void observe_privileged(std::span<float> privileged) const { this->observe_all(privileged); }
 };
 
+Scene scene() { return {"pendulum", "src/tasks/templates/scene_pendulum.js", {{"theta"}}}; }
+
 }  // namespace
 
-std::unique_ptr<Env> build_pendulum(ParameterTable& table, int count, TaskMode /*mode*/) {
-  return make_env(Pendulum<Sensor::kBoth>(table), count);
+Task pendulum_task() {
+  return declared_task("pendulum", "sac", "Swing a pendulum up and hold it there",
+                       build_batch<Pendulum<Sensor::kBoth>>, scene());
 }
 
-std::unique_ptr<Env> build_pendulum_position(ParameterTable& table, int count, TaskMode /*mode*/) {
-  return make_env(HalfSeenPendulum<Sensor::kPosition>(table), count);
+Task pendulum_position_task() {
+  return declared_task("pendulum-position", "sac",
+                       "The pendulum, seeing only its angle; needs memory",
+                       build_batch<HalfSeenPendulum<Sensor::kPosition>>, scene());
 }
 
-std::unique_ptr<Env> build_pendulum_velocity(ParameterTable& table, int count, TaskMode /*mode*/) {
-  return make_env(HalfSeenPendulum<Sensor::kVelocity>(table), count);
+Task pendulum_velocity_task() {
+  return declared_task("pendulum-velocity", "sac",
+                       "The pendulum, seeing only its rate; needs memory",
+                       build_batch<HalfSeenPendulum<Sensor::kVelocity>>, scene());
 }
 
 }  // namespace alula

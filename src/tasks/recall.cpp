@@ -2,7 +2,6 @@
 #include <array>
 #include <cmath>
 
-#include "alula/batch_env.h"
 #include "tasks/built_in.h"
 
 namespace alula {
@@ -90,8 +89,10 @@ class Recall {
 
 }  // namespace
 
-std::unique_ptr<Env> build_recall(ParameterTable& table, int count, TaskMode /*mode*/) {
-  return make_env(Recall(table), count);
+Task recall_task() {
+  return declared_task(
+      "recall", "sac", "Reach a goal that was shown once; needs memory", build_batch<Recall>,
+      {"recall", "src/tasks/templates/scene_recall.js", {{"position", 0}, {"goal"}}, 10});
 }
 
 }  // namespace alula

@@ -1,7 +1,6 @@
 #include "tasks/registry.h"
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 #include <utility>
 
@@ -18,7 +17,7 @@ struct Built {
   std::vector<TaskParameter> parameters;
 };
 
-Built build(TaskBuilder* builder, const Parameters& given, int count, TaskMode mode) {
+Built build(const TaskBuilder& builder, const Parameters& given, int count, TaskMode mode) {
   if (count < 1) {
     throw ConfigError("a task needs at least 1 environment, not " + std::to_string(count));
   }
@@ -57,7 +56,7 @@ void copy_state(Env& from, Env& to) {
 /// listed state over. So the two cannot disagree, and no task needs code for it.
 class BuiltInEnv final : public Env {
  public:
-  BuiltInEnv(TaskBuilder* builder, const Parameters& given, int count, TaskMode mode)
+  BuiltInEnv(const TaskBuilder& builder, const Parameters& given, int count, TaskMode mode)
       : builder_(builder), mode_(mode), built_(build(builder, given, count, mode)) {
     spec_ = built_.env->spec();
   }
@@ -89,51 +88,39 @@ class BuiltInEnv final : public Env {
   }
 
  private:
-  TaskBuilder* builder_;
+  TaskBuilder builder_;
   TaskMode mode_;
   Built built_;
   EnvSpec spec_;  // a copy, so that references to it outlive a change
 };
 
-template <TaskBuilder* kBuilder>
-constexpr Task task(std::string_view name, std::string_view algorithm, std::string_view summary,
-                    int (*steps_to_survive)(const Parameters&) = nullptr) {
-  return {
-      .name = name,
-      .summary = summary,
-      .default_algorithm = algorithm,
-      .resolve =
-          [](const Parameters& given) {
-            return build(kBuilder, given, 1, TaskMode::kEvaluation).parameters;
-          },
-      .make = [](int count, const Parameters& given, TaskMode mode) -> std::unique_ptr<Env> {
-        return std::make_unique<BuiltInEnv>(kBuilder, given, count, mode);
-      },
-      .steps_to_survive = steps_to_survive,
-  };
+std::deque<Task>& registry() {
+  static std::deque<Task> tasks = built_in_tasks();
+  return tasks;
 }
-
-constexpr std::array kTasks{
-    task<build_pendulum>("pendulum", "sac", "Swing a pendulum up and hold it there"),
-    task<build_mountain_car>("mountain-car", "sac", "Rock a weak car out of a valley"),
-    task<build_pendulum_position>("pendulum-position", "sac",
-                                  "The pendulum, seeing only its angle; needs memory"),
-    task<build_pendulum_velocity>("pendulum-velocity", "sac",
-                                  "The pendulum, seeing only its rate; needs memory"),
-    task<build_recall>("recall", "sac", "Reach a goal that was shown once; needs memory"),
-    task<build_quadrotor>("quadrotor", "ppo", "Fly a figure eight by commanding rotor speeds",
-                          quadrotor_episode_steps),
-    task<build_quadrotor_x500>("quadrotor-x500", "ppo", "The same with a 2 kg airframe",
-                               quadrotor_episode_steps),
-    task<build_bottleneck>("bottleneck", "ppo", "Five discs pass a gap without touching"),
-};
 
 }  // namespace
 
-std::span<const Task> all_tasks() { return kTasks; }
+Task declared_task(const std::string& name, const std::string& algorithm,
+                   const std::string& summary, const TaskBuilder& builder, Scene scene) {
+  Task task;
+  task.name = name;
+  task.default_algorithm = algorithm;
+  task.summary = summary;
+  task.resolve = [builder](const Parameters& given) {
+    return build(builder, given, 1, TaskMode::kEvaluation).parameters;
+  };
+  task.make = [builder](int count, const Parameters& given, TaskMode mode) {
+    return std::make_unique<BuiltInEnv>(builder, given, count, mode);
+  };
+  task.scene = std::move(scene);
+  return task;
+}
+
+const std::deque<Task>& all_tasks() { return registry(); }
 
 const Task* find_task(std::string_view name) {
-  for (const Task& task : kTasks) {
+  for (const Task& task : all_tasks()) {
     if (task.name == name) return &task;
   }
   return nullptr;
@@ -142,8 +129,8 @@ const Task* find_task(std::string_view name) {
 const Task& require_task(std::string_view name) {
   if (const Task* task = find_task(name)) return *task;
   std::vector<std::string> names;
-  names.reserve(kTasks.size());
-  for (const Task& task : kTasks) names.emplace_back(task.name);
+  names.reserve(all_tasks().size());
+  for (const Task& task : all_tasks()) names.emplace_back(task.name);
   const std::string hint = did_you_mean(name, names);
   throw ConfigError("unknown task '" + std::string(name) + "'" +
                     (hint.empty() ? "; 'alula tasks' lists them" : hint));

@@ -6,8 +6,8 @@
 
 #include "alula/errors.h"
 #include "alula/evaluate.h"
+#include "flight/quadrotor/parameters.h"
 #include "policy/policy_data.h"
-#include "tasks/quadrotor/parameters.h"
 
 namespace alula {
 namespace {

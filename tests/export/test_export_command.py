@@ -14,7 +14,7 @@ import alula
 def test_a_run_folder_stands_for_its_policy_and_exports_are_repeatable(tmp_path):
     shutil.copy(QUADROTOR, tmp_path / "policy.safetensors")
     output = run(program(), "export", tmp_path, "--format", "c", "--out", tmp_path / "a/b")
-    for fact in ["a/b/policy.c", "quadrotor controller", "flash", "RAM", "6720 per step"]:
+    for fact in ["a/b/policy.c", "task's controller", "flash", "RAM", "6720 per step"]:
         assert fact in output
 
     report = export(QUADROTOR, tmp_path / "again")

@@ -42,7 +42,7 @@ def test_algorithms_see_no_file_clock_or_environment():
 
 def test_only_kernels_and_dynamics_see_highway():
     users = {str(path.parent) for path, name in includes("src") if name.startswith("hwy/")}
-    assert users == {"src/kernels", "src/tasks/quadrotor"}
+    assert users == {"src/kernels", "src/flight/quadrotor"}
 
 
 def test_public_headers_include_only_the_standard_library_and_each_other():

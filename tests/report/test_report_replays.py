@@ -59,7 +59,8 @@ def test_a_disc_is_out_from_the_frame_in_which_it_touches(tmp_path, out):
     settings = ["env.discs=2", "env.arena=8", "env.gap=2", "env.max_acceleration=1000"]
     run = train("bottleneck", tmp_path / "run", *settings, "env.max_turn_rate=0.01")
     group = report(out, run)["tasks"][0]["groups"][0]
-    assert group["replay"]["constants"] == {"arena": [8], "gap": [2], "diameter": [1.5]}
+    constants = group["replay"]["constants"]
+    assert [constants[key] for key in ("arena", "gap", "diameter")] == [[8], [2], [1.5]]
     episodes = [channels(group, index) for index in range(3)]
     x, y, alive = (np.vstack([each[name] for each in episodes]) for name in ("x", "y", "alive"))
     outer = 4 - np.maximum(abs(x), abs(y))

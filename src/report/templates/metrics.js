@@ -54,10 +54,6 @@ const METRIC_TITLES = {
   'Other': {},
 };
 
-const TASK_FIGURES = new Map([
-  ['rms_error_m', 'RMS error [m]'],
-  ['action_change', 'Action change'],
-]);
 const SECTIONS_BY_PREFIX = [['eval/', 'Evaluation'], ['task/', 'Training episodes']];
 const SHARES = /^((eval\/)?terminated_share|clip_fraction|imitation\/(capped|fell_back))$/;
 
@@ -68,14 +64,15 @@ function describeMetric(key, task) {
   for (const [section, titles] of Object.entries(METRIC_TITLES)) {
     const place = Object.keys(titles).indexOf(key);
     if (place < 0) continue;
-    const isCrash = task.is_quadrotor && key.endsWith('terminated_share');
+    const isCrash = task.can_crash && key.endsWith('terminated_share');
     return {key, section, place, isShare, format, title: isCrash ? 'Crashes' : titles[key]};
   }
   const [prefix, section] =
       SECTIONS_BY_PREFIX.find(([start]) => key.startsWith(start)) ?? ['', 'Other'];
   const name = key.slice(prefix.length);
   const words = name.charAt(0).toUpperCase() + name.slice(1).replaceAll('_', ' ');
-  return {key, section, place: 100, isShare, format, title: TASK_FIGURES.get(name) ?? words};
+  const title = SCENES[task.scene]?.figureTitles?.get(name) ?? words;
+  return {key, section, place: 100, isShare, format, title};
 }
 
 function metricKeys(groups) {
@@ -86,6 +83,6 @@ function metricKeys(groups) {
 function taskFigures(task) {
   const common = Object.keys(METRIC_TITLES.Evaluation);
   const own = metricKeys(task.groups).filter(k => k.startsWith('eval/') && !common.includes(k));
-  const keys = task.is_quadrotor ? ['eval/terminated_share', ...own.reverse()] : own;
+  const keys = task.can_crash ? ['eval/terminated_share', ...own.reverse()] : own;
   return keys.map(key => describeMetric(key, task));
 }

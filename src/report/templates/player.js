@@ -1,13 +1,7 @@
 // Plays recorded episodes. A scene draws one moment, and returns the gauges to show beside it.
 'use strict';
 
-const SCENES = {
-  'pendulum': drawPendulum,
-  'mountain-car': drawMountainCar,
-  'recall': drawRecall,
-  'bottleneck': drawBottleneck,
-  'quadrotor': drawQuadrotor,
-};
+const SCENES = {};  // tasks' scripts add {draw, hasCamera, stresses, figureTitles}
 const SPEEDS = [1, 0.5, 0.25, 2];
 const REST_SECONDS = 1;  // on an episode's last frame
 const PLAY_ICON = 'M4 2l10 6-10 6z';
@@ -65,7 +59,7 @@ class Player {
       this.caption,
     ];
 
-    if (replay.scene === 'quadrotor') this.camera.attach(this.canvas, () => this.draw());
+    if (SCENES[replay.scene].hasCamera) this.camera.attach(this.canvas, () => this.draw());
     new ResizeObserver(() => this.draw()).observe(this.canvas);
     document.addEventListener('themechange', () => this.draw());
     this.seek(0, 0);
@@ -116,7 +110,7 @@ class Player {
     const {replay} = this;
     const moment = new Moment(replay, replay.episodes[this.index], this.step);
     const pen = new Pen(this.canvas);
-    const gauges = SCENES[replay.scene](pen, moment, replay.constants, this.camera);
+    const gauges = SCENES[replay.scene].draw(pen, moment, replay.constants, this.camera);
     pen.gauges([['Return', moment.held('return')[0].toFixed(1)], ...gauges]);
     this.clock.textContent = replay.is_real_time ?
         `${(moment.step / replay.steps_per_second).toFixed(2)} s` :
@@ -127,7 +121,7 @@ class Player {
 function replayCard(task) {
   const groups = task.groups.filter(group => group.replay);
   if (!groups.length) {
-    if (!task.is_built_in) return null;
+    if (!task.scene) return null;
     return card('replay', 'Replay', null, html('p', {class: 'empty'}, 'No policy to replay yet'));
   }
   const body = html('div', {style: {display: 'contents'}});

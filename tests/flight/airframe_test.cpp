@@ -6,7 +6,7 @@
 #include <fstream>
 #include <numbers>
 
-#include "tasks/quadrotor/parameters.h"
+#include "flight/quadrotor/parameters.h"
 #include "tasks/registry.h"
 #include "tasks/rig.h"
 
@@ -24,7 +24,8 @@ Parameters resolve(const Parameters& given) {
 }
 
 Airframe airframe(const Parameters& given) {
-  return quadrotor_parameters("quadrotor", given).airframe;
+  ParameterTable table(given);
+  return read_quadrotor_parameters(table, "crazyflie").airframe;
 }
 
 /// A hexacopter whose centre of mass lies 3 cm ahead of its middle.
@@ -58,7 +59,8 @@ TEST(Airframe, APresetCanBeNamedAndItsFiguresChanged) {
   const Parameters x500{{"airframe", std::string("x500")}};
   EXPECT_EQ(airframe({}).mass, 0.027F);
   EXPECT_EQ(airframe(x500).mass, 2);
-  EXPECT_EQ(quadrotor_parameters("quadrotor-x500", {}).airframe.mass, 2);
+  EXPECT_EQ(make_task("quadrotor-x500", 1)->spec().rest_action,
+            make_task("quadrotor", 1, x500)->spec().rest_action);
   const Airframe heavier = airframe(overlay(x500, {{"airframe.mass", 2.5}}));
   EXPECT_EQ(heavier.mass, 2.5F);
   EXPECT_EQ(heavier.lag_up, 0.0125F);

@@ -1,4 +1,4 @@
-#include "tasks/quadrotor/fleet.h"
+#include "flight/quadrotor/fleet.h"
 
 #include <algorithm>
 #include <cmath>

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "tasks/quadrotor/airframe.h"
+#include "flight/airframe.h"
 
 namespace alula {
 

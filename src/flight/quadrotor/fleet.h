@@ -6,7 +6,7 @@
 
 #include "alula/env.h"
 #include "alula/random.h"
-#include "tasks/quadrotor/parameters.h"
+#include "flight/quadrotor/parameters.h"
 
 namespace alula {
 

@@ -5,14 +5,14 @@
 #include <cmath>
 #include <numbers>
 
+#include "flight/quadrotor/fleet.h"
 #include "kernels/simd.h"
-#include "tasks/quadrotor/fleet.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "tasks/quadrotor/dynamics.cpp"
+#define HWY_TARGET_INCLUDE "flight/quadrotor/dynamics.cpp"
 #include <hwy/foreach_target.h>
 
-#include "tasks/quadrotor/lanes-inl.h"
+#include "flight/quadrotor/lanes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace alula::HWY_NAMESPACE {

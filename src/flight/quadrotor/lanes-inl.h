@@ -8,7 +8,7 @@
 
 #include <hwy/highway.h>
 
-#include "tasks/quadrotor/fleet.h"
+#include "flight/quadrotor/fleet.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace alula::HWY_NAMESPACE::quadrotor {

@@ -30,3 +30,7 @@ function drawPendulum(pen, moment) {
   const degrees = Math.atan2(Math.sin(theta), Math.cos(theta)) * 180 / Math.PI;
   return [['Angle', `${Math.round(degrees)}°`], ['Torque', `${torque.toFixed(2)} N m`]];
 }
+
+SCENES['pendulum'] = {
+  draw: drawPendulum
+};

@@ -7,7 +7,7 @@
 #include <numeric>
 
 #include "alula/errors.h"
-#include "tasks/quadrotor/airframe.h"
+#include "flight/airframe.h"
 
 namespace alula {
 namespace {

@@ -1,5 +1,3 @@
-#include "tasks/quadrotor/quadrotor.h"
-
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -7,6 +5,8 @@
 #include <numeric>
 
 #include "core/parallel.h"
+#include "flight/quadrotor/parameters.h"
+#include "flight/vehicles.h"
 #include "kernels/target.h"
 #include "tasks/registry.h"
 #include "tasks/rig.h"
@@ -113,18 +113,16 @@ TEST_P(OnEveryTarget, RotorsLagExactlyAndAfterTheirOwnDelay) {
 
 TEST_P(OnEveryTarget, FollowsTheFigureEight) {
   const Parameters parameters = calm({{"path", std::string("figure-eight")}});
-  auto owned = std::make_unique<QuadrotorEnv>(
-      "quadrotor", quadrotor_parameters("quadrotor", parameters), kCount);
-  const QuadrotorEnv& env = *owned;
-  Rig rig(std::move(owned));
-  EXPECT_EQ(env.state(kLast).position, env.state(kLast).reference_position);
-  EXPECT_EQ(env.state(kLast).velocity, env.state(kLast).reference_velocity);
+  Rig rig("quadrotor", kCount, parameters);
+  const Vehicles vehicles(*rig.env);
+  EXPECT_EQ(vehicles[kLast].position, vehicles[kLast].reference_position);
+  EXPECT_EQ(vehicles[kLast].velocity, vehicles[kLast].reference_velocity);
   const double start = 2 * kPi * rig.at("phase", kLast);
   const double w = 2 * kPi / 6.5;
   for (int step = 1; step < 500; ++step) {
     hover(rig, 1);
     const double a = start + w * 0.01 * step;
-    const QuadrotorState state = env.state(kLast);
+    const QuadrotorState state = vehicles[kLast];
     const auto is = [](double x, double y) {
       return testing::Pointwise(testing::FloatNear(3e-4F), List{x, y, 0});
     };

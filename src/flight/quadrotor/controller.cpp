@@ -1,5 +1,3 @@
-#include "export/c_controller.h"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -13,7 +11,8 @@
 #include <vector>
 
 #include "export/observation_limit.h"
-#include "tasks/quadrotor/parameters.h"
+#include "export/text.h"
+#include "flight/quadrotor/quadrotor.h"
 
 namespace alula {
 namespace {
@@ -53,21 +52,21 @@ std::string motor_table(const std::vector<Rotor>& rotors, const std::vector<std:
   return table;
 }
 
-void add_motors(const std::vector<Rotor>& rotors, TemplateFields& fields) {
+void add_motors(const std::vector<Rotor>& rotors, Controller& controller) {
   const std::vector<std::size_t> order = px4_order(rotors);
   std::vector<float> hover_actions;
   hover_actions.reserve(rotors.size());
   for (const Rotor& rotor : rotors) hover_actions.push_back(rotor.hover_action());
-  fields.values.insert({{"motors", motor_table(rotors, order)},
-                        {"px4_motors", fmt::format("{}", fmt::join(order, ", "))},
-                        {"hover_actions", float_lines(hover_actions)}});
+  controller.values.insert({{"motors", motor_table(rotors, order)},
+                            {"px4_motors", fmt::format("{}", fmt::join(order, ", "))},
+                            {"hover_actions", float_lines(hover_actions)}});
 }
 
 std::string limit_literal(float limit) {
   return float_literal(std::min(limit, kSmallestObservationLimit));
 }
 
-void add_limits(const QuadrotorParameters& p, TemplateFields& fields) {
+void add_limits(const QuadrotorParameters& p, Controller& controller) {
   // Starts cover their own range, and the speed that closing their distance takes: about 1.5 m/s
   // for 0.5 m. Even a start at the setpoint drifts a little.
   const float distance = std::min(std::max(p.start_position, 0.1F), p.max_position_error);
@@ -80,46 +79,36 @@ void add_limits(const QuadrotorParameters& p, TemplateFields& fields) {
   // The second derivative of size · (sin 2a / 2, sin a, 0)
   const float rate = 2 * std::numbers::pi_v<float> / p.lap_seconds;
   const float acceleration = p.path_size * rate * rate;
-  fields.values.insert({{"position_limit", limit_literal(position)},
-                        {"velocity_limit", limit_literal(velocity)},
-                        {"half_heading_limit_cos", float_literal(std::cos(heading / 2))},
-                        {"half_heading_limit_sin", float_literal(std::sin(heading / 2))},
-                        {"body_rate_limit", limit_literal(p.max_body_rate)},
-                        {"acceleration_x_limit", limit_literal(2 * acceleration)},
-                        {"acceleration_y_limit", limit_literal(acceleration)}});
+  controller.values.insert({{"position_limit", limit_literal(position)},
+                            {"velocity_limit", limit_literal(velocity)},
+                            {"half_heading_limit_cos", float_literal(std::cos(heading / 2))},
+                            {"half_heading_limit_sin", float_literal(std::sin(heading / 2))},
+                            {"body_rate_limit", limit_literal(p.max_body_rate)},
+                            {"acceleration_x_limit", limit_literal(2 * acceleration)},
+                            {"acceleration_y_limit", limit_literal(acceleration)}});
 }
 
-void add_layout(const QuadrotorParameters& p, TemplateFields& fields) {
+void add_layout(const QuadrotorParameters& p, Controller& controller) {
   namespace layout = quadrotor_observation;
   const int history_size = p.observation_size() - layout::kActions;
-  fields.values.insert({{"position_error", std::to_string(layout::kPositionError)},
-                        {"velocity_error", std::to_string(layout::kVelocityError)},
-                        {"acceleration", std::to_string(layout::kReferenceAcceleration)},
-                        {"rotation", std::to_string(layout::kRotation)},
-                        {"body_rate", std::to_string(layout::kBodyRate)},
-                        {"history_size", std::to_string(history_size)},
-                        {"history_room", std::to_string(std::max(history_size, 1))}});
-}
-
-/// A policy from a wrapped environment may bear the task's name and still differ from it.
-bool fits(const PolicyData& data, const QuadrotorParameters& p) {
-  return data.observation_size() == p.observation_size() &&
-         data.action_low == std::vector<float>(p.airframe.rotors.size(), -1) &&
-         data.action_high == std::vector<float>(p.airframe.rotors.size(), 1) &&
-         data.control_rate_hz == p.control_rate_hz;
+  controller.values.insert({{"position_error", std::to_string(layout::kPositionError)},
+                            {"velocity_error", std::to_string(layout::kVelocityError)},
+                            {"acceleration", std::to_string(layout::kReferenceAcceleration)},
+                            {"rotation", std::to_string(layout::kRotation)},
+                            {"body_rate", std::to_string(layout::kBodyRate)},
+                            {"history_size", std::to_string(history_size)},
+                            {"history_room", std::to_string(std::max(history_size, 1))}});
 }
 
 }  // namespace
 
-bool add_controller_fields(const PolicyData& data, TemplateFields& fields) {
-  if (!data.is_built_in_task || !is_quadrotor_task(data.task) || data.sees_privileged) return false;
-  const QuadrotorParameters parameters = quadrotor_parameters(data.task, data.env);
-  if (!fits(data, parameters)) return false;
-  add_motors(parameters.airframe.rotors, fields);
-  add_limits(parameters, fields);
-  add_layout(parameters, fields);
-  fields.values["restart_periods"] = std::to_string(kRestartPeriods);
-  return true;
+Controller quadrotor_controller(const QuadrotorParameters& p) {
+  Controller controller{"src/flight/templates/controller",
+                        {{"restart_periods", std::to_string(kRestartPeriods)}}};
+  add_motors(p.airframe.rotors, controller);
+  add_limits(p, controller);
+  add_layout(p, controller);
+  return controller;
 }
 
 }  // namespace alula

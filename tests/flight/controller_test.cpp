@@ -7,9 +7,11 @@
 #include <numbers>
 
 #include "alula/evaluate.h"
-#include "export/compiled_controller.h"
 #include "export/random_policy.h"
-#include "tasks/env_buffers.h"
+#include "flight/compiled_controller.h"
+#include "flight/quadrotor/parameters.h"
+#include "flight/vehicles.h"
+#include "tasks/registry.h"
 #include "tasks/rig.h"
 
 namespace alula {
@@ -25,9 +27,9 @@ constexpr std::uint32_t kJustBeforeWrap = 0U - 35'000U;
 
 /// An untrained recurrent policy: its action depends on every input, the history and the memory.
 PolicyData untrained(const Parameters& env = {}) {
-  const QuadrotorParameters p = quadrotor_parameters("quadrotor", env);
-  PolicyData data = random_policy({.observations = p.observation_size(),
-                                   .actions = p.rotors(),
+  const EnvSpec spec = make_task("quadrotor", 1, env)->spec();
+  PolicyData data = random_policy({.observations = spec.observation_size,
+                                   .actions = static_cast<int>(spec.action_low.size()),
                                    .gru = {8},
                                    .previous_action = true});
   data.action_low.assign(data.action_low.size(), -1);
@@ -35,7 +37,7 @@ PolicyData untrained(const Parameters& env = {}) {
   data.task = "quadrotor";
   data.is_built_in_task = true;
   data.env = env;
-  data.control_rate_hz = p.control_rate_hz;
+  data.control_rate_hz = spec.control_rate_hz;
   return data;
 }
 
@@ -51,12 +53,11 @@ Estimate estimate_in(int period) {
 }
 
 /// What a flight controller would have of vehicle `i`, sensor noise included.
-void sense(const QuadrotorEnv& env, const EnvBuffers& buffers, int i, Estimate& estimate,
+void sense(const Rig& rig, const Vehicles& vehicles, std::size_t i, Estimate& estimate,
            Setpoint& setpoint) {
   namespace layout = quadrotor_observation;
-  const QuadrotorState state = env.state(i);
-  const float* seen =
-      &buffers.observation[static_cast<std::size_t>(i) * env.spec().observation_size];
+  const QuadrotorState state = vehicles[i];
+  const float* seen = &rig.out.observation[i * rig.env->spec().observation_size];
   setpoint = {state.reference_position, state.reference_velocity, state.reference_acceleration};
   estimate.attitude = state.quaternion;
   for (int axis = 0; axis < 3; ++axis) {
@@ -96,30 +97,29 @@ void expect_the_simulators_actions(Parameters parameters, int frame,
   // Starts too gentle, and episodes too short, to reach any of the controller's limits.
   parameters.insert(
       {{"start_position", 0.1}, {"start_velocity", 0.3}, {"start_angle_degrees", 5.0}});
-  QuadrotorEnv env("quadrotor", quadrotor_parameters("quadrotor", parameters), 1);
-  EnvBuffers buffers(env);
-  buffers.reset(env, 3);
+  Rig rig("quadrotor", 1, parameters, 3);
+  const Vehicles vehicles(*rig.env);
   PolicyState state(policy);
   std::vector<float> action(order.size());
   Random jitter;
-  const double period_us = 1e6 / env.spec().control_rate_hz;
+  const double period_us = 1e6 / rig.env->spec().control_rate_hz;
   for (int step = 0; step < 100; ++step) {
-    if (step == 0 || buffers.has_ended(0)) {
+    if (step == 0 || rig.out.has_ended(0)) {
       state.reset();
       controller.reset(frame);
     }
     Estimate estimate;
     Setpoint setpoint;
-    sense(env, buffers, 0, estimate, setpoint);
+    sense(rig, vehicles, 0, estimate, setpoint);
     if (frame == kFramePx4) turn_to_px4(estimate, setpoint);
     const auto time =
         static_cast<std::uint32_t>(period_us * (1.0 + step + jitter.uniform(-0.15F, 0.15F)));
     ASSERT_EQ(controller.update(estimate, setpoint, kJustBeforeWrap + time), 0);
-    policy.act(buffers.observation, action, state);
+    policy.act(rig.out.observation, action, state);
     for (std::size_t i = 0; i < order.size(); ++i) {
       ASSERT_NEAR(controller.motors[i], (action[order[i]] + 1) / 2, 1e-5) << "step " << step;
     }
-    buffers.step(env, action);
+    rig.out.step(*rig.env, action);
   }
 }
 
@@ -171,7 +171,7 @@ TEST(Controller, KeepsTheTrainingRateWhenCalledAtNoMultipleOfIt) {
 TEST(Controller, CountsAHeldCommandOnceForEachMissedPeriod) {
   const Policy policy(untrained());
   PolicyState state(policy);
-  const float hover = quadrotor_parameters("quadrotor", {}).airframe.rotors[0].hover_action();
+  const float hover = make_task("quadrotor", 1)->spec().rest_action[0];
   std::vector<float> observation(21, 0);
   observation[9] = observation[13] = observation[17] = 1;
   observation.resize(37, hover);
@@ -325,10 +325,8 @@ INSTANTIATE_TEST_SUITE_P(Each, TrainedController, testing::Values("ppo", "studen
 /// One episode each of kEpisodes vehicles, with the controller called at every simulated step.
 Flights TrainedController::fly_closed_loop(const Parameters& changes, int frame) const {
   const PolicyData& data = policy_.data();
-  QuadrotorEnv env(data.task, quadrotor_parameters(data.task, overlay(data.env, changes)),
-                   kEpisodes);
-  EnvBuffers buffers(env);
-  buffers.reset(env, 1);
+  Rig rig(data.task, kEpisodes, overlay(data.env, changes));
+  const Vehicles vehicles(*rig.env);
   std::vector<CompiledController> controllers(kEpisodes, compiled_);
   for (CompiledController& controller : controllers) controller.reset(frame);
   const std::array<int, 4> order = motor_order(frame);
@@ -336,24 +334,24 @@ Flights TrainedController::fly_closed_loop(const Parameters& changes, int frame)
   Flights flights;
   std::vector<bool> has_ended(kEpisodes);
   std::vector<float> actions(std::size_t{4} * kEpisodes);
-  const auto step_us = static_cast<std::uint32_t>(1e6 / env.spec().control_rate_hz);
+  const auto step_us = static_cast<std::uint32_t>(1e6 / rig.env->spec().control_rate_hz);
   for (std::uint32_t time = 0; has_ended != std::vector(kEpisodes, true); time += step_us) {
     for (int i = 0; i < kEpisodes; ++i) {
       Estimate estimate;
       Setpoint setpoint;
-      sense(env, buffers, i, estimate, setpoint);
+      sense(rig, vehicles, i, estimate, setpoint);
       if (frame == kFramePx4) turn_to_px4(estimate, setpoint);
       controllers[i].update(estimate, setpoint, kJustBeforeWrap + time);
       for (int motor = 0; motor < 4; ++motor) {
         actions[4 * i + motor] = 2 * controllers[i].motors[order[motor]] - 1;
       }
     }
-    buffers.step(env, actions);
+    rig.out.step(*rig.env, actions);
     for (std::size_t i = 0; i < kEpisodes; ++i) {
-      if (has_ended[i] || !buffers.has_ended(i)) continue;
+      if (has_ended[i] || !rig.out.has_ended(i)) continue;
       has_ended[i] = true;
-      flights.crashes += buffers.terminated[i];
-      if (buffers.terminated[i] == 0) flights.rms_error += std::pow(buffers.metrics[2 * i], 2);
+      flights.crashes += rig.out.terminated[i];
+      if (rig.out.terminated[i] == 0) flights.rms_error += std::pow(rig.out.metrics[2 * i], 2);
     }
   }
   flights.rms_error = std::sqrt(flights.rms_error / (kEpisodes - flights.crashes));
@@ -411,8 +409,8 @@ Recovery take_over(CompiledController controller, int frame, float heading, floa
   for (const char* key : {"mass_scale", "inertia_scale", "thrust_scale", "lag_scale"}) {
     calm[key] = 1.0;
   }
-  Rig rig(std::make_unique<QuadrotorEnv>("quadrotor", quadrotor_parameters("quadrotor", calm), 1));
-  const auto& env = dynamic_cast<const QuadrotorEnv&>(*rig.env);
+  Rig rig("quadrotor", 1, calm);
+  const Vehicles vehicles(*rig.env);
   rig.at("quaternion", 0, 0) = std::cos(heading / 2);
   rig.at("quaternion", 0, 3) = std::sin(heading / 2);
   rig.at("velocity", 0, 0) = speed * std::cos(course);
@@ -421,7 +419,7 @@ Recovery take_over(CompiledController controller, int frame, float heading, floa
 
   Recovery recovery;
   for (std::uint32_t step = 0; step < 1000; ++step) {
-    const QuadrotorState state = env.state(0);
+    const QuadrotorState state = vehicles[0];
     Estimate estimate{state.position, state.velocity, state.quaternion, state.body_rate};
     Setpoint setpoint;
     if (frame == kFramePx4) turn_to_px4(estimate, setpoint);

@@ -30,3 +30,7 @@ function drawRecall(pen, moment, {wait_steps: [waitSteps], success_radius: [radi
     ['Point', isWaiting ? 'waiting' : 'free'],
   ];
 }
+
+SCENES['recall'] = {
+  draw: drawRecall
+};

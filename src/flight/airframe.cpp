@@ -1,4 +1,4 @@
-#include "tasks/quadrotor/airframe.h"
+#include "flight/airframe.h"
 
 #include <fmt/format.h>
 

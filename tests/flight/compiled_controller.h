@@ -14,7 +14,6 @@
 
 #include "alula/export.h"
 #include "io/file_support.h"
-#include "tasks/quadrotor/quadrotor.h"
 
 namespace alula {
 

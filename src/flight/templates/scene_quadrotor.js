@@ -95,3 +95,20 @@ function drawQuadrotor(pen, moment, constants, camera) {
   pen.text(`Drag to turn · ${formatNumber(grid)} m grid${size}`, [14, pen.height - 12], {size: 11});
   return [['Error', `${(100 * Math.hypot(...minus(position, reference))).toFixed(1)} cm`]];
 }
+
+SCENES['quadrotor'] = {
+  draw: drawQuadrotor,
+  hasCamera: true,
+  figureTitles: new Map([['rms_error_m', 'RMS error [m]'], ['action_change', 'Action change']]),
+  stresses: {
+    quantities: {
+      mass: {title: 'Mass', unit: 'Scale', format: value => `${formatNumber(value, 3)}×`},
+      thrust: {title: 'Thrust', unit: 'Scale', format: value => `${formatNumber(value, 3)}×`},
+      lag: {title: 'Motor lag', unit: 'Scale', format: value => `${formatNumber(value, 3)}×`},
+      delay: {title: 'Delay', unit: 'Steps', format: formatNumber},
+      wind: {title: 'Wind', unit: 'Force', format: formatShare},
+    },
+    remark: 'The error is the RMS distance to the reference in the episodes that survive, and ' +
+        'the wind’s force a share of the weight.',
+  },
+};

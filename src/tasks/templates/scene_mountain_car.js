@@ -31,3 +31,7 @@ function drawMountainCar(pen, moment) {
   pen.arrow(onCar([0, 0.14]), onCar([0.14 * force, 0.14]), colors.warm);
   return [['Position', position.toFixed(2)], ['Force', force.toFixed(2)]];
 }
+
+SCENES['mountain-car'] = {
+  draw: drawMountainCar
+};

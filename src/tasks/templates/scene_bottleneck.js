@@ -34,3 +34,7 @@ function drawBottleneck(pen, moment, {arena: [arena], gap: [gap], diameter: [dia
   const out = alive.filter(isIn => !isIn).length;
   return [['Across', `${across} of ${alive.length}`], ['Out', `${out}`]];
 }
+
+SCENES['bottleneck'] = {
+  draw: drawBottleneck
+};

@@ -1,4 +1,4 @@
-#include "tasks/quadrotor/parameters.h"
+#include "flight/quadrotor/parameters.h"
 
 #include <algorithm>
 #include <cmath>

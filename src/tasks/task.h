@@ -1,0 +1,63 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "alula/tasks.h"
+
+namespace alula {
+
+struct TaskParameter {
+  std::string key;
+  Parameter value;
+  std::string help;
+};
+
+/// An array of the task's listed state that a report draws.
+struct Channel {
+  std::string name;
+  /// An episode's last state is gone by the time its last step returns. Where it matters, it is
+  /// read from the critic's final observation: from this element on, `final_stride` apart.
+  int final_index = -1;
+  int final_stride = 1;
+};
+
+/// How a report draws a task.
+struct Scene {
+  using Constants = std::map<std::string, std::vector<double>>;
+
+  std::string name{};    // empty if there is none
+  std::string script{};  // an embedded file, which sets SCENES[name]
+  std::vector<Channel> channels{};
+  double steps_per_second = 0;  // for a task without a control rate
+  /// What the script needs beside the task's parameters that are single numbers.
+  std::function<Constants(const Parameters& given)> constants{};
+};
+
+/// C that is exported with a policy, and feeds it from a machine's sensors.
+struct Controller {
+  std::string templates;  // the embedded files' path, less ".h.in" and ".c.in"
+  std::map<std::string, std::string, std::less<>> values{};  // for their placeholders
+};
+
+/// All that the rest of Alula knows of a task. Its functions throw ConfigError or FileError.
+struct Task {
+  std::string name;
+  std::string default_algorithm;
+  std::string summary;
+  /// Every parameter, with `given` over the defaults and the contents of any file they name, so
+  /// that the result stands alone and resolves to itself.
+  std::function<std::vector<TaskParameter>(const Parameters& given)> resolve;
+  std::function<std::unique_ptr<Env>(int count, const Parameters& given, TaskMode mode)> make;
+
+  // A task may leave out the rest.
+  Scene scene;
+  std::function<Controller(const Parameters& given)> controller;
+  /// Where ending before the time limit is a crash: that limit, in steps.
+  std::function<int(const Parameters& given)> steps_to_survive;
+};
+
+}  // namespace alula
