@@ -28,7 +28,6 @@ int write_report(const Arguments& arguments, const Hooks& /*hooks*/) {
   check_out(out);
   const report::Report made = report::make_report(arguments.all("RUN"));
   for (const std::string& warning : made.warnings) note("alula: warning: " + warning);
-  create_folder(std::filesystem::path(out).parent_path().string());
   write_file(out, made.html);
   if (arguments.has("--json")) {
     print_line(json_object({{"file", json_string(out)}, {"runs", std::to_string(made.runs)}}));

@@ -57,7 +57,8 @@ std::optional<double> check_settings(const Plan& plan, Crew& crew) {
 }
 
 /// Runs the trials that have no score yet. Returns false if interrupted.
-bool run_missing_trials(const Plan& plan, Crew& crew, bool is_quiet, Results& results) {
+bool run_missing_trials(const Plan& plan, const OpenFolder& folder, Crew& crew, bool is_quiet,
+                        Results& results) {
   std::vector<Job> jobs;
   double total_steps = 0;
   for (int trial = 0; trial < plan.trials(); ++trial) {
@@ -87,7 +88,7 @@ bool run_missing_trials(const Plan& plan, Crew& crew, bool is_quiet, Results& re
       results[trial].error = outcome.text();
       say(fmt::format("{} failed: {}", plan.folder_of(trial), outcome.text()));
     }
-    return true;
+    return folder.is_in_place();  // a new trial finds it by its path
   };
   const auto on_tick = [&](std::int64_t steps) {
     if (is_quiet) return;
@@ -108,12 +109,15 @@ int lead(const Plan& plan, Crew& crew, bool fits_jobs_to_memory, const Arguments
         static_cast<int>(std::min<double>(available_memory() / *trial_bytes, kMostJobs)));
   }
 
-  const Descriptor lock = sweep::open_folder(plan);
+  const OpenFolder folder = sweep::open_folder(plan);
   Results results(plan.trials());
-  const bool is_complete = run_missing_trials(plan, crew, arguments.has("--quiet"), results);
+  const bool is_complete =
+      run_missing_trials(plan, folder, crew, arguments.has("--quiet"), results);
+  if (!folder.is_in_place()) {
+    throw Error(plan.folder + " was moved or deleted; to finish the sweep, give --out its place");
+  }
   const std::vector<sweep::Standing> standings = sweep::rank_settings(plan, results);
-  write_file(path_in(plan.folder, sweep::kSummaryFile), sweep::to_csv(standings),
-             Durability::kCached);
+  write_file(folder.file(sweep::kSummaryFile), sweep::to_csv(standings), Durability::kCached);
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
   if (arguments.has("--json")) {
     print_sweep_json(plan, standings, results, elapsed.count());

@@ -56,6 +56,7 @@ Outcome run_trial(const sweep::Plan& plan, int trial, const Hooks& hooks,
                             path_in(plan.folder, sweep::kManifestFile)));
   }
   Run run = start_or_resume(plan.config_of(trial), plan.folder_of(trial), hooks);
+  const OpenFolder folder(run.folder());
   const auto should_stop = [&] { return heartbeat(run.trainer().steps()); };
   if (!run.train({.should_stop = should_stop})) return {.state = Outcome::State::kStopped};
 
@@ -65,7 +66,7 @@ Outcome run_trial(const sweep::Plan& plan, int trial, const Hooks& hooks,
   const auto evaluation = evaluate_until(policy, *task, plan.episodes, 0, should_stop);
   if (!evaluation) return {.state = Outcome::State::kStopped};
   if (!std::isfinite(evaluation->mean_return)) throw Error("its mean return is not finite");
-  sweep::write_score(plan, trial, evaluation->mean_return);
+  sweep::write_score(plan, trial, folder, evaluation->mean_return);
   Outcome outcome{.state = Outcome::State::kDone, .value = evaluation->mean_return};
   const Engine& engine = run.trainer().engine();
   const std::string untrained = engine.untrained_warning();

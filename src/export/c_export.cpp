@@ -191,7 +191,6 @@ ExportReport export_c(const Policy& policy, const std::string& folder, const std
   report.files = {stem + ".c", stem + ".h"};
 
   // Both are written before either is replaced, so a full disk leaves the old pair whole.
-  create_folder(folder);
   AtomicFile source(report.files[0]);
   AtomicFile header(report.files[1]);
   source.write(fill_template("policy.c.in", fields));

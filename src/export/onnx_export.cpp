@@ -1,6 +1,5 @@
 #include <cstddef>
 #include <cstdint>
-#include <filesystem>
 #include <limits>
 #include <numbers>
 #include <string>
@@ -154,8 +153,6 @@ void export_onnx(const Policy& policy, const std::string& path) {
   if (model.size() > static_cast<std::size_t>(std::numeric_limits<std::int32_t>::max())) {
     throw WriteError("cannot write " + path + ": the policy exceeds the 2 GiB of an ONNX file");
   }
-  const std::filesystem::path folder = std::filesystem::path(path).parent_path();
-  if (!folder.empty()) create_folder(folder.string());
   write_file(path, model);
 }
 

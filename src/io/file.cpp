@@ -27,7 +27,8 @@ std::string describe(int error) { return std::generic_category().message(error);
 std::string_view advice_for(int error) {
   if (error == ENOSPC || error == EDQUOT) return "; free some space and try again";
   if (error == EACCES || error == EROFS || error == EPERM) return "; choose a place you may write";
-  if (error == ENOENT) return "; create its folder first";
+  if (error == ENOENT) return "; its folder may have been deleted";
+  if (error == ENAMETOOLONG) return "; choose a shorter name, of at most 255 bytes";
   return "";
 }
 
@@ -71,80 +72,77 @@ Descriptor::~Descriptor() {
   if (number_ >= 0) ::close(number_);
 }
 
-AtomicFile::AtomicFile(std::string path) : path_(std::move(path)) {
-  if (path_.empty()) throw WriteError("cannot write a file without a name");
+AtomicFile::AtomicFile(Location file) : file_(std::move(file)) {
+  if (file_.name.empty()) throw WriteError("cannot write a file without a name");
+  const bool is_path = file_.folder == AT_FDCWD;  // else no link may lead out of the folder
   struct stat old {};
-  const bool exists = ::stat(path_.c_str(), &old) == 0;
-  if (exists && !S_ISREG(old.st_mode)) {
+  const bool exists =
+      ::fstatat(file_.folder, file_.name.c_str(), &old, is_path ? 0 : AT_SYMLINK_NOFOLLOW) == 0;
+  if (is_path && exists && !S_ISREG(old.st_mode)) {
     // Renaming over /dev/null or a pipe would destroy it.
-    descriptor_ = Descriptor(::open(path_.c_str(), O_WRONLY | O_CLOEXEC));
-    if (descriptor_.get() < 0) throw_write_error(path_, errno);
+    descriptor_ = Descriptor(::open(file_.name.c_str(), O_WRONLY | O_CLOEXEC));
+    if (descriptor_.get() < 0) throw_write_error(file_.path, errno);
     return;
   }
 
   static std::atomic<unsigned> counter = 0;
-  const fs::path target = follow_links(path_);
-  target_ = target.string();
+  if (is_path) file_.name = follow_links(file_.name).string();
+  const fs::path target = file_.name;
+  if (is_path) create_folder(target.parent_path().string());
   while (descriptor_.get() < 0) {
     const std::string name =
         fmt::format("{}{}-{}{}", temporary_prefix(target), ::getpid(), counter++, kTemporarySuffix);
     temporary_ = (target.parent_path() / name).string();
-    const int number =
-        ::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, kNewFileMode);
-    if (number < 0 && errno != EEXIST) throw_write_error(path_, errno);
+    const int number = ::openat(file_.folder, temporary_.c_str(),
+                                O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, kNewFileMode);
+    if (number < 0 && errno != EEXIST) throw_write_error(file_.path, errno);
     descriptor_ = Descriptor(number);
   }
-  if (exists) ::fchmod(descriptor_.get(), old.st_mode & 0777U);
+  if (S_ISREG(old.st_mode)) ::fchmod(descriptor_.get(), old.st_mode & 0777U);
 }
 
 AtomicFile::~AtomicFile() {
-  if (!temporary_.empty()) ::unlink(temporary_.c_str());
+  if (!temporary_.empty()) ::unlinkat(file_.folder, temporary_.c_str(), 0);
 }
 
 void AtomicFile::write(std::string_view bytes) {
-  if (const int error = write_all(descriptor_.get(), bytes)) throw_write_error(path_, error);
+  if (const int error = write_all(descriptor_.get(), bytes)) throw_write_error(file_.path, error);
 }
 
 void AtomicFile::commit(Durability durability) {
   if (temporary_.empty()) return;
-  if (durability == Durability::kSync) sync_descriptor(descriptor_.get(), path_);
-  // A network file system may report a full disk only here.
-  if (::close(descriptor_.release()) != 0 && errno != EINTR) throw_write_error(path_, errno);
-  if (std::rename(temporary_.c_str(), target_.c_str()) != 0) throw_write_error(path_, errno);
+  if (durability == Durability::kSync) sync_descriptor(descriptor_.get(), file_.path);
+  // A network file system may report a full disk only on closing.
+  if ((::close(descriptor_.release()) != 0 && errno != EINTR) ||
+      ::renameat(file_.folder, temporary_.c_str(), file_.folder, file_.name.c_str()) != 0) {
+    throw_write_error(file_.path, errno);
+  }
   temporary_.clear();
 }
 
-void write_file(const std::string& path, std::string_view bytes, Durability durability) {
-  AtomicFile file(path);
-  file.write(bytes);
-  file.commit(durability);
+void write_file(const Location& file, std::string_view bytes, Durability durability) {
+  AtomicFile replacement(file);
+  replacement.write(bytes);
+  replacement.commit(durability);
 }
 
 void create_folder(const std::string& path) {
   std::error_code error;
   if (!path.empty()) fs::create_directories(path, error);
-  if (error) {
-    throw WriteError(fmt::format("cannot create the folder {}: {}", path, error.message()));
-  }
+  if (!error) return;
+  throw WriteError(fmt::format("cannot create the folder {}: {}{}", path, error.message(),
+                               advice_for(error.value())));
 }
 
-void remove_stale_temporaries(const std::string& path) {
-  const fs::path target = follow_links(path);
-  const std::string prefix = temporary_prefix(target);
-  const fs::path folder = target.has_parent_path() ? target.parent_path() : ".";
-  std::error_code ignored;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
-    const std::string name = entry.path().filename().string();
-    if (name.starts_with(prefix) && name.ends_with(kTemporarySuffix)) {
-      fs::remove(entry.path(), ignored);
-    }
-  }
+bool is_temporary_of(std::string_view target, std::string_view name) {
+  return name.starts_with(temporary_prefix(target)) && name.ends_with(kTemporarySuffix);
 }
 
-LogFile::LogFile(std::string path, std::uint64_t size)
-    : path_(std::move(path)),
+LogFile::LogFile(const Location& file, std::uint64_t size)
+    : path_(file.path),
       size_(size),
-      descriptor_(::open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, kNewFileMode)) {
+      descriptor_(::openat(file.folder, file.name.c_str(),
+                           O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, kNewFileMode)) {
   if (descriptor_.get() < 0 || ::ftruncate(descriptor_.get(), static_cast<off_t>(size_)) != 0) {
     throw_write_error(path_, errno);
   }
@@ -161,10 +159,12 @@ void LogFile::append(std::string_view record) {
 
 void LogFile::sync() { sync_descriptor(descriptor_.get(), path_); }
 
-ByteSource ByteSource::open(const std::string& path) {
+ByteSource ByteSource::open(const Location& file) {
+  const std::string& path = file.path;
   ByteSource source({}, path);
   // O_NONBLOCK, so that a pipe without a writer is refused and not waited for.
-  source.descriptor_ = Descriptor(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  source.descriptor_ =
+      Descriptor(::openat(file.folder, file.name.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
   struct stat status {};
   if (source.descriptor_.get() < 0 || ::fstat(source.descriptor_.get(), &status) != 0) {
     throw FileError(fmt::format("cannot read {}: {}", path, describe(errno)));
@@ -195,11 +195,17 @@ void ByteSource::read(std::uint64_t offset, std::span<char> bytes) const {
   }
 }
 
-std::string read_file(const std::string& path) {
-  const ByteSource source = ByteSource::open(path);
+std::string read_file(const Location& file) {
+  const ByteSource source = ByteSource::open(file);
   std::string bytes(source.size(), '\0');
   source.read(0, bytes);
   return bytes;
+}
+
+std::string read_if_present(const Location& file) {
+  struct stat status {};
+  ::fstatat(file.folder, file.name.c_str(), &status, 0);
+  return S_ISREG(status.st_mode) ? read_file(file) : std::string();
 }
 
 }  // namespace alula

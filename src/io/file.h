@@ -1,5 +1,8 @@
 #pragma once
 
+#include <fcntl.h>
+
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -27,15 +30,27 @@ class Descriptor {
   int number_;
 };
 
+/// Where a file is: at a path, or in an open Folder, wherever that has been moved since.
+struct Location {
+  template <std::convertible_to<std::string> Path>
+  Location(const Path& given) : path(given), name(path) {}  // NOLINT(*-explicit-*)
+  Location(std::string shown, int open_folder, std::string_view name_in_it)
+      : path(std::move(shown)), folder(open_folder), name(name_in_it) {}
+
+  std::string path;  // for messages
+  int folder = AT_FDCWD;
+  std::string name;  // counted from `folder`
+};
+
 /// Whether to wait for the disk. A file outlives a killed process either way, and a power cut only
 /// with kSync.
 enum class Durability { kSync, kCached };
 
 /// Replaces a file all at once: readers see the old one until `commit`, and for good if it is never
-/// called. Everything throws WriteError, with the cause.
+/// called. A path's missing folders are made. Everything throws WriteError, with the cause.
 class AtomicFile {
  public:
-  explicit AtomicFile(std::string path);
+  explicit AtomicFile(Location file);
   ~AtomicFile();
   AtomicFile(const AtomicFile&) = delete;
   AtomicFile& operator=(const AtomicFile&) = delete;
@@ -46,27 +61,26 @@ class AtomicFile {
   void commit(Durability durability = Durability::kSync);
 
  private:
-  std::string path_;
-  std::string target_;     // path_ with links followed
+  Location file_;
   std::string temporary_;  // empty once committed, and for a device or pipe
   Descriptor descriptor_;
 };
 
 /// Replaces a file atomically, or throws WriteError.
-void write_file(const std::string& path, std::string_view bytes,
+void write_file(const Location& file, std::string_view bytes,
                 Durability durability = Durability::kSync);
 
 /// Creates a folder and its parents where they are missing, or throws WriteError.
 void create_folder(const std::string& path);
 
-/// Deletes what killed writers of the file `path` left behind. None may be at work.
-void remove_stale_temporaries(const std::string& path);
+/// Whether `name` is one that an AtomicFile for `target` has until it is committed.
+bool is_temporary_of(std::string_view target, std::string_view name);
 
 /// A file that grows by whole records. Everything throws WriteError.
 class LogFile {
  public:
   /// Keeps the first `size` bytes, creating the file if need be.
-  LogFile(std::string path, std::uint64_t size);
+  LogFile(const Location& file, std::uint64_t size);
 
   /// Adds all of `record` or nothing.
   void append(std::string_view record);
@@ -82,7 +96,7 @@ class LogFile {
 /// Bytes to read at any offset, from a regular file or from memory. Everything throws FileError.
 class ByteSource {
  public:
-  static ByteSource open(const std::string& path);
+  static ByteSource open(const Location& file);
 
   /// `bytes` must outlive the source. `name` stands for them in errors.
   ByteSource(std::string_view bytes, std::string name)
@@ -100,7 +114,10 @@ class ByteSource {
 };
 
 /// All of a regular file, or throws FileError.
-std::string read_file(const std::string& path);
+std::string read_file(const Location& file);
+
+/// As `read_file`, but empty unless a regular file is there.
+std::string read_if_present(const Location& file);
 
 /// Throws "cannot write PATH: CAUSE" as a WriteError, for an errno value.
 [[noreturn]] void throw_write_error(const std::string& path, int error);

@@ -2,7 +2,6 @@
 
 #include <chrono>
 #include <cmath>
-#include <filesystem>
 #include <optional>
 #include <string_view>
 
@@ -14,11 +13,6 @@ namespace {
 
 double wall_time() {
   return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
-}
-
-std::string read_if_present(const std::string& path) {
-  std::error_code ignored;
-  return std::filesystem::is_regular_file(path, ignored) ? read_file(path) : std::string();
 }
 
 /// The value that `key` has last in `lines`.
@@ -51,21 +45,21 @@ std::string json_line(std::int64_t step, const std::map<std::string, double>& me
 
 }  // namespace
 
-bool has_lines_after(const std::string& lines_path, std::int64_t step) {
-  const std::string lines = read_if_present(lines_path);
+bool has_lines_after(const Location& lines_file, std::int64_t step) {
+  const std::string lines = read_if_present(lines_file);
   return lines_up_to(lines, step).size() < lines.size();
 }
 
-MetricsLog::MetricsLog(const std::string& lines_path, const std::string& events_path,
+MetricsLog::MetricsLog(const Location& lines_file, const Location& events_file,
                        std::int64_t last_step)
-    : MetricsLog(lines_path, lines_up_to(read_if_present(lines_path), last_step), events_path,
-                 size_of_records_up_to(read_if_present(events_path), last_step)) {}
+    : MetricsLog(lines_file, lines_up_to(read_if_present(lines_file), last_step), events_file,
+                 size_of_records_up_to(read_if_present(events_file), last_step)) {}
 
-MetricsLog::MetricsLog(const std::string& lines_path, const std::string& kept_lines,
-                       const std::string& events_path, std::uint64_t kept_events_size)
+MetricsLog::MetricsLog(const Location& lines_file, const std::string& kept_lines,
+                       const Location& events_file, std::uint64_t kept_events_size)
     : earlier_seconds_(last_number(kept_lines, kSecondsMetric).value_or(0)),
-      lines_(lines_path, kept_lines.size()),
-      events_(events_path, kept_events_size) {
+      lines_(lines_file, kept_lines.size()),
+      events_(events_file, kept_events_size) {
   if (kept_events_size == 0) events_.append(version_record(wall_time()));
 }
 

@@ -11,14 +11,14 @@ namespace alula {
 inline constexpr const char* kSecondsMetric = "time/seconds";
 
 /// Whether opening the log at `step` would cut anything off.
-bool has_lines_after(const std::string& lines_path, std::int64_t step);
+bool has_lines_after(const Location& lines_file, std::int64_t step);
 
 /// The same metrics twice: as lines of JSON, and as TensorBoard events.
 class MetricsLog {
  public:
   /// Starts the files or continues them. Whatever they hold after `last_step` is cut off, since a
   /// run that resumes from there will log it again.
-  MetricsLog(const std::string& lines_path, const std::string& events_path, std::int64_t last_step);
+  MetricsLog(const Location& lines_file, const Location& events_file, std::int64_t last_step);
 
   /// Steps must rise.
   void append(std::int64_t step, const std::map<std::string, double>& metrics);
@@ -29,8 +29,8 @@ class MetricsLog {
   double earlier_seconds() const { return earlier_seconds_; }
 
  private:
-  MetricsLog(const std::string& lines_path, const std::string& kept_lines,
-             const std::string& events_path, std::uint64_t kept_events_size);
+  MetricsLog(const Location& lines_file, const std::string& kept_lines, const Location& events_file,
+             std::uint64_t kept_events_size);
 
   double earlier_seconds_;
   LogFile lines_;

@@ -1,11 +1,8 @@
 #include "sweep/folder.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/file.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 #include <set>
@@ -196,21 +193,18 @@ void check_folder(const Plan& plan) {
   adopt_stored_settings(strict);
 }
 
-Descriptor open_folder(const Plan& plan) {
+OpenFolder open_folder(const Plan& plan) {
   create_folder(plan.folder);
-  constexpr int kFlags = O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC;
-  Descriptor lock(::open(path_in(plan.folder, ".lock").c_str(), kFlags, 0666));
-  if (lock.get() < 0) throw_write_error(plan.folder, errno);
-  // Any other failure means a file system without locks, as on some clusters.
-  if (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+  OpenFolder folder(plan.folder);
+  if (!folder.try_lock()) {
     throw ConfigError(fmt::format("{} is in use by a sweep that is still going", plan.folder));
   }
   check_folder(plan);
   const std::string path = path_in(plan.folder, kManifestFile);
-  remove_stale_temporaries(path);
-  remove_stale_temporaries(path_in(plan.folder, kSummaryFile));
-  if (!is_present(path)) write_file(path, manifest_text(plan));
-  return lock;
+  folder.remove_temporaries_of(kManifestFile);
+  folder.remove_temporaries_of(kSummaryFile);
+  if (!is_present(path)) write_file(folder.file(kManifestFile), manifest_text(plan));
+  return folder;
 }
 
 std::optional<double> read_score(const Plan& plan, int trial) {
@@ -228,14 +222,13 @@ std::optional<double> read_score(const Plan& plan, int trial) {
   }
 }
 
-void write_score(const Plan& plan, int trial, double mean_return) {
-  const std::string path = path_in(plan.folder_of(trial), kScoreFile);
+void write_score(const Plan& plan, int trial, const OpenFolder& folder, double mean_return) {
   Json json;
   json["episodes"] = plan.episodes;
   json["mean_return"] = mean_return;
   json["steps"] = plan.setting_of(trial).config.steps.value_or(0);
-  remove_stale_temporaries(path);
-  write_file(path, json.dump() + "\n", Durability::kCached);
+  folder.remove_temporaries_of(kScoreFile);
+  write_file(folder.file(kScoreFile), json.dump() + "\n", Durability::kCached);
 }
 
 }  // namespace alula::sweep

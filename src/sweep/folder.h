@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "io/file.h"
+#include "io/open_folder.h"
 #include "sweep/plan.h"
 
 namespace alula::sweep {
@@ -27,11 +27,11 @@ void check_folder(const Plan& plan);
 
 /// Checks the folder, and creates it and its manifest if need be. No other sweep can open it while
 /// the result lives.
-Descriptor open_folder(const Plan& plan);
+OpenFolder open_folder(const Plan& plan);
 
 /// The trial's mean return, if it was finished and evaluated over the plan's episodes.
 std::optional<double> read_score(const Plan& plan, int trial);
 
-void write_score(const Plan& plan, int trial, double mean_return);
+void write_score(const Plan& plan, int trial, const OpenFolder& folder, double mean_return);
 
 }  // namespace alula::sweep

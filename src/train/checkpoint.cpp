@@ -85,7 +85,7 @@ void RunRecord::list_state(StateList& state) {
   state.add("env_has_changed", env_has_changed);
 }
 
-void save_checkpoint(const Trainer& trainer, const std::string& path, const RunRecord* record,
+void save_checkpoint(const Trainer& trainer, const Location& target, const RunRecord* record,
                      Durability durability) {
   Engine& engine = trainer.engine();
   const std::string teacher =
@@ -99,7 +99,7 @@ void save_checkpoint(const Trainer& trainer, const std::string& path, const RunR
     add_constant<char>(state, kBestPolicy, record->best_policy);
   }
 
-  AtomicFile file(path);
+  AtomicFile file(target);
   write_safetensors(kCheckpointFormat, describe_setup(engine), state.arrays(),
                     [&file](std::string_view bytes) { file.write(bytes); });
   file.commit(durability);

@@ -27,7 +27,7 @@ struct RunRecord {
 };
 
 /// Trainer::save, with a run's record if there is one.
-void save_checkpoint(const Trainer& trainer, const std::string& path, const RunRecord* record,
+void save_checkpoint(const Trainer& trainer, const Location& target, const RunRecord* record,
                      Durability durability);
 
 struct Restored {

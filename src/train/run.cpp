@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "io/metrics_log.h"
 #include "policy/policy_file.h"
@@ -21,37 +20,34 @@
 namespace alula {
 namespace {
 
-namespace fs = std::filesystem;
-
 /// Until a run is this old, only its checkpoints wait for the disk: to repeat it is quicker.
 constexpr double kSecondsWorthSyncing = 2;
 
 /// Makes the file hold `bytes`, or not exist if there are none.
-void repair_file(const std::string& path, const std::string& bytes) {
-  std::error_code ignored;
+void repair_file(const OpenFolder& folder, std::string_view name, const std::string& bytes) {
   if (bytes.empty()) {
-    fs::remove(path, ignored);
-  } else if (!fs::is_regular_file(path, ignored) || read_file(path) != bytes) {
-    write_file(path, bytes, Durability::kCached);
+    folder.remove(name);
+  } else if (read_if_present(folder.file(name)) != bytes) {
+    write_file(folder.file(name), bytes, Durability::kCached);
   }
 }
 
 /// Whether cutting the folder back to its checkpoint would take anything away.
-bool is_ahead_of(const RunFolder& folder, const Trainer& trainer, const RunRecord& record) {
+bool is_ahead_of(const OpenFolder& folder, const Trainer& trainer, const RunRecord& record) {
   const auto differs = [&folder](std::string_view name, const std::string& bytes) {
-    std::error_code ignored;
-    return fs::is_regular_file(folder.file(name), ignored) && read_file(folder.file(name)) != bytes;
+    const std::string found = read_if_present(folder.file(name));
+    return !found.empty() && found != bytes;
   };
   return has_lines_after(folder.file(kMetricsFile), record.logged_step) ||
          differs(kBestPolicyFile, record.best_policy) ||
          differs(kPolicyFile, policy_to_bytes(trainer.policy()));
 }
 
-RunFolder create_run(const Trainer& trainer, const std::string& wanted) {
-  const auto fill = [&trainer](const std::string& folder) {
+OpenFolder create_run(const Trainer& trainer, const std::string& wanted) {
+  const auto fill = [&trainer](const OpenFolder& folder) {
     const RunRecord record;
-    save_checkpoint(trainer, path_in(folder, kCheckpointFile), &record, Durability::kCached);
-    write_file(path_in(folder, kConfigFile), trainer.config().to_toml(), Durability::kCached);
+    save_checkpoint(trainer, folder.file(kCheckpointFile), &record, Durability::kCached);
+    write_file(folder.file(kConfigFile), trainer.config().to_toml(), Durability::kCached);
   };
   const Settings& settings = trainer.engine().settings();
   // Runs that start within one second race for the default name; each round has a winner.
@@ -60,8 +56,8 @@ RunFolder create_run(const Trainer& trainer, const std::string& wanted) {
     const std::string path =
         wanted.empty() ? default_folder(settings.task, settings.algorithm) : wanted;
     const std::string numbered = round == 1 ? path : fmt::format("{}-{}", path, round);
-    if (auto folder = RunFolder::create(numbered, fill)) return std::move(*folder);
-    if (!wanted.empty() || round == kRounds) RunFolder::refuse(numbered);
+    if (auto folder = create_run_folder(numbered, fill)) return std::move(*folder);
+    if (!wanted.empty() || round == kRounds) refuse_run_folder(numbered);
   }
 }
 
@@ -70,7 +66,7 @@ RunFolder create_run(const Trainer& trainer, const std::string& wanted) {
 class Run::Impl final : public RunLoop {
  public:
   /// The trainer and record are as in the folder's checkpoint, and `stated` as in its config.toml.
-  Impl(RunFolder folder, Trainer trained, RunEvaluator evaluator, RunRecord saved, Config stated)
+  Impl(OpenFolder folder, Trainer trained, RunEvaluator evaluator, RunRecord saved, Config stated)
       : RunLoop(std::move(trained), std::move(evaluator), std::move(saved)),
         folder_(std::move(folder)),
         stated_(std::move(stated)),
@@ -80,11 +76,11 @@ class Run::Impl final : public RunLoop {
     continue_clock_from(log_.earlier_seconds());
   }
 
-  const RunFolder& folder() const { return folder_; }
+  const OpenFolder& folder() const { return folder_; }
 
   void repair_files() {
-    repair_file(folder_.file(kPolicyFile), policy_to_bytes(trainer().policy()));
-    repair_file(folder_.file(kBestPolicyFile), record().best_policy);
+    repair_file(folder_, kPolicyFile, policy_to_bytes(trainer().policy()));
+    repair_file(folder_, kBestPolicyFile, record().best_policy);
     state_total();
   }
 
@@ -136,7 +132,7 @@ class Run::Impl final : public RunLoop {
     stated_ = std::move(stated);
   }
 
-  RunFolder folder_;
+  OpenFolder folder_;
   Config stated_;
   Parameters saved_env_;
   std::int64_t saved_step_;
@@ -146,16 +142,16 @@ class Run::Impl final : public RunLoop {
 Run Run::start(const Config& config, const std::string& folder, RunParts parts) {
   Trainer trainer(config, std::move(parts.env), std::move(parts.teacher));
   RunEvaluator evaluator(trainer.engine(), parts.make_evaluation_env);
-  RunFolder created = create_run(trainer, folder);
+  OpenFolder created = create_run(trainer, folder);
   Config stated = trainer.config();
   return Run(std::make_unique<Impl>(std::move(created), std::move(trainer), std::move(evaluator),
                                     RunRecord(), std::move(stated)));
 }
 
 Run Run::resume(const std::string& folder, std::optional<std::int64_t> steps, RunParts parts) {
-  RunFolder opened = RunFolder::open(folder);
+  OpenFolder opened = open_run_folder(folder);
   auto [trainer, stored, has_env_state] =
-      load_checkpoint(ByteSource::open(path_in(folder, kCheckpointFile)), std::move(parts.env),
+      load_checkpoint(ByteSource::open(opened.file(kCheckpointFile)), std::move(parts.env),
                       std::move(parts.teacher));
   RunRecord record = stored ? std::move(*stored) : RunRecord();
   if (!stored) record.logged_step = trainer.steps();  // Trainer::save wrote it
@@ -167,7 +163,7 @@ Run Run::resume(const std::string& folder, std::optional<std::int64_t> steps, Ru
     stated = trainer.config();
     stated->steps.reset();  // which has the file written
   }
-  if (!has_env_state && is_ahead_of(opened, trainer, record)) opened.set_results_aside();
+  if (!has_env_state && is_ahead_of(opened, trainer, record)) set_results_aside(opened);
   auto impl = std::make_unique<Impl>(std::move(opened), std::move(trainer), std::move(evaluator),
                                      std::move(record), std::move(*stated));
   impl->repair_files();

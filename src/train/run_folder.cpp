@@ -1,26 +1,25 @@
 #include "train/run_folder.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <cstdio>
 #include <ctime>
 #include <filesystem>
 
 #include "alula/errors.h"
+#include "io/checksum.h"
 
 namespace alula {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kLockFile = ".lock";
+using Fill = std::function<void(const OpenFolder&)>;
+
 constexpr std::array kRunFiles = {kCheckpointFile, kConfigFile,  kPolicyFile,
                                   kBestPolicyFile, kMetricsFile, kEventsFile};
 
@@ -32,60 +31,57 @@ std::optional<std::string_view> first_run_file(const std::string& folder) {
 }
 
 /// Nothing if another holds the lock. Otherwise, clears away what a killed holder left.
-std::optional<Descriptor> try_lock(const std::string& folder) {
-  constexpr int kFlags = O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC;
-  Descriptor lock(::open(path_in(folder, kLockFile).c_str(), kFlags, 0666));
-  if (lock.get() < 0) throw_write_error(folder, errno);
-  // Any other failure means a file system without locks, as on some clusters. Train there anyway.
-  if (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return std::nullopt;
-  for (const std::string_view name : kRunFiles) remove_stale_temporaries(path_in(folder, name));
-  return lock;
+std::optional<OpenFolder> try_lock(const std::string& path) {
+  OpenFolder folder(path);
+  if (!folder.try_lock()) return std::nullopt;
+  for (const std::string_view name : kRunFiles) folder.remove_temporaries_of(name);
+  return folder;
 }
 
-void remove_run_files(const std::string& folder) {
-  std::error_code ignored;
-  for (const std::string_view name : kRunFiles) fs::remove(path_in(folder, name), ignored);
-  fs::remove(path_in(folder, kLockFile), ignored);
-}
-
-void remove_draft(const std::string& draft) {
-  remove_run_files(draft);
-  ::rmdir(draft.c_str());
+void remove_run_files(const OpenFolder& folder) {
+  for (const std::string_view name : kRunFiles) folder.remove(name);
+  folder.remove(kLockFile);
 }
 
 /// A folder that exists may be a mount point or a shell's directory, so it is never replaced.
-std::optional<Descriptor> fill_in_place(const std::string& folder,
-                                        const std::function<void(const std::string&)>& fill) {
-  if (first_run_file(folder)) return std::nullopt;
-  std::optional<Descriptor> lock = try_lock(folder);
-  if (!lock || first_run_file(folder)) return std::nullopt;
+std::optional<OpenFolder> fill_in_place(const std::string& path, const Fill& fill) {
+  if (first_run_file(path)) return std::nullopt;
+  std::optional<OpenFolder> folder = try_lock(path);
+  if (!folder || first_run_file(path)) return std::nullopt;
   try {
-    fill(folder);
+    fill(*folder);
   } catch (...) {
-    remove_run_files(folder);
+    remove_run_files(*folder);
     throw;
   }
-  return lock;
+  return folder;
 }
 
-/// The draft's name is fixed, so that the next start takes over one that a kill left behind.
-std::optional<Descriptor> fill_and_rename(const std::string& path,
-                                          const std::function<void(const std::string&)>& fill) {
-  fs::path folder = path;
-  while (!folder.has_filename() || folder.filename() == ".") folder = folder.parent_path();
-  create_folder(folder.parent_path().string());
-  const std::string draft =
-      (folder.parent_path() / ("." + folder.filename().string() + ".draft")).string();
+/// It is fixed, so that the next start takes over a draft that a kill left behind.
+std::string draft_name(const std::string& name) {
+  constexpr std::size_t kLongest = 200;  // names end at 255 bytes
+  return fmt::format(".{}.draft", name.size() > kLongest ? std::to_string(crc32c(name)) : name);
+}
+
+std::optional<OpenFolder> fill_and_rename(const std::string& path, const Fill& fill) {
+  fs::path target = path;
+  while (!target.has_filename() || target.filename() == ".") target = target.parent_path();
+  create_folder(target.parent_path().string());
+  const std::string draft = (target.parent_path() / draft_name(target.filename())).string();
   if (::mkdir(draft.c_str(), 0777) != 0 && errno != EEXIST) throw_write_error(path, errno);
-  std::optional<Descriptor> lock;
+  std::optional<OpenFolder> folder;
   try {
-    lock = try_lock(draft);
-    if (!lock) return std::nullopt;
-    fill(draft);
-    if (std::rename(draft.c_str(), folder.c_str()) != 0) throw_write_error(path, errno);
-    return lock;
+    folder = try_lock(draft);
+    // The draft that was opened may have become another process's run before it was locked.
+    if (!folder || !folder->is_in_place()) return std::nullopt;
+    fill(*folder);
+    folder->move_to(target.string());
+    return folder;
   } catch (const Error&) {
-    if (lock) remove_draft(draft);
+    if (folder) {
+      remove_run_files(*folder);
+      ::rmdir(draft.c_str());
+    }
     if (is_present(path)) return std::nullopt;  // another process was quicker
     throw;
   }
@@ -173,31 +169,15 @@ Policy load_policy(const std::string& run_or_policy) {
   return Policy::load(file);
 }
 
-RunFolder::RunFolder(const std::string& path, Descriptor lock)
-    : path_(path),
-      absolute_path_(fs::absolute(path).string()),
-      lock_(std::move(lock)),
-      owner_(::getpid()) {}
-
-RunFolder::~RunFolder() {
-  // Closing is not enough: processes forked since, such as an environment's workers, share the
-  // lock.
-  if (lock_.get() >= 0 && owner_ == ::getpid()) ::flock(lock_.get(), LOCK_UN);
-}
-
-std::optional<RunFolder> RunFolder::create(const std::string& path,
-                                           const std::function<void(const std::string&)>& fill) {
+std::optional<OpenFolder> create_run_folder(const std::string& path, const Fill& fill) {
   require_no_step_back_from_nowhere(path);
   std::error_code ignored;
   const bool is_folder = fs::is_directory(path, ignored);
   if (!is_folder && is_present(path)) return std::nullopt;
-  std::optional<Descriptor> lock =
-      is_folder ? fill_in_place(path, fill) : fill_and_rename(path, fill);
-  if (!lock) return std::nullopt;
-  return RunFolder(path, std::move(*lock));
+  return is_folder ? fill_in_place(path, fill) : fill_and_rename(path, fill);
 }
 
-RunFolder RunFolder::open(const std::string& path) {
+OpenFolder open_run_folder(const std::string& path) {
   if (path.empty() || !holds_run(path)) {
     std::error_code ignored;
     const std::string cause = fs::is_directory(path, ignored)
@@ -207,23 +187,23 @@ RunFolder RunFolder::open(const std::string& path) {
     throw FileError(fmt::format("cannot resume {}: {}", path, cause));
   }
   require_no_links(path);
-  std::optional<Descriptor> lock = try_lock(path);
-  if (!lock) throw_in_use(path);
-  return {path, std::move(*lock)};
+  std::optional<OpenFolder> folder = try_lock(path);
+  if (!folder) throw_in_use(path);
+  return std::move(*folder);
 }
 
-void RunFolder::set_results_aside() const {
-  std::string aside;
-  for (int number = 1; aside.empty() || is_present(aside); ++number) {
-    aside = file(fmt::format("interrupted-{}", number));
+void set_results_aside(const OpenFolder& folder) {
+  std::string aside = "interrupted-1";
+  for (int number = 2; !folder.add_folder(aside); ++number) {
+    aside = fmt::format("interrupted-{}", number);
   }
-  create_folder(aside);
   for (const std::string_view name : {kPolicyFile, kBestPolicyFile, kMetricsFile, kEventsFile}) {
-    if (is_present(file(name))) write_file(path_in(aside, name), read_file(file(name)));
+    const std::string bytes = read_if_present(folder.file(name));
+    if (!bytes.empty()) write_file(folder.file(path_in(aside, name)), bytes);
   }
 }
 
-void RunFolder::refuse(const std::string& path) {
+void refuse_run_folder(const std::string& path) {
   if (holds_run(path)) {
     throw ConfigError(fmt::format(
         "{0} already holds a run; choose another folder, or continue it with 'alula resume {0}'",

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "alula/policy.h"
-#include "io/file.h"
+#include "io/open_folder.h"
 
 namespace alula {
 
@@ -31,37 +31,18 @@ std::string default_folder(std::string_view task, std::string_view label);
 /// A policy file, or a run folder's latest policy. Throws FileError.
 Policy load_policy(const std::string& run_or_policy);
 
-/// The sole right to write a run's folder. The system takes it back from a process that is killed.
-class RunFolder {
- public:
-  /// Makes `path` a run, with the files that `fill` writes to the folder it is given. A new folder
-  /// appears with them or not at all. Returns nothing if `path` has a run's files or is in use.
-  static std::optional<RunFolder> create(const std::string& path,
-                                         const std::function<void(const std::string&)>& fill);
+/// Makes `path` a run and locks it, with the files that `fill` writes. A new folder appears with
+/// them or not at all. Returns nothing if `path` has a run's files or is in use.
+std::optional<OpenFolder> create_run_folder(const std::string& path,
+                                            const std::function<void(const OpenFolder&)>& fill);
 
-  /// Throws FileError if `path` holds no run, and ConfigError if it is in use.
-  static RunFolder open(const std::string& path);
+/// Throws ConfigError to say why `create_run_folder` returned nothing.
+[[noreturn]] void refuse_run_folder(const std::string& path);
 
-  /// Throws ConfigError to say why `create` returned nothing.
-  [[noreturn]] static void refuse(const std::string& path);
+/// Locks it. Throws FileError if `path` holds no run, and ConfigError if it is in use.
+OpenFolder open_run_folder(const std::string& path);
 
-  RunFolder(RunFolder&&) noexcept = default;
-  RunFolder& operator=(RunFolder&&) noexcept = default;
-  ~RunFolder();
-
-  const std::string& path() const { return path_; }
-  std::string file(std::string_view name) const { return path_in(absolute_path_, name); }
-
-  /// Copies the policies and metrics to the first free `interrupted-N` within the folder.
-  void set_results_aside() const;
-
- private:
-  RunFolder(const std::string& path, Descriptor lock);
-
-  std::string path_;
-  std::string absolute_path_;  // the program may change its directory while the run goes on
-  Descriptor lock_;
-  int owner_;  // the process
-};
+/// Copies the policies and metrics to the first free `interrupted-N` within the folder.
+void set_results_aside(const OpenFolder& folder);
 
 }  // namespace alula

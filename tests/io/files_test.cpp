@@ -89,8 +89,6 @@ TEST(AtomicFile, AFailedWriteNamesTheCauseAndKeepsTheOldFile) {
               HasSubstr("/a: File too large"));
   EXPECT_EQ(read_file(scratch / "a"), "old");
   EXPECT_THAT(names_in(scratch.path()), ElementsAre("a"));
-  EXPECT_THAT(error_of<WriteError>([&] { write_file(scratch / "no/a", ""); }),
-              HasSubstr("create its folder"));
   EXPECT_THAT(error_of<WriteError>([&] { write_file(scratch.path(), ""); }),
               HasSubstr("Is a directory"));
 }

@@ -325,6 +325,57 @@ TEST_F(Folder, HasOneWriterAndIsNeverOverwritten) {
   EXPECT_THAT(error_of<FileError>([&] { TrainingRun::resume(other); }), HasSubstr("no such"));
 }
 
+std::map<std::string, std::string> contents_of(const std::string& folder) {
+  std::map<std::string, std::string> contents;
+  for (const std::string& name : names_in(folder)) contents[name] = read_file(folder + "/" + name);
+  return contents;
+}
+
+TEST_F(Folder, ARunFollowsItsFolderWhenThatIsMoved) {
+  TrainingRun::start(config, other).train();
+  TrainingRun first = TrainingRun::start(config, run);
+  first.advance(100);
+  fs::rename(run, scratch / "moved");
+  config.seed = 4;
+  TrainingRun::start(config, run).advance(250);
+  const auto newcomer = contents_of(run);
+  ASSERT_TRUE(first.train());
+  expect_same_run(scratch / "moved", other);
+  first.advance(30);  // a new total, for config.toml
+  EXPECT_TRUE(contents_of(run) == newcomer);
+}
+
+TEST_F(Folder, ARunWhoseFolderIsDeletedOrEmptiedLeavesTheNextAlone) {
+  for (const bool is_emptied : {false, true}) {
+    TrainingRun first = TrainingRun::start(config, run);
+    for (const std::string& name : names_in(run)) fs::remove(run + "/" + name);
+    if (!is_emptied) fs::remove(run);
+    TrainingRun::start(small_config("td3"), run).advance(250);
+    const auto newcomer = contents_of(run);
+    EXPECT_THAT(error_of<WriteError>([&] { first.train(); }),
+                HasSubstr(is_emptied ? "emptied" : "deleted"));
+    EXPECT_THROW(first.save(), WriteError);
+    EXPECT_TRUE(contents_of(run) == newcomer);
+    fs::remove_all(run);
+  }
+}
+
+TEST_F(Folder, MayHaveAnyNameThatTheSystemAllows) {
+  const std::string longest(255, 'x');
+  EXPECT_TRUE(TrainingRun::start(config, scratch / longest).advance(3));
+  EXPECT_THAT(error_of<WriteError>([&] { TrainingRun::start(config, scratch / longest + "x"); }),
+              HasSubstr("shorter name"));
+  EXPECT_THAT(names_in(scratch.path()), ElementsAre(longest));
+}
+
+TEST_F(Folder, SavingMakesMissingFolders) {
+  const Trainer trainer(config);
+  trainer.save(run + "/a/checkpoint");
+  trainer.policy().save(other + "/b/policy");
+  EXPECT_TRUE(Trainer::load(run + "/a/checkpoint").policy().data() ==
+              Policy::load(other + "/b/policy").data());
+}
+
 TEST_F(Folder, ResumingWritesThroughNoLink) {
   TrainingRun::start(config, run);
   write_file(other, "mine");
