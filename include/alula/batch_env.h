@@ -104,6 +104,9 @@ constexpr bool check_task() {
 /// Throws ConfigError unless the count is positive and the spec agrees with the task's members.
 void check_batch(const EnvSpec& spec, int count, bool has_privileged, bool has_metrics);
 
+/// Throws ConfigError if the parameter `key` has changed what buffers and networks were built for.
+void require_same_spec(const EnvSpec& before, const EnvSpec& after, const std::string& key);
+
 /// Widens the arrays from `first` on, which list the first of `objects`, to one row per object.
 /// If any of them lies outside that object, it drops them all and returns false.
 bool widen_state(StateList& state, std::size_t first, std::span<const std::byte> objects,
@@ -153,6 +156,7 @@ class BatchEnv final : public Env {
     if constexpr (HasSetParameter<T>) {
       T changed = prototype_;  // a refusal must leave nothing half changed
       changed.set_parameter(key, value);
+      require_same_spec(spec_, changed.spec(), key);
       prototype_ = std::move(changed);
       for (Instance& instance : instances_) instance.task.set_parameter(key, value);
     } else {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <tuple>
 
 #include "alula/errors.h"
 
@@ -20,6 +21,23 @@ void check_batch(const EnvSpec& spec, int count, bool has_privileged, bool has_m
           "spec().privileged_size and observe_privileged() go together; give both or neither");
   require(has_metrics != spec.metrics.empty(),
           "spec().metrics and metrics() go together; give both or neither");
+}
+
+void require_same_spec(const EnvSpec& before, const EnvSpec& after, const std::string& key) {
+  // All but rest_action, which only says where a new actor starts.
+  const auto fixed = [](const EnvSpec& spec) {
+    return std::tie(spec.name, spec.observation_size, spec.privileged_size, spec.agents,
+                    spec.action_low, spec.action_high, spec.observation_names,
+                    spec.privileged_names, spec.action_names, spec.control_rate_hz, spec.metadata);
+  };
+  const auto is_same = [](const MetricSpec& a, const MetricSpec& b) {
+    return a.name == b.name && a.root_mean_square == b.root_mean_square;
+  };
+  if (fixed(before) != fixed(after) ||
+      !std::ranges::equal(before.metrics, after.metrics, is_same)) {
+    throw ConfigError("the parameter '" + key +
+                      "' would change the task's spec(); set it in the task before make_env");
+  }
 }
 
 bool widen_state(StateList& state, std::size_t first, std::span<const std::byte> objects,
