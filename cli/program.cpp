@@ -14,6 +14,7 @@
 #include "io/value.h"
 #include "output.h"
 #include "signals.h"
+#include "train/engine.h"
 
 namespace alula::cli {
 namespace {
@@ -113,7 +114,7 @@ int run(int argc, const char* const* argv, const Hooks& hooks) {
   } catch (const FileError& error) {
     return fail(kBadInput, error.what());
   } catch (const std::bad_alloc&) {
-    return fail(kRunFailed, "out of memory; lower buffer_size, n_envs or the networks' widths");
+    return fail(kRunFailed, kOutOfMemory);
   } catch (const std::exception& error) {
     return fail(kRunFailed, error.what());
   }

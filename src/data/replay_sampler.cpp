@@ -115,16 +115,14 @@ ReplaySampler::Position ReplaySampler::draw_step() {
 
 ReplaySampler::Position ReplaySampler::draw_window_start() {
   if (!options_.windows_from_start) return draw_step();
-  for (int draw = 0; draw < kMaxDraws; ++draw) {
+  for (int draw = 0; draw < 32 * buffer_.lanes(); ++draw) {  // enough to try every lane
     Position at = draw_step();
     if (buffer_.rewind_to_episode_start(at)) return at;
     // The newest episode stands in for the one that is partly overwritten.
     at = buffer_.newest(at.lane);
     if (buffer_.rewind_to_episode_start(at)) return at;
   }
-  throw TrainingError(
-      "windows_from_start needs the start of an episode, but every one has been overwritten; "
-      "raise buffer_size above n_envs times the length of an episode");
+  return draw_step();  // every start has been overwritten
 }
 
 inline void ReplaySampler::copy_observations(Position at, int row, ReplayBatch& batch) const {

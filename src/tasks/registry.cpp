@@ -136,6 +136,8 @@ const Task& require_task(std::string_view name) {
                     (hint.empty() ? "; 'alula tasks' lists them" : hint));
 }
 
+bool is_built_in(const Env& env) { return dynamic_cast<const BuiltInEnv*>(&env) != nullptr; }
+
 Parameters overlay(Parameters base, const Parameters& changes) {
   for (const auto& change : changes) {
     const std::string prefix = change.first + '.';

@@ -19,4 +19,7 @@ const Task& require_task(std::string_view name);
 /// keys.
 Parameters overlay(Parameters base, const Parameters& changes);
 
+/// Whether `make_task` made it. Every episode of such a task ends.
+bool is_built_in(const Env& env);
+
 }  // namespace alula

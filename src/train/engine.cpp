@@ -1,6 +1,7 @@
 #include "train/engine.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -45,15 +46,18 @@ Config resolve_with(Config config, Env* own_env) {
   return config;
 }
 
-/// The configuration keeps what was asked for, so that a run can move between machines.
-Settings settings_for_this_machine(const Config& config) {
-  Settings settings = make_settings(config);
-  if (settings.blas && !kernels::has_blas()) {
-    throw ConfigError("'blas' needs a build with a CBLAS; configure it with -DALULA_BLAS=ON");
-  }
-  if (!kernels::should_use_bf16()) settings.precision = "fp32";
-  return settings;
+/// Such a run trains, but seldom as was meant.
+bool loses_episode_starts(const Settings& settings, const Parameters& task) {
+  const auto length = task.find("episode_steps");
+  return settings.algorithm != "ppo" && settings.windows_from_start && settings.is_recurrent() &&
+         length != task.end() && settings.buffer_size < settings.steps &&
+         static_cast<double>(settings.buffer_size) < settings.n_envs * as_number(length->second);
 }
+
+/// The standard one says only its own name.
+struct OutOfMemory : std::bad_alloc {
+  const char* what() const noexcept override { return kOutOfMemory; }
+};
 
 Problem checked_problem(const Settings& settings, const EnvSpec& spec) {
   const Problem problem = make_problem(settings, spec);
@@ -117,7 +121,7 @@ struct Engine::Parts {
   std::unique_ptr<ThreadPool> pool;
 };
 
-Engine::Engine(EngineParts parts)
+Engine::Engine(EngineParts parts) try
     : is_built_in_task_(parts.env == nullptr),
       changed_parameters_(std::move(parts.changed_parameters)) {
   kernels::use_simd_target_from_environment();
@@ -128,7 +132,13 @@ Engine::Engine(EngineParts parts)
   }
   if (initial_policy) adopt_architecture(initial_policy->data(), parts.config);
   config_ = resolve_with(std::move(parts.config), parts.env.get());
-  settings_ = settings_for_this_machine(config_);
+  settings_ = make_settings(config_);
+  fit_settings_to_machine(parts.is_resumed);
+  if (is_built_in_task_ && loses_episode_starts(settings_, config_.env)) {
+    add_setup_warning(
+        "buffer_size holds less than an episode of each environment, so windows_from_start cannot "
+        "always be kept");
+  }
 
   const auto make_envs = [&](int count) {
     return make_task(settings_.task, count, config_.env, TaskMode::kTraining);
@@ -140,6 +150,25 @@ Engine::Engine(EngineParts parts)
   if (initial_policy) start_from(initial_policy->data(), spec(), parts_->agent);
   parts_->algorithm = make_algorithm(parts_->agent, parts_->teaching.envs());
   set_threads(settings_.threads);
+} catch (const std::bad_alloc&) {
+  throw OutOfMemory();
+}
+
+/// The configuration keeps what was asked for, so that a run can move between machines.
+void Engine::fit_settings_to_machine(bool is_resumed) {
+  if (settings_.blas && !kernels::has_blas()) {
+    if (!is_resumed) {
+      throw ConfigError("'blas' needs a build with a CBLAS; configure it with -DALULA_BLAS=ON");
+    }
+    settings_.blas = false;
+    add_setup_warning("this build has no CBLAS, so the run goes on without 'blas'");
+  }
+  if (settings_.precision != "fp32" && !kernels::should_use_bf16()) {
+    settings_.precision = "fp32";
+    add_setup_warning(
+        fmt::format("this CPU has no native bf16 products on {}, so training runs in fp32",
+                    kernels::simd_target()));
+  }
 }
 
 Engine::~Engine() = default;
@@ -183,17 +212,18 @@ const std::optional<Policy>& Engine::teacher_policy() const { return parts_->tea
 bool Engine::has_teacher() const { return parts_->teaching.has_teacher(); }
 
 std::string Engine::untrained_warning() const {
-  if (steps() < settings_.steps || parts_->algorithm->has_updated()) return {};
-  return fmt::format(
-      "no update was made in {} steps, so the policy has learnt nothing; train for longer, or "
-      "lower {}",
-      steps(), what_delays_updates(settings_, steps()));
+  std::set<std::string> warnings = result_warnings_;
+  if (steps() >= settings_.steps && !parts_->algorithm->has_updated()) {
+    warnings.insert(fmt::format(
+        "no update was made in {} steps, so the policy has learnt nothing; train for longer, or "
+        "lower {}",
+        steps(), what_delays_updates(settings_, steps())));
+  }
+  return fmt::format("{}", fmt::join(warnings, ". Also, "));
 }
 
 std::string Engine::precision_warning() const {
-  if (config_.precision == settings_.precision) return {};
-  return fmt::format("this CPU has no native bf16 products on {}, so training runs in fp32",
-                     kernels::simd_target());
+  return fmt::format("{}", fmt::join(setup_warnings_, ". Also, "));
 }
 
 Metrics Engine::take_metrics() {

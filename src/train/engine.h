@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -13,6 +14,9 @@
 #include "core/stage_times.h"
 
 namespace alula {
+
+inline constexpr const char* kOutOfMemory =
+    "out of memory; lower buffer_size, n_envs or the networks' widths";
 
 /// What an Engine is built from.
 struct EngineParts {
@@ -56,11 +60,13 @@ class Engine {
   /// The keys that `set_env_parameter` has been given since the run began.
   const std::vector<std::string>& changed_parameters() const { return changed_parameters_; }
 
-  /// What to tell the user if the run has reached its total without an update; else empty.
+  /// What to tell the user after training, such as that no update was made; or empty.
   std::string untrained_warning() const;
+  void add_result_warning(const std::string& warning) { result_warnings_.insert(warning); }
 
-  /// What to tell the user if the run cannot have the precision that it asks for; else empty.
+  /// What to tell the user before training, if the run cannot be as they set it up; or empty.
   std::string precision_warning() const;
+  void add_setup_warning(const std::string& warning) { setup_warnings_.insert(warning); }
 
   /// All zero without `profile`.
   const StageTimes& stage_times() const { return stage_times_; }
@@ -80,10 +86,14 @@ class Engine {
  private:
   struct Parts;
 
+  void fit_settings_to_machine(bool is_resumed);
+
   Config config_;
   Settings settings_;
   bool is_built_in_task_;
   std::vector<std::string> changed_parameters_;
+  std::set<std::string> setup_warnings_;
+  std::set<std::string> result_warnings_;
   std::int64_t goal_ = 0;
   StageTimes stage_times_;
   std::unique_ptr<Parts> parts_;

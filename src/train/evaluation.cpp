@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <limits>
 
 #include "alula/errors.h"
 #include "core/moments.h"
@@ -14,19 +15,22 @@
 namespace alula {
 namespace {
 
-void check_length(std::int64_t steps) {
-  constexpr std::int64_t kLongestEpisode = 1'000'000;
-  if (steps < kLongestEpisode) return;
-  throw ConfigError(
-      "an episode of the evaluation has not ended after a million steps; give the environment a "
-      "time limit, or train without evaluation by eval_episodes = 0");
+std::int64_t longest_episode(const Env& env, Endless endless) {
+  constexpr std::int64_t kMostSteps = 1'000'000;
+  constexpr int kMostSharers = 10;
+  if (is_built_in(env)) return std::numeric_limits<std::int64_t>::max();
+  return endless == Endless::kCut ? kMostSteps / std::min(env.size(), kMostSharers) : kMostSteps;
 }
 
 /// Counts episodes. Instance i plays the episodes i, i + n, i + 2 n, … and no others.
 class Tally {
  public:
-  Tally(const Env& env, int episodes)
-      : current_(env.size()), remaining_(episodes), task_metrics_(env.spec().metrics) {
+  Tally(const Env& env, int episodes, Endless endless)
+      : endless_(endless),
+        longest_(longest_episode(env, endless)),
+        current_(env.size()),
+        remaining_(episodes),
+        task_metrics_(env.spec().metrics) {
     for (std::size_t i = 0; i < current_.size(); ++i) current_[i] = i;
     result_.returns.resize(episodes);
     result_.lengths.resize(episodes);
@@ -40,7 +44,7 @@ class Tally {
     result_.returns[episode] += output.reward[env];
     result_.lengths[episode] += 1;
     if (!output.has_ended(env)) {
-      check_length(result_.lengths[episode]);
+      if (result_.lengths[episode] >= longest_) cut(env);
       return;
     }
     terminated_ += output.terminated[env] != 0 ? 1 : 0;
@@ -50,6 +54,12 @@ class Tally {
   }
 
   Evaluation finish() {
+    // An episode after one that was cut has not been played.
+    for (std::size_t i = result_.lengths.size(); i-- > 0;) {
+      if (result_.lengths[i] == 0)
+        result_.returns.erase(result_.returns.begin() + std::ptrdiff_t(i));
+    }
+    std::erase(result_.lengths, 0);
     Moments returns;
     Moments lengths;
     for (const double value : result_.returns) returns.add(value);
@@ -59,13 +69,28 @@ class Tally {
     result_.mean_length = lengths.mean();
     result_.terminated_share = terminated_ / returns.count();
     task_metrics_.take("", result_.metrics);
+    if (cut_ > 0) result_.metrics[kCutShareMetric] = cut_ / returns.count();
     return std::move(result_);
   }
 
  private:
+  /// An instance cannot be reset alone, so it plays no more.
+  void cut(std::size_t env) {
+    if (endless_ == Endless::kRefused) {
+      throw ConfigError(
+          "an episode of the evaluation has not ended after a million steps; give the environment "
+          "a time limit");
+    }
+    ++cut_;
+    for (; current_[env] < result_.returns.size(); current_[env] += current_.size()) --remaining_;
+  }
+
+  Endless endless_;
+  std::int64_t longest_;
   std::vector<std::size_t> current_;
   int remaining_;
   int terminated_ = 0;
+  int cut_ = 0;
   TaskMetrics task_metrics_;
   Evaluation result_;
 };
@@ -81,13 +106,14 @@ void check_episodes(int episodes) {
 
 std::optional<Evaluation> evaluate_until(const Policy& policy, Env& env, int episodes,
                                          std::uint64_t seed,
-                                         const std::function<bool()>& should_stop) {
+                                         const std::function<bool()>& should_stop,
+                                         Endless endless) {
   const EnvSpec& spec = env.spec();
   check_episodes(episodes);
   check_spec(env);
   check_fit(policy.data(), spec, "the policy");
 
-  Tally tally(env, episodes);
+  Tally tally(env, episodes, endless);
   EnvBuffers output(env);
   PolicyState state(policy, env.size() * spec.agents);
   std::vector<float> action(output.active.size() * policy.action_size());

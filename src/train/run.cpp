@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "config/config_file.h"
 #include "io/metrics_log.h"
 #include "policy/policy_file.h"
 #include "train/checkpoint.h"
@@ -142,6 +143,7 @@ class Run::Impl final : public RunLoop {
 Run Run::start(const Config& config, const std::string& folder, RunParts parts) {
   Trainer trainer(config, std::move(parts.env), std::move(parts.teacher));
   RunEvaluator evaluator(trainer.engine(), parts.make_evaluation_env);
+  parse_config(trainer.config().to_toml(), "this run could not be resumed from its config.toml");
   OpenFolder created = create_run(trainer, folder);
   Config stated = trainer.config();
   return Run(std::make_unique<Impl>(std::move(created), std::move(trainer), std::move(evaluator),
@@ -156,16 +158,12 @@ Run Run::resume(const std::string& folder, std::optional<std::int64_t> steps, Ru
   RunRecord record = stored ? std::move(*stored) : RunRecord();
   if (!stored) record.logged_step = trainer.steps();  // Trainer::save wrote it
 
-  std::optional<Config> stated = apply_run_config(path_in(folder, kConfigFile), steps,
-                                                  record.env_has_changed, trainer.engine());
+  Config stated = apply_run_config(path_in(folder, kConfigFile), steps, record.env_has_changed,
+                                   trainer.engine());
   RunEvaluator evaluator(trainer.engine(), parts.make_evaluation_env);
-  if (!stated || *stated == Config()) {  // a power cut can leave it empty
-    stated = trainer.config();
-    stated->steps.reset();  // which has the file written
-  }
   if (!has_env_state && is_ahead_of(opened, trainer, record)) set_results_aside(opened);
   auto impl = std::make_unique<Impl>(std::move(opened), std::move(trainer), std::move(evaluator),
-                                     std::move(record), std::move(*stated));
+                                     std::move(record), std::move(stated));
   impl->repair_files();
   return Run(std::move(impl));
 }

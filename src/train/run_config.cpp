@@ -32,6 +32,19 @@ std::optional<std::string> first_edited_key(const Config& stated, const Config& 
   return std::nullopt;
 }
 
+/// Fills in what a file that was cut short lacks, and returns whether it lacked anything.
+bool complete(Config& stated, const Engine& engine, bool env_has_changed) {
+  const Config found = stated;
+  for (const Key& key : all_keys()) {
+    if (!key.get(stated)) key.put(stated, key.get(engine.config()));
+  }
+  // An environment of the user's own may have been given further parameters since.
+  if (engine.is_built_in_task() || !env_has_changed) {
+    stated.env.insert(engine.config().env.begin(), engine.config().env.end());
+  }
+  return stated != found;
+}
+
 Config load_stated(const std::string& path) {
   constexpr std::string_view kAdvice = "mend the file, or delete it to resume from the checkpoint";
   try {
@@ -56,22 +69,29 @@ void set_new_total(std::int64_t total, Engine& engine) {
   engine.set_total_steps(total);
 }
 
-std::optional<Config> apply_run_config(const std::string& path, std::optional<std::int64_t> steps,
-                                       bool env_has_changed, Engine& engine) {
-  std::optional<Config> stated;
+Config apply_run_config(const std::string& path, std::optional<std::int64_t> steps,
+                        bool env_has_changed, Engine& engine) {
   std::error_code ignored;
-  if (std::filesystem::exists(path, ignored)) {
-    stated = load_stated(path);
-    if (const auto key = first_edited_key(*stated, engine.config(), env_has_changed)) {
-      throw ConfigError(fmt::format(
-          "{}: {} differs from the checkpoint, and only 'steps' and 'threads' can change within a "
-          "run; undo the edit, or start a new run from this one with 'initial_policy'",
-          path, in_quotes(*key)));
-    }
-    if (stated->threads) engine.set_threads(*stated->threads);
-    if (!steps) steps = stated->steps;
+  const bool exists = std::filesystem::exists(path, ignored);
+  Config stated = exists ? load_stated(path) : Config();
+  if (const auto key = first_edited_key(stated, engine.config(), env_has_changed)) {
+    throw ConfigError(fmt::format(
+        "{}: {} differs from the checkpoint, and only 'steps' and 'threads' can change within a "
+        "run; undo the edit, or start a new run from this one with 'initial_policy'",
+        path, in_quotes(*key)));
   }
-  if (steps) set_new_total(*steps, engine);
+  const bool is_partial = complete(stated, engine, env_has_changed);
+  // The cut may have gone through the total's digits.
+  if (is_partial) stated.steps = std::max(stated.steps, engine.config().steps);
+  if (stated.threads) engine.set_threads(*stated.threads);
+  set_new_total(steps.value_or(stated.steps.value_or(0)), engine);
+  if (is_partial && exists) {
+    engine.add_setup_warning(fmt::format(
+        "{} was incomplete, so the run goes on with its checkpoint's settings, to {} steps; the "
+        "file now lists them",
+        path, engine.settings().steps));
+  }
+  if (is_partial) stated.steps.reset();
   return stated;
 }
 

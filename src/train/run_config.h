@@ -13,9 +13,10 @@ namespace alula {
 void set_new_total(std::int64_t total, Engine& engine);
 
 /// For an engine fresh from a run's checkpoint: gives it `steps`, or else the total of the run's
-/// config.toml at `path`, and that file's threads. Returns what the file says, if it exists. Throws
-/// ConfigError if anything else in it was edited, which would otherwise pass without effect.
-std::optional<Config> apply_run_config(const std::string& path, std::optional<std::int64_t> steps,
-                                       bool env_has_changed, Engine& engine);
+/// config.toml at `path`, and that file's threads. Throws ConfigError if anything else in it was
+/// edited, which would otherwise pass without effect. Returns what the file says. If it was missing
+/// or incomplete, returns what it should say, but no total, so that it is written again.
+Config apply_run_config(const std::string& path, std::optional<std::int64_t> steps,
+                        bool env_has_changed, Engine& engine);
 
 }  // namespace alula

@@ -30,6 +30,7 @@ RunEvaluator::RunEvaluator(const Engine& engine,
   check_spec(*env_);
   check_fit(engine.policy().data(), env_->spec(),
             "the environment for evaluation does not fit: the policy");
+  apply(engine.config().env);
 }
 
 std::optional<Metrics> RunEvaluator::measure(const Policy& policy,
@@ -37,7 +38,7 @@ std::optional<Metrics> RunEvaluator::measure(const Policy& policy,
   const std::unique_ptr<Env> task = env_ ? nullptr : make_evaluation_task(policy, episodes_);
   if (env_) apply(policy.data().env);
   const std::optional<Evaluation> result =
-      evaluate_until(policy, env_ ? *env_ : *task, episodes_, seed_, should_stop);
+      evaluate_until(policy, env_ ? *env_ : *task, episodes_, seed_, should_stop, Endless::kCut);
   if (!result) return std::nullopt;
   return metrics_of(*result);
 }

@@ -6,6 +6,7 @@
 
 #include "io/metrics_log.h"
 #include "train/engine.h"
+#include "train/evaluation.h"
 
 namespace alula {
 namespace {
@@ -116,6 +117,10 @@ std::optional<Metrics> RunLoop::evaluate(const RunCallbacks& callbacks) {
   const Policy policy = trainer_.policy();
   std::optional<Metrics> metrics = evaluator_.measure(policy, callbacks.should_stop);
   if (!metrics) return std::nullopt;
+  if (metrics->contains(std::string("eval/") + kCutShareMetric)) {
+    trainer_.engine().add_result_warning(
+        "evaluation cut episodes that seemed never to end; give the environment a time limit");
+  }
   const double mean_return = metrics->at(kMeanReturnMetric);
   keep_evaluated(policy, mean_return);
   record_.mean_return = mean_return;

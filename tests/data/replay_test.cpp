@@ -241,8 +241,6 @@ TEST(Replay, RandomLengthsAreFullWithTheSetProbability) {
 TEST(Replay, AHopelessBufferIsAnErrorAndNoHang) {
   ReplayModel model({.capacity = 5, .shortest_episode = 99, .longest_episode = 99}, Random(4));
   EXPECT_THROW(CheckedSampler(model, {}, 1, 0).sample(), TrainingError);
-  model.add_steps(6);
-  EXPECT_THROW(CheckedSampler(model, {.windows_from_start = true}, 1, 3).sample(), TrainingError);
 }
 
 }  // namespace

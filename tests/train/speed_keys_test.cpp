@@ -64,7 +64,11 @@ TEST_P(SpeedKeys, WithoutNativeBf16ItSaysSoAndRunsFp32) {
 TEST_P(SpeedKeys, BlasFollowsOurProductsOrIsRefused) {
   const Config blas = config(kWide + "blas=true");
   if (kernels::has_blas()) {
-    EXPECT_LT(relative_gap(config(kWide), blas), 0.05);
+    // Sums this long are rounded differently, so no gap would mean that the key is ignored.
+    const std::string deep = "actor_hidden=600,32 critic_hidden=600,32 ";
+    const double gap = relative_gap(config(deep), config(deep + "blas=true"));
+    EXPECT_GT(gap, 0);
+    EXPECT_LT(gap, 0.05);
   } else {
     EXPECT_THAT(error_of<ConfigError>([&] { trained(blas, {}, 0); }), HasSubstr("-DALULA_BLAS=ON"));
   }
