@@ -7,6 +7,9 @@ namespace alula {
 /// The cores' worth of time that control groups allow, or infinity. Tests give another `root`.
 double cpu_quota(const std::string& root = "");
 
+/// The bytes that control groups allow, or infinity.
+double memory_limit(const std::string& root = "");
+
 /// The cores that this process may use, given its affinity and its container's quota.
 int available_cores();
 

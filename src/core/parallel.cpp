@@ -8,6 +8,7 @@
 #include <condition_variable>
 #include <exception>
 #include <mutex>
+#include <system_error>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -141,13 +142,21 @@ struct ThreadPool::Crew {
   }
 
   void start() {
-    for (Worker& worker : workers) worker.thread = std::thread([&worker] { worker.serve(); });
+    for (Worker& worker : workers) {
+      try {
+        worker.thread = std::thread([&worker] { worker.serve(); });
+      } catch (const std::system_error&) {
+        return;  // the system has no more, and no result depends on their number
+      }
+      ++started;
+    }
   }
 
   /// A forked child inherits this object but none of its threads.
   bool is_inherited() const { return owner != getpid(); }
 
   std::vector<Worker> workers;
+  int started = 0;
   pid_t owner = getpid();
 };
 
@@ -168,7 +177,7 @@ ThreadPool::Scope::Scope(ThreadPool& pool) : outer_(current_team) {
     crew->start();
     pool.crew_ = std::move(crew);
   }
-  current_team = pool.crew_ ? Team{pool.crew_->workers.data(), pool.threads_ - 1} : Team{};
+  current_team = pool.crew_ ? Team{pool.crew_->workers.data(), pool.crew_->started} : Team{};
 }
 
 ThreadPool::Scope::~Scope() { current_team = outer_; }

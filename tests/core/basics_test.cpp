@@ -179,5 +179,26 @@ TEST(Machine, TheQuotaIsTheTightestOfAnyControlGroup) {
             kNone);
 }
 
+TEST(Machine, LimitsOfParentGroupsCountInBothVersions) {
+  const Scratch root;
+  const auto put = [&](const std::string& name, const std::string& text) {
+    write_file(root / "sys/fs/cgroup/" + name, text);
+  };
+  write_file(root / "proc/self/cgroup",
+             "7:cpuset:/other\n5:memory:/job/step\n3:cpu,cpuacct:/job/step\n0::/a/b\n");
+  put("memory/other/memory.limit_in_bytes", "1\n");
+  put("memory/job/step/memory.limit_in_bytes", "9223372036854771712\n");
+  put("memory/job/memory.limit_in_bytes", "9000\n");
+  EXPECT_EQ(memory_limit(root.path()), 9000);
+  put("memory/memory.stat", "cache 12\nhierarchical_memory_limit 8000\ntotal_rss 5\n");
+  EXPECT_EQ(memory_limit(root.path()), 8000);
+  put("a/b/memory.max", "max\n");
+  put("a/memory.max", "7000\n");
+  EXPECT_EQ(memory_limit(root.path()), 7000);
+  put("cpu/job/cpu.cfs_quota_us", "400\n");
+  put("cpu/job/cpu.cfs_period_us", "100\n");
+  EXPECT_EQ(cpu_quota(root.path()), 4);
+}
+
 }  // namespace
 }  // namespace alula::test
