@@ -69,8 +69,8 @@ Outcome run_trial(const sweep::Plan& plan, int trial, const Hooks& hooks,
   sweep::write_score(plan, trial, folder, evaluation->mean_return);
   Outcome outcome{.state = Outcome::State::kDone, .value = evaluation->mean_return};
   const Engine& engine = run.trainer().engine();
-  const std::string untrained = engine.untrained_warning();
-  outcome.set_text(untrained.empty() ? engine.precision_warning() : untrained);
+  const std::string result = engine.result_warning();
+  outcome.set_text(result.empty() ? engine.setup_warning() : result);
   return outcome;
 }
 

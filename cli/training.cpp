@@ -58,12 +58,12 @@ Option quiet_option() { return {"--quiet", "", "Show no progress"}; }
 
 int train_and_report(Run& run, const Arguments& arguments) {
   const Engine& engine = run.trainer().engine();
-  warn(engine.precision_warning());
+  warn(engine.setup_warning());
   const auto start = std::chrono::steady_clock::now();
   const bool is_finished = arguments.has("--quiet") ? run.train({.should_stop = is_stop_requested})
                                                     : train_with_progress(run);
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-  warn(engine.untrained_warning());
+  warn(engine.result_warning());
   if (is_finished) warn(crash_warning(run.trainer().policy()));
   if (engine.settings().profile) report_stages(engine.stage_times().seconds(), elapsed.count());
   if (arguments.has("--json")) {

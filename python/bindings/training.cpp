@@ -123,9 +123,9 @@ void bind_training(nb::module_& module) {
       .def("spec", [](Training& self) { return self.trainer().engine().spec(); })
       .def("policy", [](Training& self) { return self.trainer().policy(); })
       .def("untrained_warning",
-           [](Training& self) { return self.trainer().engine().untrained_warning(); })
+           [](Training& self) { return self.trainer().engine().result_warning(); })
       .def("precision_warning",
-           [](Training& self) { return self.trainer().engine().precision_warning(); })
+           [](Training& self) { return self.trainer().engine().setup_warning(); })
       .def("goal_after",
            [](Training& self, std::int64_t steps) {
              return self.trainer().engine().goal_after(steps);

@@ -211,7 +211,7 @@ const EnvSpec& Engine::spec() const { return parts_->env->spec(); }
 const std::optional<Policy>& Engine::teacher_policy() const { return parts_->teaching.policy(); }
 bool Engine::has_teacher() const { return parts_->teaching.has_teacher(); }
 
-std::string Engine::untrained_warning() const {
+std::string Engine::result_warning() const {
   std::set<std::string> warnings = result_warnings_;
   if (steps() >= settings_.steps && !parts_->algorithm->has_updated()) {
     warnings.insert(fmt::format(
@@ -222,7 +222,7 @@ std::string Engine::untrained_warning() const {
   return fmt::format("{}", fmt::join(warnings, ". Also, "));
 }
 
-std::string Engine::precision_warning() const {
+std::string Engine::setup_warning() const {
   return fmt::format("{}", fmt::join(setup_warnings_, ". Also, "));
 }
 

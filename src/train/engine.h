@@ -61,11 +61,11 @@ class Engine {
   const std::vector<std::string>& changed_parameters() const { return changed_parameters_; }
 
   /// What to tell the user after training, such as that no update was made; or empty.
-  std::string untrained_warning() const;
+  std::string result_warning() const;
   void add_result_warning(const std::string& warning) { result_warnings_.insert(warning); }
 
   /// What to tell the user before training, if the run cannot be as they set it up; or empty.
-  std::string precision_warning() const;
+  std::string setup_warning() const;
   void add_setup_warning(const std::string& warning) { setup_warnings_.insert(warning); }
 
   /// All zero without `profile`.

@@ -61,16 +61,16 @@ TEST(LateFailures, AnEndlessEvaluationIsCutAndTheRunGoesOn) {
   }}));
   EXPECT_EQ(last["eval/mean_length"], 100'000);
   EXPECT_EQ(last["eval/cut_share"], 1);
-  EXPECT_THAT(run.trainer().engine().untrained_warning(), HasSubstr("time limit"));
+  EXPECT_THAT(run.trainer().engine().result_warning(), HasSubstr("time limit"));
 }
 
 TEST(LateFailures, WindowsFromStartOutliveTheLastStart) {
   Config config = small_config("sac", true);
   config.windows_from_start = true;
-  EXPECT_EQ(Trainer(config).engine().precision_warning(), "");
+  EXPECT_EQ(Trainer(config).engine().setup_warning(), "");
   config.buffer_size = 12;
   Trainer trainer(config);
-  EXPECT_THAT(trainer.engine().precision_warning(), HasSubstr("windows_from_start"));
+  EXPECT_THAT(trainer.engine().setup_warning(), HasSubstr("windows_from_start"));
   EXPECT_TRUE(trainer.advance(200));
 }
 
@@ -109,7 +109,7 @@ TEST(LateFailures, ARunWithBlasResumesOnAnyBuild) {
   TrainingRun run = TrainingRun::resume(scratch.path());
   const Engine& engine = run.trainer().engine();
   EXPECT_EQ(engine.settings().blas, kernels::has_blas());
-  EXPECT_EQ(engine.precision_warning().find("without 'blas'") == std::string::npos,
+  EXPECT_EQ(engine.setup_warning().find("without 'blas'") == std::string::npos,
             kernels::has_blas());
   EXPECT_TRUE(run.train());
   EXPECT_EQ(Config::load(scratch / "config.toml").blas, true);
