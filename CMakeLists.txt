@@ -69,6 +69,7 @@ target_include_directories(alula
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
   PRIVATE src)
+target_include_directories(alula SYSTEM PRIVATE ${xxHash_INCLUDE_DIR})
 target_link_libraries(alula PRIVATE hwy::hwy fmt::fmt tomlplusplus::tomlplusplus
                       $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> Threads::Threads)
 

@@ -18,3 +18,4 @@ dependencies:
   - pip
   - python>=3.11,<3.15  # The tests need PettingZoo and ONNX Runtime, which have no release for 3.15.
   - tomlplusplus
+  - xxhash

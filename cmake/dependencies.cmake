@@ -2,14 +2,18 @@
 
 set(missing "")
 
-# Finds a package, or notes what apt, Homebrew and conda-forge call it.
+# Notes what apt, Homebrew and conda-forge call a package that was not found.
+macro(alula_lacks package apt brew conda)
+  string(APPEND missing " ${package}")
+  string(APPEND missing_apt " ${apt}")
+  string(APPEND missing_brew " ${brew}")
+  string(APPEND missing_conda " ${conda}")
+endmacro()
+
 macro(alula_find package apt brew conda)
   find_package(${package} CONFIG QUIET)
   if(NOT ${package}_FOUND)
-    string(APPEND missing " ${package}")
-    string(APPEND missing_apt " ${apt}")
-    string(APPEND missing_brew " ${brew}")
-    string(APPEND missing_conda " ${conda}")
+    alula_lacks(${package} "${apt}" "${brew}" "${conda}")
   endif()
 endmacro()
 
@@ -18,6 +22,10 @@ alula_find(hwy libhwy-dev highway libhwy)
 alula_find(fmt libfmt-dev fmt fmt)
 alula_find(tomlplusplus libtomlplusplus-dev tomlplusplus tomlplusplus)
 alula_find(nlohmann_json nlohmann-json3-dev nlohmann-json nlohmann_json)
+find_path(xxHash_INCLUDE_DIR xxhash.h)  # Debian's has no CMake package.
+if(NOT xxHash_INCLUDE_DIR)
+  alula_lacks(xxHash libxxhash-dev xxhash xxhash)
+endif()
 if(ALULA_BUILD_PROGRAM OR ALULA_BUILD_PYTHON)
   alula_find(CLI11 libcli11-dev cli11 cli11)
 endif()

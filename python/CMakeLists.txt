@@ -25,7 +25,8 @@ if(SKBUILD)
   install(TARGETS alula_python LIBRARY DESTINATION alula)
   # A wheel holds these libraries' code, so it carries their licences.
   set(licences ${SKBUILD_METADATA_DIR}/licenses)
-  foreach(library libhwy-dev libfmt-dev libtomlplusplus-dev nlohmann-json3-dev libcli11-dev)
+  foreach(library libhwy-dev libfmt-dev libtomlplusplus-dev nlohmann-json3-dev libxxhash-dev
+                  libcli11-dev)
     install(FILES /usr/share/doc/${library}/copyright DESTINATION ${licences} RENAME ${library}
             OPTIONAL)
   endforeach()

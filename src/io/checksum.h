@@ -1,7 +1,7 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
+#include <memory>
 #include <string_view>
 
 namespace alula {
@@ -10,18 +10,13 @@ namespace alula {
 class Xxh64 {
  public:
   Xxh64();
+  ~Xxh64();
   void add(std::string_view bytes);
   std::uint64_t value() const;
 
  private:
-  static constexpr std::size_t kStripeSize = 32;
-
-  /// Takes as many whole stripes as `bytes` has, and returns the rest.
-  std::string_view add_stripes(std::string_view bytes);
-
-  std::array<std::uint64_t, 4> lanes_;
-  std::array<char, kStripeSize> pending_{};
-  std::uint64_t size_ = 0;
+  struct State;
+  std::unique_ptr<State> state_;
 };
 
 /// CRC-32C (Castagnoli), for short records.
