@@ -71,7 +71,8 @@ target_include_directories(alula
   PRIVATE src)
 target_include_directories(alula SYSTEM PRIVATE ${xxHash_INCLUDE_DIR})
 target_link_libraries(alula PRIVATE hwy::hwy fmt::fmt tomlplusplus::tomlplusplus
-                      $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> Threads::Threads)
+                      $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> Threads::Threads
+                      Iconv::Iconv)
 
 if(ALULA_BLAS)
   include(cmake/blas.cmake)

@@ -18,6 +18,7 @@ macro(alula_find package apt brew conda)
 endmacro()
 
 find_package(Threads REQUIRED)
+find_package(Iconv REQUIRED)  # On Linux, part of the C library.
 alula_find(hwy libhwy-dev highway libhwy)
 alula_find(fmt libfmt-dev fmt fmt)
 alula_find(tomlplusplus libtomlplusplus-dev tomlplusplus tomlplusplus)

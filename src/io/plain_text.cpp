@@ -1,9 +1,11 @@
 #include "io/plain_text.h"
 
 #include <fmt/format.h>
+#include <iconv.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdint>
 #include <cstdio>
 #include <memory>
 #include <system_error>
@@ -16,38 +18,27 @@ namespace {
 
 constexpr std::size_t kNowhere = std::string_view::npos;
 
-void append_utf8(unsigned code, std::string& text) {
-  const unsigned extra = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  const unsigned marker = extra == 0 ? 0 : (0xff80U >> extra) & 0xffU;
-  text += static_cast<char>(marker | (code >> (6 * extra)));
-  for (unsigned i = extra; i-- > 0;) text += static_cast<char>(0x80U | ((code >> (6 * i)) & 0x3fU));
+std::string from_utf16(std::string bytes, const char* encoding, const std::string& source) {
+  std::string text(2 * bytes.size(), '\0');
+  char* in = bytes.data();
+  char* out = text.data();
+  std::size_t unread = bytes.size();
+  std::size_t room = text.size();
+  iconv_t converter = ::iconv_open("UTF-8", encoding);
+  if (reinterpret_cast<std::intptr_t>(converter) != -1) {
+    ::iconv(converter, &in, &unread, &out, &room);
+    ::iconv_close(converter);
+  }
+  if (unread > 0) throw ConfigError(source + ": unreadable as UTF-16; save the file as UTF-8");
+  return text.substr(0, text.size() - room);
 }
 
-std::string from_utf16(std::string_view bytes, bool is_big_endian) {
-  const auto unit = [&](std::size_t at) {
-    const unsigned first = static_cast<unsigned char>(bytes[at]);
-    const unsigned second = static_cast<unsigned char>(bytes[at + 1]);
-    return is_big_endian ? (first << 8U) | second : (second << 8U) | first;
-  };
-  std::string text;
-  for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    unsigned code = unit(at);
-    if ((code & 0xfc00U) == 0xd800U && at + 3 < bytes.size()) {
-      at += 2;
-      code = 0x10000U + ((code & 0x3ffU) << 10U) + (unit(at) & 0x3ffU);
-    }
-    append_utf8(code, text);
-  }
-  return text;
-}
-
-std::string to_utf8(std::string_view bytes) {
-  if (bytes.size() >= 2 && bytes.size() % 2 == 0) {
-    // Without a byte-order mark, the zero half of the first ASCII character gives UTF-16 away.
-    if (bytes.starts_with("\xff\xfe") || bytes[1] == 0) return from_utf16(bytes, false);
-    if (bytes.starts_with("\xfe\xff") || bytes[0] == 0) return from_utf16(bytes, true);
-  }
-  return std::string(bytes);
+std::string to_utf8(std::string bytes, const std::string& source) {
+  if (bytes.size() < 2 || bytes.size() % 2 != 0) return bytes;
+  // Without a byte-order mark, the zero half of the first ASCII character gives UTF-16 away.
+  if (bytes.starts_with("\xff\xfe") || bytes[1] == 0) return from_utf16(bytes, "UTF-16LE", source);
+  if (bytes.starts_with("\xfe\xff") || bytes[0] == 0) return from_utf16(bytes, "UTF-16BE", source);
+  return bytes;
 }
 
 std::string with_line_feeds(std::string_view text) {
@@ -153,7 +144,7 @@ std::string to_plain_text(std::string_view bytes, const std::string& source) {
   if (bytes.size() > kMaxTomlBytes) {
     throw ConfigError(fmt::format("{}: larger than {} kB", source, kMaxTomlBytes / 1024));
   }
-  std::string text = with_line_feeds(to_utf8(bytes));
+  std::string text = with_line_feeds(to_utf8(std::string(bytes), source));
   constexpr std::string_view kByteOrderMark = "\ufeff";
   if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
   if (text.find('\0') != kNowhere) throw ConfigError(source + ": binary data, not a TOML file");

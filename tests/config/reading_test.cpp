@@ -94,6 +94,11 @@ TEST(Reading, Utf16InBothOrdersWithAndWithoutAMark) {
   }
 }
 
+TEST(Reading, BrokenUtf16IsRefused) {
+  const std::u16string text = u"task = \"" + std::u16string(1, char16_t{0xd83d}) + u"x\"\n";
+  EXPECT_THAT(refusal([&] { parse(utf16_bytes(text, false)); }), HasSubstr("UTF-16"));
+}
+
 TEST(Reading, MistakesAreNamedWithTheirLine) {
   const std::vector<std::pair<std::string, std::string>> mistakes = {
       {"batchsize = 3", "unknown key 'batchsize' for sac; did you mean 'batch_size'?"},
