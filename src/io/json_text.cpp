@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
+#include <cstdlib>
+#include <functional>
 #include <nlohmann/json.hpp>
+#include <stdexcept>
 
 #include "io/value.h"
 
@@ -14,43 +16,44 @@ namespace {
 
 using Json = nlohmann::json;
 
-bool is_plain_ascii(std::string_view text) {
-  return std::all_of(text.begin(), text.end(), [](char letter) {
-    return letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\';
-  });
-}
-
-/// Never builds an array or object, whose memory could be many times that of its text.
-Json parse_scalar(std::string_view json) {
-  if (json.find_first_of("[{") < json.find('"')) return nullptr;
-  return Json::parse(json.begin(), json.end(), nullptr, false);
-}
-
-/// Where the first comma outside a string is, or the end.
-std::size_t end_of_element(std::string_view json) {
-  bool is_in_string = false;
-  for (std::size_t i = 0; i < json.size(); ++i) {
-    if (json[i] == ',' && !is_in_string) return i;
-    if (json[i] == '"') is_in_string = !is_in_string;
-    if (json[i] == '\\') ++i;
+/// A scalar, or one array or object of scalars; else a discarded value. Nothing deeper is built,
+/// since its memory could be many times that of its text.
+Json parse_flat(std::string_view text) {
+  const auto refuse_nesting = [](int depth, Json::parse_event_t event, const Json& /*value*/) {
+    const bool opens =
+        event == Json::parse_event_t::array_start || event == Json::parse_event_t::object_start;
+    if (opens && depth > 0) throw std::range_error("nested");
+    return true;
+  };
+  try {
+    return Json::parse(text.begin(), text.end(), refuse_nesting, false);
+  } catch (const std::range_error&) {
+    return Json::value_t::discarded;
   }
-  return json.size();
 }
 
-template <class T>
-std::optional<std::vector<T>> parse_list(std::string_view json,
-                                         std::optional<T> (*parse)(std::string_view)) {
-  if (!json.starts_with('[') || !json.ends_with(']')) return std::nullopt;
-  json = trimmed(json.substr(1, json.size() - 2));
-  std::vector<T> list;
-  while (!json.empty()) {
-    const std::size_t end = end_of_element(json);
-    std::optional<T> element = parse(trimmed(json.substr(0, end)));
-    if (!element) return std::nullopt;
-    list.push_back(std::move(*element));
-    json.remove_prefix(std::min(end + 1, json.size()));
+/// JSON lacks the numbers that are not finite, so their words reach the parser as strings.
+Json parse_numbers(std::string_view text) {
+  std::string quoted;
+  for (const char letter : text) {
+    if (letter == '"') return Json::value_t::discarded;
+    quoted += letter;
+    for (const std::string_view word : {"NaN", "-Infinity", "Infinity"}) {
+      if (quoted.ends_with(word)) quoted.insert(quoted.size() - word.size(), 1, '"') += '"';
+    }
   }
-  return list;
+  return parse_flat(quoted);
+}
+
+std::optional<double> to_number(const Json& value) {
+  if (value.is_number()) return value.get<double>();
+  if (!value.is_string()) return std::nullopt;
+  return std::strtod(value.get_ref<const std::string&>().c_str(), nullptr);
+}
+
+bool is_int64(const Json& value) {
+  return value.is_number_integer() &&
+         (!value.is_number_unsigned() || value.get<std::int64_t>() >= 0);
 }
 
 template <class T, class Write>
@@ -60,28 +63,13 @@ std::string json_list(const std::vector<T>& list, Write write) {
   return json + "]";
 }
 
-std::optional<std::string> parse_json_string(std::string_view json) {
-  const Json value = parse_scalar(json);
-  if (!value.is_string()) return std::nullopt;
-  return value.get<std::string>();
-}
-
-std::optional<std::int64_t> parse_json_integer(std::string_view json) {
-  const std::optional<Value> number =
-      parse_scalar(json).is_number() ? parse_number(json) : std::nullopt;
-  if (!number || !std::holds_alternative<std::int64_t>(*number)) return std::nullopt;
-  return std::get<std::int64_t>(*number);
-}
-
 }  // namespace
 
 std::string valid_utf8(std::string_view text) {
-  if (is_plain_ascii(text)) return std::string(text);
-  return parse_json_string(json_string(text)).value_or("");
+  return Json::parse(json_string(text)).get<std::string>();
 }
 
 std::string json_string(std::string_view text) {
-  if (is_plain_ascii(text)) return '"' + std::string(text) + '"';
   return Json(std::string(text)).dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
@@ -108,26 +96,39 @@ std::string json_parameter(const Parameter& value) {
 }
 
 std::optional<std::vector<std::string>> parse_json_strings(std::string_view json) {
-  return parse_list(json, parse_json_string);
+  const Json list = parse_flat(json);
+  if (!list.is_array() || !std::all_of(list.begin(), list.end(), std::mem_fn(&Json::is_string)))
+    return std::nullopt;
+  return list.get<std::vector<std::string>>();
 }
 
 std::optional<double> parse_json_number(std::string_view json) {
-  if (json == "NaN") return std::numeric_limits<double>::quiet_NaN();
-  if (json == "Infinity") return std::numeric_limits<double>::infinity();
-  if (json == "-Infinity") return -std::numeric_limits<double>::infinity();
-  const Json value = parse_scalar(json);
-  if (!value.is_number()) return std::nullopt;
-  return value.get<double>();
+  return to_number(parse_numbers(json));
+}
+
+std::optional<double> parse_json_field(std::string_view json, const std::string& key) {
+  const Json object = parse_flat(json);
+  if (!object.contains(key) || !object[key].is_number()) return std::nullopt;
+  return object[key].get<double>();
 }
 
 std::optional<Parameter> parse_json_parameter(std::string_view json) {
-  if (json == "true" || json == "false") return Parameter(json == "true");
-  if (json.starts_with('"')) return parse_json_string(json);
-  if (const auto whole = parse_json_integer(json)) return *whole;
-  if (!json.starts_with('[')) return parse_json_number(json);
-  const auto integers = parse_list(json, parse_json_integer);
-  if (integers && !integers->empty()) return *integers;
-  return parse_list(json, parse_json_number);
+  const bool is_text = json.starts_with('"');
+  const Json value = is_text ? parse_flat(json) : parse_numbers(json);
+  if (is_text && value.is_string()) return value.get<std::string>();
+  if (value.is_boolean()) return Parameter(value.get<bool>());
+  if (is_int64(value)) return value.get<std::int64_t>();
+  if (!value.is_array()) return to_number(value);
+  if (!value.empty() && std::all_of(value.begin(), value.end(), is_int64)) {
+    return value.get<std::vector<std::int64_t>>();
+  }
+  std::vector<double> numbers;
+  for (const Json& element : value) {
+    const std::optional<double> number = to_number(element);
+    if (!number) return std::nullopt;
+    numbers.push_back(*number);
+  }
+  return numbers;
 }
 
 }  // namespace alula

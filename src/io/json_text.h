@@ -25,4 +25,7 @@ std::optional<std::vector<std::string>> parse_json_strings(std::string_view json
 std::optional<double> parse_json_number(std::string_view json);
 std::optional<Parameter> parse_json_parameter(std::string_view json);
 
+/// The number that an object of scalars has under `key`.
+std::optional<double> parse_json_field(std::string_view json, const std::string& key);
+
 }  // namespace alula

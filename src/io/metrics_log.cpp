@@ -2,11 +2,11 @@
 
 #include <chrono>
 #include <cmath>
-#include <optional>
 #include <string_view>
 
 #include "io/json_text.h"
 #include "io/tensorboard.h"
+#include "io/value.h"
 
 namespace alula {
 namespace {
@@ -15,20 +15,16 @@ double wall_time() {
   return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 
-/// The value that `key` has last in `lines`.
-std::optional<double> last_number(std::string_view lines, std::string_view key) {
-  const std::string label = json_string(key) + ':';
-  const std::size_t position = lines.rfind(label);
-  if (position == std::string_view::npos) return std::nullopt;
-  lines.remove_prefix(position + label.size());
-  return parse_json_number(lines.substr(0, lines.find_first_of(",}")));
+double seconds_in_last_line(std::string_view lines) {
+  lines = trimmed(lines);
+  return parse_json_field(lines.substr(lines.rfind('\n') + 1), kSecondsMetric).value_or(0);
 }
 
 std::string lines_up_to(std::string lines, std::int64_t last_step) {
   std::size_t size = 0;
   for (std::size_t end = 0; (end = lines.find('\n', size)) != std::string::npos; size = end + 1) {
     const std::string_view line = std::string_view(lines).substr(size, end - size);
-    if (last_number(line, "step").value_or(0) > static_cast<double>(last_step)) break;
+    if (parse_json_field(line, "step").value_or(0) > static_cast<double>(last_step)) break;
   }
   lines.resize(size);
   return lines;
@@ -57,7 +53,7 @@ MetricsLog::MetricsLog(const Location& lines_file, const Location& events_file,
 
 MetricsLog::MetricsLog(const Location& lines_file, const std::string& kept_lines,
                        const Location& events_file, std::uint64_t kept_events_size)
-    : earlier_seconds_(last_number(kept_lines, kSecondsMetric).value_or(0)),
+    : earlier_seconds_(seconds_in_last_line(kept_lines)),
       lines_(lines_file, kept_lines.size()),
       events_(events_file, kept_events_size) {
   if (kept_events_size == 0) events_.append(version_record(wall_time()));

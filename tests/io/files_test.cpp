@@ -55,12 +55,15 @@ TEST(JsonText, ParametersSurvive) {
     EXPECT_EQ(parse_json_parameter(json_parameter(value)), value) << json_parameter(value);
   }
   EXPECT_TRUE(std::signbit(parse_json_number(json_number(-0.0)).value_or(1)));
-  const std::vector<std::string> names = {"", "x [m]", "a\",\"b", "\\"};
+  EXPECT_TRUE(std::isnan(parse_json_number("NaN").value_or(0)));
+  EXPECT_EQ(parse_json_parameter("9223372036854775808"), Parameter(0x1p63));
+  const std::vector<std::string> names = {"NaN", "", "x [m]", "a\",\"b", "\\"};
   EXPECT_EQ(parse_json_strings(json_strings(names)), names);
 }
 
 TEST(JsonText, OtherJsonIsRefused) {
-  for (const char* json : {"", "null", "[[1]]", R"({"a":1})", R"(["a"])", "1 2", "[1", "1e999"}) {
+  for (const char* json : {"", "null", "[[1]]", R"({"a":1})", R"(["a"])", "1 2", "[1", "1e999",
+                           R"(["NaN"])", "-NaN", "NaNNaN", "[true]", R"("a)"}) {
     EXPECT_EQ(parse_json_parameter(json), std::nullopt) << json;
   }
 }
