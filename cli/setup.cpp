@@ -103,8 +103,8 @@ ConfigFile resolve_config(const Arguments& arguments, const Hooks& hooks, Config
     file.config = with_initial_architecture(lay_over(file.config, flags));
     if (given) *given = file.config;
     file.config = resolve(file.config, hooks);
-  } catch (const ConfigError& error) {
-    throw ConfigError(file.locate(error.what()));
+  } catch (const KeyError& error) {
+    throw file.locate(error);
   }
   return file;
 }

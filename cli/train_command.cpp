@@ -12,8 +12,8 @@ Run start(const ConfigFile& file, const std::string& folder, const Hooks& hooks)
     RunParts parts = make_run_parts(file.config, hooks);
     defer_interrupts();
     return Run::start(file.config, folder, std::move(parts));
-  } catch (const ConfigError& error) {
-    throw ConfigError(file.locate(error.what()));
+  } catch (const KeyError& error) {
+    throw file.locate(error);
   }
 }
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "alula/errors.h"
+#include "core/key_error.h"
 #include "core/suggest.h"
 #include "io/toml_text.h"
 
@@ -198,8 +199,9 @@ void require_keys_of(std::string_view algorithm, const Config& config) {
     std::string advice =
         key.name == "ent_coef" && algorithm != "sac" ? "" : foreign_advice(key.name);
     if (advice.empty()) advice = "; remove it or change the algorithm";
-    throw ConfigError(fmt::format("'{}' is a key of {}, not of {}{}", key.name,
-                                  key.describe_algorithms(), algorithm, advice));
+    throw KeyError({std::string(key.name)},
+                   fmt::format("'{}' is a key of {}, not of {}{}", key.name,
+                               key.describe_algorithms(), algorithm, advice));
   }
 }
 

@@ -36,7 +36,7 @@ ConfigFile parse_file(std::string_view bytes, const std::string& source) {
     try {
       set_value(file.config, entry.key, as_written(entry, bytes));
     } catch (const ConfigError& error) {
-      throw ConfigError(fmt::format("{}:{}: {}", source, entry.line, error.what()));
+      throw KeyError({entry.key}, error.what(), fmt::format("{}:{}", source, entry.line));
     }
     file.lines[entry.key] = entry.line;
   }
@@ -49,8 +49,8 @@ ConfigFile parse_file(std::string_view bytes, const std::string& source) {
 Config with_own_keys_only(const ConfigFile& file) {
   try {
     if (file.config.algorithm) require_keys_of(*file.config.algorithm, file.config);
-  } catch (const ConfigError& error) {
-    throw ConfigError(file.locate(error.what()));
+  } catch (const KeyError& error) {
+    throw file.locate(error);
   }
   return file.config;
 }
@@ -67,15 +67,6 @@ void count_paths_from(const std::filesystem::path& folder, Config& config) {
   }
 }
 
-/// Where `word` stands in `text` as a name of its own, not as part of a longer one.
-std::size_t find_name(std::string_view text, std::string_view word) {
-  for (std::size_t at = text.find(word); at != std::string_view::npos;
-       at = text.find(word, at + 1)) {
-    if (text.substr(at + word.size()).find_first_of("' :,;") == 0) return at;
-  }
-  return std::string_view::npos;
-}
-
 }  // namespace
 
 ConfigFile ConfigFile::load(const std::string& path) {
@@ -84,24 +75,12 @@ ConfigFile ConfigFile::load(const std::string& path) {
   return file;
 }
 
-std::string ConfigFile::locate(const std::string& message) const {
-  // What follows a semicolon is advice, and may name keys that are not at fault.
-  const std::string_view fault = std::string_view(message).substr(0, message.find(';'));
-  if (fault.starts_with("unknown task") && lines.contains("task")) {
-    return fmt::format("{}:{}: {}", source, lines.at("task"), message);
+KeyError ConfigFile::locate(const KeyError& error) const {
+  for (const std::string& key : error.keys) {
+    if (!error.place.empty() || !lines.contains(key)) continue;
+    return {error.keys, error.what(), fmt::format("{}:{}", source, lines.at(key))};
   }
-  std::size_t first = std::string_view::npos;
-  int first_line = 0;
-  for (const auto& [key, line] : lines) {
-    const std::size_t at = key.starts_with("env.") ? std::min(find_name(fault, key),
-                                                              find_name(fault, "'" + key.substr(4)))
-                                                   : fault.find("'" + key + "'");
-    if (at < first) {
-      first = at;
-      first_line = line;
-    }
-  }
-  return first_line == 0 ? message : fmt::format("{}:{}: {}", source, first_line, message);
+  return error;
 }
 
 Config Config::load(const std::string& path) { return with_own_keys_only(ConfigFile::load(path)); }

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "alula/config.h"
+#include "core/key_error.h"
 
 namespace alula {
 
@@ -17,8 +18,8 @@ struct ConfigFile {
   /// Checks each key alone. Relative paths in the file count from its folder.
   static ConfigFile load(const std::string& path);
 
-  /// `message`, after "source:line: " if it names a key that the file sets.
-  std::string locate(const std::string& message) const;
+  /// With the line of the first key at fault that the file sets, unless it has a place already.
+  KeyError locate(const KeyError& error) const;
 };
 
 /// As Config::load, from text that Config::to_toml wrote. Paths in it stay as they are.

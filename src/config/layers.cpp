@@ -9,6 +9,7 @@
 #include "config/config_file.h"
 #include "config/settings.h"
 #include "core/embedded.h"
+#include "core/key_error.h"
 #include "tasks/registry.h"
 
 namespace alula {
@@ -36,29 +37,31 @@ Config over_preset(std::string_view task, const Config& config) {
 void check_combinations(const Settings& settings) {
   const bool is_ppo = settings.algorithm == "ppo";
   if (settings.blas && settings.precision != "fp32") {
-    throw ConfigError("'blas' multiplies in fp32; switch it off, or leave 'precision' at fp32");
+    throw KeyError({"blas"},
+                   "'blas' multiplies in fp32; switch it off, or leave 'precision' at fp32");
   }
   if (settings.lr_schedule == "kl" && !is_ppo) {
-    throw ConfigError(
-        fmt::format("'lr_schedule' can be kl only for ppo; use constant, linear or "
-                    "cosine for {}",
-                    settings.algorithm));
+    throw KeyError({"lr_schedule"},
+                   fmt::format("'lr_schedule' can be kl only for ppo; use constant, linear or "
+                               "cosine for {}",
+                               settings.algorithm));
   }
   if (!is_ppo && settings.is_recurrent() && settings.burn_in >= settings.sequence_length) {
-    throw ConfigError(
-        fmt::format("'burn_in' ({}) must be less than 'sequence_length' ({}), or no "
-                    "step of a window is left to learn from",
-                    settings.burn_in, settings.sequence_length));
+    throw KeyError({"burn_in", "sequence_length"},
+                   fmt::format("'burn_in' ({}) must be less than 'sequence_length' ({}), or no "
+                               "step of a window is left to learn from",
+                               settings.burn_in, settings.sequence_length));
   }
   if (settings.algorithm == "sac" && settings.tune_alpha &&
       static_cast<float>(settings.alpha) == 0) {
-    throw ConfigError("'alpha' must be above 0 to be tuned; for none, also set tune_alpha = false");
+    throw KeyError({"alpha"},
+                   "'alpha' must be above 0 to be tuned; for none, also set tune_alpha = false");
   }
   if (!is_ppo && settings.shared_batch && settings.actor_batch_size != settings.batch_size) {
-    throw ConfigError(
-        fmt::format("'actor_batch_size' ({}) can differ from 'batch_size' ({}) only "
-                    "with shared_batch = false",
-                    settings.actor_batch_size, settings.batch_size));
+    throw KeyError({"actor_batch_size", "batch_size"},
+                   fmt::format("'actor_batch_size' ({}) can differ from 'batch_size' ({}) only "
+                               "with shared_batch = false",
+                               settings.actor_batch_size, settings.batch_size));
   }
 }
 
@@ -88,14 +91,14 @@ Parameters resolved_parameters(const Task& task, const Parameters& given) {
   Parameters parameters;
   try {
     for (TaskParameter& each : task.resolve(given)) parameters[each.key] = std::move(each.value);
-  } catch (const ConfigError& error) {
+  } catch (const KeyError& error) {
     for (const auto& [name, value] : given) {
-      const bool is_blamed = std::string_view(error.what()).find(name + "'") != std::string::npos;
-      if (is_blamed && find_key(name)) {
-        throw ConfigError(fmt::format(
-            "'env.{}' is not a parameter of {}; '{}' is a key of its own, and goes above [env]",
-            name, task.name, name));
-      }
+      if (error.keys.front() != "env." + name || !find_key(name)) continue;
+      throw KeyError(
+          error.keys,
+          fmt::format(
+              "'env.{}' is not a parameter of {}; '{}' is a key of its own, and goes above [env]",
+              name, task.name, name));
     }
     throw;
   }

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "alula/errors.h"
+#include "core/key_error.h"
 #include "io/plain_text.h"
 #include "io/toml_text.h"
 
@@ -124,7 +125,8 @@ Airframe declare_airframe(ParameterTable& table) {
   airframe.lag_down = number("lag_down", {1e-4, 10}, "Time constant of a rotor slowing down [s]");
   for (int i = 0; i == 0 || has_rotor(table.given(), i); ++i) {
     if (i == kMaxRotors) {
-      throw ConfigError(fmt::format("env.airframe.rotors may list at most {} rotors", kMaxRotors));
+      throw KeyError({"env.airframe.rotors"},
+                     fmt::format("env.airframe.rotors may list at most {} rotors", kMaxRotors));
     }
     Rotor& rotor = airframe.rotors.emplace_back();
     rotor.position = triple(rotor_key(i, "position"), {-100, 100},
@@ -141,24 +143,21 @@ void require_complete(ParameterTable& table) {
     const std::string& key = parameter.key;
     if (!key.starts_with("airframe.") || key == "airframe.inertia_products") continue;
     if (!table.given().contains(key)) {
-      throw ConfigError(fmt::format("the airframe lacks env.{}: {}", key, parameter.help));
+      throw KeyError({"env." + key},
+                     fmt::format("the airframe lacks env.{}: {}", key, parameter.help));
     }
   }
 }
 
-/// `message` after "file:line: " for the first of the file's keys that it names, or after the file
-/// alone. It stays as it is if that key is among those `given` over the file.
-std::string located(const std::string& message, const std::string& file, const Parameters& given) {
-  const std::string_view fault = std::string_view(message).substr(0, message.find(';'));
-  std::size_t first = fault.find("env.airframe.");
-  if (first == std::string_view::npos) return message;
-  first += std::string_view("env.").size();
-  const std::string key(fault.substr(first, fault.find_first_of("' :,", first) - first));
-  if (given.contains(key)) return message;
+/// The line of the file that sets `key`, or the file alone. Nothing for a key that is not the
+/// airframe's, or is among those `given` over the file.
+std::string place_of(const std::string& key, const std::string& file, const Parameters& given) {
+  const std::string name = key.substr(std::string_view("env.").size());
+  if (!name.starts_with("airframe.") || given.contains(name)) return {};
   for (const TomlEntry& entry : parse_toml(read_toml_file(file), file)) {
-    if (task_key(entry.key) == key) return fmt::format("{}:{}: {}", file, entry.line, message);
+    if (task_key(entry.key) == name) return fmt::format("{}:{}", file, entry.line);
   }
-  return fmt::format("{}: {}", file, message);
+  return file;
 }
 
 }  // namespace
@@ -172,11 +171,11 @@ Airframe read_airframe(ParameterTable& table, const std::string& fallback, doubl
     require_complete(table);
     derive_physics(airframe, gravity);
     return airframe;
-  } catch (const ConfigError& error) {
+  } catch (const KeyError& error) {
     const auto name = given.find("airframe");
     const auto file = name == given.end() ? std::nullopt : file_named_by(name->second);
     if (!file) throw;
-    throw ConfigError(located(error.what(), *file, given));
+    throw KeyError(error.keys, error.what(), place_of(error.keys.front(), *file, given));
   }
 }
 

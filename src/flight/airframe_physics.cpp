@@ -6,7 +6,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "alula/errors.h"
+#include "core/key_error.h"
 #include "flight/airframe.h"
 
 namespace alula {
@@ -41,7 +41,8 @@ Matrix3 invert_inertia(const Matrix3& inertia) {
     covariance[i / 3][i % 3] = (i % 4 == 0 ? (0.5 + kSlack) * trace : 0) - matrix[i / 3][i % 3];
   }
   if (!is_positive_definite(matrix) || !is_positive_definite(covariance)) {
-    throw ConfigError(
+    throw KeyError(
+        {"env.airframe.inertia"},
         "no body has this env.airframe.inertia: each principal moment must be positive and at most "
         "the sum of the other two, plus 10% for errors of measurement");
   }
@@ -88,28 +89,33 @@ void find_hover(Airframe& airframe, double gravity) {
   const double c1 = airframe.thrust_curve[1];
   const double c2 = airframe.thrust_curve[2];
   if (c1 + c2 <= 0 || c1 + 2 * c2 <= 0) {
-    throw ConfigError("env.airframe.thrust_curve must rise towards full speed");
+    throw KeyError({"env.airframe.thrust_curve"},
+                   "env.airframe.thrust_curve must rise towards full speed");
   }
   const double weight = airframe.mass * gravity;
   const auto count = static_cast<double>(airframe.rotors.size());
   const double peak = c0 + c1 + c2;
   if (count * peak <= weight) {
-    throw ConfigError(
+    throw KeyError(
+        {"env.airframe.mass", "env.airframe.thrust_curve"},
         fmt::format("the airframe cannot lift itself: env.airframe.mass weighs {:.4g} N, and "
                     "env.airframe.thrust_curve gives {:.4g} N in all",
                     weight, count * peak));
   }
   if (count * c0 >= weight) {
-    throw ConfigError(fmt::format(
-        "the airframe cannot descend: env.airframe.thrust_curve gives {:.4g} N at idle, and "
-        "env.airframe.mass weighs {:.4g} N",
-        count * c0, weight));
+    throw KeyError(
+        {"env.airframe.thrust_curve", "env.airframe.mass"},
+        fmt::format(
+            "the airframe cannot descend: env.airframe.thrust_curve gives {:.4g} N at idle, and "
+            "env.airframe.mass weighs {:.4g} N",
+            count * c0, weight));
   }
   // A rotor that must idle for the others to balance could not steer.
   const double least = 0.99 * c0 / weight + 0.01 / count;
   const List shares = balanced_shares(airframe, {least, peak / weight});
   if (shares.empty()) {
-    throw ConfigError(
+    throw KeyError(
+        {"env.airframe.rotors"},
         "the airframe cannot hover: no thrusts carry its weight and cancel all moments; in "
         "env.airframe.rotors, positions count from the centre of mass and both directions are "
         "needed");

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "alula/errors.h"
+#include "core/key_error.h"
 #include "tasks/built_in.h"
 
 namespace alula {
@@ -78,20 +78,22 @@ struct Rules {
  private:
   void check() const {
     if (half_gap <= radius || half_gap >= half_arena) {
-      throw ConfigError("env.gap must be wider than env.diameter and narrower than env.arena");
+      throw KeyError({"env.gap", "env.diameter", "env.arena"},
+                     "env.gap must be wider than env.diameter and narrower than env.arena");
     }
     if (max_speed * kDt > radius) {
-      throw ConfigError(fmt::format(
-          "env.max_speed may be at most {:.4g} for this env.diameter, or a disc could jump a wall",
-          radius * kRateHz));
+      throw KeyError({"env.max_speed", "env.diameter"},
+                     fmt::format("env.max_speed may be at most {:.4g} for this env.diameter, or a "
+                                 "disc could jump a wall",
+                                 radius * kRateHz));
     }
     // With this much room at least one try in five places a disc, wherever the others are.
     const float depth = half_arena - 2 * start_margin();
     const float room = depth * 2 * (half_arena - start_margin());
     const float spacing = radius + start_margin();
     if (depth <= 0 || static_cast<float>(discs - 1) * kPi * spacing * spacing > 0.8F * room) {
-      throw ConfigError(
-          "env.arena is too small to start env.discs discs of env.diameter in one half");
+      throw KeyError({"env.arena", "env.discs", "env.diameter"},
+                     "env.arena is too small to start env.discs discs of env.diameter in one half");
     }
   }
 };

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "alula/errors.h"
+#include "core/key_error.h"
 #include "core/suggest.h"
 #include "io/value.h"
 
@@ -31,8 +31,9 @@ void refuse_parameter(const std::string& key, const std::string& expected, const
   std::string pointed = text != nullptr ? *text : "";
   std::ranges::replace(pointed, ',', '.');
   const bool has_decimal_comma = text != nullptr && pointed != *text && parse_number(pointed);
-  throw ConfigError(fmt::format("env.{} must be {}, not {}{}", key, expected, to_toml(value),
-                                has_decimal_comma ? "; write a decimal point, not a comma" : ""));
+  throw KeyError({"env." + key},
+                 fmt::format("env.{} must be {}, not {}{}", key, expected, to_toml(value),
+                             has_decimal_comma ? "; write a decimal point, not a comma" : ""));
 }
 
 Parameter ParameterTable::lookup(const std::string& key, Parameter fallback) const {
@@ -106,9 +107,9 @@ void ParameterTable::refuse_unknown_keys(std::vector<std::string> further_keys) 
     const std::string& key = entry.first;
     if (std::find(keys.begin(), keys.end(), key) != keys.end()) continue;
     const auto meant = nearest(lower_case(key), keys);
-    throw ConfigError(fmt::format(
-        "unknown key 'env.{}'; {}", key,
-        meant ? "did you mean 'env." + *meant + "'?" : "'alula config TASK' lists a task's keys"));
+    throw KeyError({"env." + key}, fmt::format("unknown key 'env.{}'; {}", key,
+                                               meant ? "did you mean 'env." + *meant + "'?"
+                                                     : "'alula config TASK' lists a task's keys"));
   }
 }
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "alula/errors.h"
+#include "core/key_error.h"
 #include "core/suggest.h"
 #include "io/safetensors_header.h"
 #include "tasks/built_in.h"
@@ -132,8 +133,8 @@ const Task& require_task(std::string_view name) {
   names.reserve(all_tasks().size());
   for (const Task& task : all_tasks()) names.emplace_back(task.name);
   const std::string hint = did_you_mean(name, names);
-  throw ConfigError("unknown task '" + std::string(name) + "'" +
-                    (hint.empty() ? "; 'alula tasks' lists them" : hint));
+  throw KeyError({"task"}, "unknown task '" + std::string(name) + "'" +
+                               (hint.empty() ? "; 'alula tasks' lists them" : hint));
 }
 
 bool is_built_in(const Env& env) { return dynamic_cast<const BuiltInEnv*>(&env) != nullptr; }

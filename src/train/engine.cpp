@@ -11,6 +11,7 @@
 #include "algorithms/td3.h"
 #include "alula/errors.h"
 #include "core/float_mode.h"
+#include "core/key_error.h"
 #include "core/parallel.h"
 #include "kernels/bf16.h"
 #include "kernels/blas.h"
@@ -158,7 +159,8 @@ Engine::Engine(EngineParts parts) try
 void Engine::fit_settings_to_machine(bool is_resumed) {
   if (settings_.blas && !kernels::has_blas()) {
     if (!is_resumed) {
-      throw ConfigError("'blas' needs a build with a CBLAS; configure it with -DALULA_BLAS=ON");
+      throw KeyError({"blas"},
+                     "'blas' needs a build with a CBLAS; configure it with -DALULA_BLAS=ON");
     }
     settings_.blas = false;
     add_setup_warning("this build has no CBLAS, so the run goes on without 'blas'");
