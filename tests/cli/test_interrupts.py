@@ -48,9 +48,16 @@ def test_a_closed_pipe_does_not_end_the_run(alula):
 
 
 def test_a_finished_run_stays_as_it_is(alula, trained):
-    before = (trained / "policy.safetensors").read_bytes()
+    before = alula.files()
     assert "--steps" in alula.run("resume", trained).stderr
-    assert (trained / "policy.safetensors").read_bytes() == before
+    assert alula.files() == before
+
+
+def test_a_configuration_that_was_cut_short_is_announced(alula, trained):
+    config = trained / "config.toml"
+    config.write_text(config.read_text().partition("\ngamma")[0])
+    assert "checkpoint's settings, to 600 steps" in alula.run("resume", trained, "--quiet").stderr
+    assert alula.run("resume", trained, "--quiet").stderr == ""
 
 
 def test_a_stretched_schedule_is_announced(alula):

@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <thread>
 
-#include "kernels/bf16.h"
 #include "kernels/blas.h"
+#include "kernels/target.h"
 #include "train/probe.h"
 
 namespace alula::probe {
@@ -23,6 +23,17 @@ class EmulatedBf16 {
   ~EmulatedBf16() { unsetenv("ALULA_EMULATE_BF16"); }
   EmulatedBf16(const EmulatedBf16&) = delete;
   EmulatedBf16& operator=(const EmulatedBf16&) = delete;
+};
+
+class PlainestTarget {
+ public:
+  PlainestTarget() { kernels::use_simd_target(kernels::simd_targets().back()); }
+  ~PlainestTarget() { kernels::use_simd_target(before_); }
+  PlainestTarget(const PlainestTarget&) = delete;
+  PlainestTarget& operator=(const PlainestTarget&) = delete;
+
+ private:
+  std::string before_ = kernels::simd_target();
 };
 
 /// The distance between two runs' weights, as a share of how far the first has moved.
@@ -51,7 +62,7 @@ TEST_P(SpeedKeys, Bf16FollowsFp32Closely) {
 }
 
 TEST_P(SpeedKeys, WithoutNativeBf16ItSaysSoAndRunsFp32) {
-  if (kernels::has_native_bf16()) GTEST_SKIP() << "this CPU has native bf16";
+  const PlainestTarget no_bf16;
   const Trainer trainer = trained(config(kWide + "precision=bf16"), {}, 64);
   EXPECT_EQ(trainer.precision(), "fp32");
   EXPECT_EQ(trainer.config().precision, "bf16");
