@@ -113,6 +113,8 @@ class Agent(Fixed):
         self._lock = threading.Lock()
         self._callback_thread: int | None = None
         self._setting_names = {*self.config, "eval_env", "teacher"}
+        if warning := setup.native.setup_warning():
+            warnings.warn(warning, stacklevel=3)
 
     @property
     def steps(self) -> int:
@@ -184,8 +186,6 @@ class Agent(Fixed):
         if not all(map(callable, callbacks)):
             raise TypeError(f"a callback must be a function of (agent, metrics), not {callback!r}")
         with native_work(), self._use(from_callback=False) as setup:
-            if warning := setup.native.precision_warning():
-                warnings.warn(warning, stacklevel=2)
             goal = self._plan(setup, count)
             if count is None and self._steps >= goal:
                 warnings.warn(
@@ -195,7 +195,7 @@ class Agent(Fixed):
             bar = Progress(self._steps, goal) if progress and sys.stderr else None
             with unwinding_on_sigterm() if self._run_folder else nullcontext():
                 self._train(setup, count, callbacks, bar)
-            if not self._has_warned and (warning := setup.native.untrained_warning()):
+            if not self._has_warned and (warning := setup.native.result_warning()):
                 self._has_warned = True
                 warnings.warn(warning, stacklevel=2)
         return self

@@ -122,9 +122,9 @@ void bind_training(nb::module_& module) {
       .def("config", [](Training& self) { return self.trainer().config(); })
       .def("spec", [](Training& self) { return self.trainer().engine().spec(); })
       .def("policy", [](Training& self) { return self.trainer().policy(); })
-      .def("untrained_warning",
+      .def("result_warning",
            [](Training& self) { return self.trainer().engine().result_warning(); })
-      .def("precision_warning",
+      .def("setup_warning",
            [](Training& self) { return self.trainer().engine().setup_warning(); })
       .def("goal_after",
            [](Training& self, std::int64_t steps) {

@@ -319,3 +319,10 @@ def test_progress_shows_the_steps_and_the_return_and_leaves_no_thread(capsys):
     last = capsys.readouterr().err.rpartition("\r")[2]
     assert "300/300" in last and "return 3" in last and last.endswith("\n")
     assert threading.active_count() == threads
+
+
+def test_loading_says_what_the_run_does_otherwise(tmp_path):
+    alula.SAC("pendulum", run_folder=tmp_path / "run").close()
+    (tmp_path / "run/config.toml").write_text('task = "pendulum"\n')
+    with pytest.warns(UserWarning, match="checkpoint's settings"):
+        alula.load(tmp_path / "run").close()
