@@ -183,3 +183,11 @@ def test_what_would_change_on_loading_is_named(tmp_path):
         alula.load(path, Counter, eval_env=Counter(5)).save(path)
     with pytest.warns(UserWarning, match="had an eval_env"):
         alula.load(path, Counter)
+
+
+def test_saving_makes_the_missing_folders(tmp_path):
+    agent = small(alula.SAC, "pendulum")
+    agent.save(tmp_path / "a/b/agent")
+    agent.policy.save(tmp_path / "c/d/policy")
+    loaded = alula.load(tmp_path / "a/b/agent").policy
+    assert same_weights(loaded, alula.Policy.load(tmp_path / "c/d/policy"))
