@@ -124,8 +124,7 @@ void bind_training(nb::module_& module) {
       .def("policy", [](Training& self) { return self.trainer().policy(); })
       .def("result_warning",
            [](Training& self) { return self.trainer().engine().result_warning(); })
-      .def("setup_warning",
-           [](Training& self) { return self.trainer().engine().setup_warning(); })
+      .def("setup_warning", [](Training& self) { return self.trainer().engine().setup_warning(); })
       .def("goal_after",
            [](Training& self, std::int64_t steps) {
              return self.trainer().engine().goal_after(steps);
