@@ -62,6 +62,7 @@ set_source_files_properties(src/core/version.cpp PROPERTIES
                             COMPILE_DEFINITIONS ALULA_VERSION="${PROJECT_VERSION}")
 
 file(GLOB_RECURSE alula_sources CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER alula_sources EXCLUDE REGEX "/src/os/mpi/module\\.cpp$")  # Loaded at run time.
 add_library(alula STATIC ${alula_sources} ${PROJECT_BINARY_DIR}/embedded.cpp)
 add_library(alula::alula ALIAS alula)
 target_compile_features(alula PUBLIC cxx_std_20)
@@ -72,6 +73,7 @@ target_include_directories(alula
 target_include_directories(alula SYSTEM PRIVATE ${xxHash_INCLUDE_DIR})
 target_link_libraries(alula PRIVATE hwy::hwy fmt::fmt tomlplusplus::tomlplusplus
                       $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> Threads::Threads
+                      ${CMAKE_DL_LIBS}
                       Iconv::Iconv)
 
 if(ALULA_BLAS)

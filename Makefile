@@ -10,7 +10,7 @@ CLANG_FORMAT ?= $$(command -v clang-format-14 || echo clang-format)
 CXX_FILES = $(shell find include src cli python tests benchmarks examples fuzz \
               \( -name 'build*' -o -name templates \) -prune -o \
               \( -name '*.[ch]' -o -name '*.cpp' \) -print 2>/dev/null)
-JS_FILES = $(wildcard src/*/templates/*.js)
+JS_FILES = $(shell find src -name '*.js')
 
 .PHONY: program python wheel demo test bench bench-peers lint format install clean configure configure-python
 .PHONY: test-packages

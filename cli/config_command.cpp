@@ -1,5 +1,6 @@
 #include "command.h"
 #include "config/keys.h"
+#include "experiment/setup.h"
 #include "output.h"
 #include "setup.h"
 #include "tasks/registry.h"
@@ -7,25 +8,20 @@
 namespace alula::cli {
 namespace {
 
-std::string to_json(const Value& value) {
-  // Finite numbers, lists of them and booleans are spelt alike in TOML and JSON.
-  const auto* text = std::get_if<std::string>(&value);
-  return text ? json_string(*text) : to_toml(value);
-}
-
 std::string to_json(const Config& config) {
   JsonFields fields;
   for (const Key& key : all_keys()) {
-    if (const auto value = key.get(config)) fields.emplace_back(key.name, to_json(*value));
+    if (const auto value = key.get(config)) fields.emplace_back(key.name, json_value(*value));
   }
   JsonFields env;
-  for (const auto& [name, value] : config.env) env.emplace_back(name, to_json(value));
+  for (const auto& [name, value] : config.env) env.emplace_back(name, json_value(value));
   fields.emplace_back("env", json_object(env));
   return json_object(fields);
 }
 
 int show_config(const Arguments& arguments, const Hooks& hooks) {
-  const Config config = resolve_config(arguments, hooks).config;
+  const Config config =
+      resolve_config(arguments.text("TASK"), config_flags(arguments), hooks).config;
   const std::string task = config.task.value_or("");
   // Only making it shows whether a Gymnasium id and its keywords are right.
   if (!find_task(task)) make_outside_env(task, 1, config.env, {}, 0, hooks);

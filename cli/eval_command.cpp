@@ -5,20 +5,17 @@
 #include "alula/errors.h"
 #include "alula/evaluate.h"
 #include "command.h"
-#include "io/value.h"
 #include "output.h"
 #include "setup.h"
-#include "train/robustness.h"
-#include "train/run_folder.h"
 
 namespace alula::cli {
 namespace {
 
 Parameters parameter_changes(const std::vector<std::string>& settings) {
   for (const std::string& setting : settings) {
-    if (!trimmed(setting).starts_with("env.")) {
+    if (setting.find("env.") != setting.find_first_not_of(" \t")) {
       throw ConfigError(fmt::format("eval changes only the task, with --set env.KEY=VALUE, not {}",
-                                    in_quotes(setting)));
+                                    json_string(setting)));
     }
   }
   Config config;
@@ -49,17 +46,23 @@ Table to_table(const Evaluation& result) {
   return rows;
 }
 
+/// NaN if no episode survived to give it.
+double metric(const RobustnessRow& row, const std::string& name) {
+  return row.evaluation.metrics.contains(name) ? row.evaluation.metrics.at(name) : NAN;
+}
+
 std::string to_json(const std::vector<RobustnessRow>& rows) {
   std::vector<std::string> objects;
   objects.reserve(rows.size());
   for (const RobustnessRow& row : rows) {
-    objects.push_back(json_object({{"quantity", json_string(row.quantity)},
-                                   {"key", json_string("env." + row.key)},
-                                   {"value", json_number(row.value)},
-                                   {"in_trained_range", row.is_trained ? "true" : "false"},
-                                   {"terminated_share", json_number(row.crash_share)},
-                                   {"rms_error_m", json_number(row.rms_error_m)},
-                                   {"action_change", json_number(row.action_change)}}));
+    objects.push_back(
+        json_object({{"quantity", json_string(row.quantity)},
+                     {"key", json_string("env." + row.parameter)},
+                     {"value", json_number(row.value)},
+                     {"in_trained_range", row.in_trained_range ? "true" : "false"},
+                     {"terminated_share", json_number(row.evaluation.terminated_share)},
+                     {"rms_error_m", json_number(metric(row, "rms_error_m"))},
+                     {"action_change", json_number(metric(row, "action_change"))}}));
   }
   return json_array(objects);
 }
@@ -70,25 +73,26 @@ Table to_table(const std::vector<RobustnessRow>& rows) {
   };
   Table table = {{"QUANTITY", "SETTING", "TRAINED", "CRASHES", "RMS ERROR [m]", "ACTION CHANGE"}};
   for (const RobustnessRow& row : rows) {
-    table.push_back({row.quantity, fmt::format("env.{}={:.4g}", row.key, row.value),
-                     row.is_trained ? "yes" : "no", fmt::format("{:.1f}%", 100 * row.crash_share),
-                     figure(row.rms_error_m), figure(row.action_change)});
+    table.push_back({row.quantity, fmt::format("env.{}={:.4g}", row.parameter, row.value),
+                     row.in_trained_range ? "yes" : "no",
+                     fmt::format("{:.1f}%", 100 * row.evaluation.terminated_share),
+                     figure(metric(row, "rms_error_m")), figure(metric(row, "action_change"))});
   }
   return table;
 }
 
 int eval(const Arguments& arguments, const Hooks& hooks) {
   const auto episodes = static_cast<int>(
-      arguments.integer("--episodes", 1, kMostEpisodes).value_or(kDefaultEpisodes));
+      arguments.integer("--episodes", 1, detail::kMostEpisodes).value_or(kDefaultEpisodes));
   const auto seed = static_cast<std::uint64_t>(arguments.integer("--seed", 0).value_or(0));
   const Parameters changes = parameter_changes(arguments.all("--set"));
-  const Policy policy = load_policy(arguments.text("RUN"));
+  const Policy policy = detail::load_policy(arguments.text("RUN"));
 
   std::vector<RobustnessRow> robustness;
   if (arguments.has("--robustness"))
-    robustness = measure_robustness(policy, episodes, seed, changes);
+    robustness = evaluate_robustness(policy, episodes, seed, changes);
   const Evaluation result =
-      evaluate(policy, *make_task_of(policy, episodes, changes, hooks), episodes, seed);
+      evaluate(policy, *detail::make_task_of(policy, episodes, changes, hooks), episodes, seed);
   if (arguments.has("--json")) {
     JsonFields fields = to_json(result);
     if (!robustness.empty()) fields.emplace_back("robustness", to_json(robustness));

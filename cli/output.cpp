@@ -10,6 +10,7 @@
 #include <cstdio>
 
 #include "io/file.h"
+#include "io/json_text.h"
 #include "io/value.h"
 
 namespace alula::cli {
@@ -52,6 +53,15 @@ std::string shell_word(const std::string& text) {
   std::string word = "'";
   for (const char letter : text) word += letter == '\'' ? "'\\''" : std::string(1, letter);
   return word + "'";
+}
+
+std::string json_string(std::string_view text) { return alula::json_string(text); }
+
+std::string json_value(const Parameter& value) {
+  if (const auto* text = std::get_if<std::string>(&value)) return json_string(*text);
+  // JSON spells the rest as TOML does, but has neither nan nor inf.
+  const std::string toml = to_toml(value);
+  return toml.find('n') == std::string::npos ? toml : json_string(toml);
 }
 
 std::string json_number(double number) {

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "io/json_text.h"
+#include "alula/parameters.h"
 
 namespace alula::cli {
 
@@ -29,7 +29,8 @@ std::string shell_word(const std::string& text);
 /// Names, each with a value that is JSON already.
 using JsonFields = std::vector<std::pair<std::string, std::string>>;
 
-using alula::json_string;
+std::string json_string(std::string_view text);
+std::string json_value(const Parameter& value);
 std::string json_number(double number);  // null unless finite
 std::string json_array(const std::vector<std::string>& elements);
 std::string json_object(const JsonFields& fields);

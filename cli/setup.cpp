@@ -1,74 +1,9 @@
 #include "setup.h"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <filesystem>
-
 #include "alula/errors.h"
-#include "config/keys.h"
-#include "config/layers.h"
-#include "config/settings.h"
-#include "core/suggest.h"
-#include "policy/policy_data.h"
-#include "tasks/registry.h"
-#include "train/evaluation.h"
-#include "train/fine_tune.h"
+#include "io/value.h"
 
 namespace alula::cli {
-namespace {
-
-bool names_a_file(const std::string& argument) {
-  if (find_task(argument)) return false;
-  std::error_code ignored;
-  return lower_case(argument).ends_with(".toml") || argument.starts_with('/') ||
-         argument.starts_with('.') || std::filesystem::is_regular_file(argument, ignored);
-}
-
-ConfigFile file_layer(const std::string& argument) {
-  if (!find_task(argument) && Run::exists(argument)) {
-    throw ConfigError(
-        fmt::format("{} is a run; 'alula resume' continues it, and training from its "
-                    "config.toml repeats it",
-                    argument));
-  }
-  if (names_a_file(argument)) return ConfigFile::load(argument);
-  ConfigFile named;
-  named.config.task = argument;
-  return named;
-}
-
-Config flag_layer(const Arguments& arguments) {
-  Config flags;
-  if (arguments.has("--algo")) flags.set("algorithm", arguments.text("--algo"));
-  for (const std::string key : {"seed", "steps", "threads"}) {
-    if (arguments.has("--" + key)) flags.set(key, arguments.text("--" + key));
-  }
-  apply_settings(arguments.all("--set"), flags);
-  return flags;
-}
-
-bool looks_like_gymnasium_id(const std::string& task) {
-  const std::size_t version = task.find_last_not_of("0123456789") + 1;
-  return version < task.size() && task.substr(0, version).ends_with("-v");
-}
-
-[[noreturn]] void refuse_gymnasium_id(const std::string& task) {
-  throw ConfigError(
-      fmt::format("{} is not a built-in task; for Gymnasium environments, use the "
-                  "alula program that the Python package installs",
-                  in_quotes(task)));
-}
-
-Config resolve(const Config& config, const Hooks& hooks) {
-  const std::string task = config.task.value_or("");
-  if (task.empty() || find_task(task)) return config.resolved();
-  if (hooks.make_env) return resolve_for_own_env(with_gymnasium_preset(config));
-  if (looks_like_gymnasium_id(task)) refuse_gymnasium_id(task);
-  return config.resolved();
-}
-
-}  // namespace
 
 std::vector<Option> config_options() {
   return {{"TASK", "", "A task's name, or a configuration FILE.toml"},
@@ -83,73 +18,27 @@ void apply_settings(const std::vector<std::string>& settings, Config& config) {
   for (const std::string& setting : settings) {
     const std::size_t equals = setting.find('=');
     if (equals == std::string::npos) {
-      throw ConfigError(fmt::format("--set takes KEY=VALUE, not {}", in_quotes(setting)));
+      throw ConfigError("--set takes KEY=VALUE, not " + in_quotes(setting));
     }
     config.set(setting.substr(0, equals), setting.substr(equals + 1));
   }
 }
 
-ConfigFile resolve_config(const Arguments& arguments, const Hooks& hooks, Config* given) {
-  ConfigFile file = file_layer(arguments.text("TASK"));
-  const Config flags = flag_layer(arguments);
-  if (!file.source.empty() && !file.config.task && !flags.task) {
-    throw ConfigError(file.source + ": names no task; add a line such as task = \"pendulum\"");
+Config config_flags(const Arguments& arguments) {
+  Config flags;
+  if (arguments.has("--algo")) flags.set("algorithm", arguments.text("--algo"));
+  for (const std::string key : {"seed", "steps", "threads"}) {
+    if (arguments.has("--" + key)) flags.set(key, arguments.text("--" + key));
   }
-  for (const Key& key : all_keys()) {
-    if (key.get(flags)) file.lines.erase(std::string(key.name));
-  }
-  for (const auto& [name, value] : flags.env) file.lines.erase("env." + name);
-  try {
-    file.config = with_initial_architecture(lay_over(file.config, flags));
-    if (given) *given = file.config;
-    file.config = resolve(file.config, hooks);
-  } catch (const KeyError& error) {
-    throw file.locate(error);
-  }
-  return file;
+  apply_settings(arguments.all("--set"), flags);
+  return flags;
 }
 
-std::unique_ptr<Env> make_outside_env(const std::string& task, int count,
-                                      const Parameters& keywords, const EnvMetadata& trained,
-                                      std::int64_t seed, const Hooks& hooks) {
-  if (!hooks.make_env) {
-    if (looks_like_gymnasium_id(task)) refuse_gymnasium_id(task);
-    throw ConfigError(
-        fmt::format("the environment {} is not built in, so only the program or "
-                    "script that defines it can run it",
-                    in_quotes(task)));
+std::string out_folder(const Arguments& arguments) {
+  if (arguments.has("--out") && arguments.text("--out").empty()) {
+    throw ConfigError("--out is empty; name a folder, or leave it out for one under runs/");
   }
-  try {
-    return hooks.make_env(task, count, keywords, trained, seed);
-  } catch (const ConfigError&) {
-    std::vector<std::string> names;
-    for (const Task& each : all_tasks()) names.emplace_back(each.name);
-    // A misspelt built-in task is better explained as one.
-    if (!looks_like_gymnasium_id(task) && nearest(task, names)) require_task(task);
-    throw;
-  }
-}
-
-std::unique_ptr<Env> make_task_of(const Policy& policy, int episodes, const Parameters& changes,
-                                  const Hooks& hooks) {
-  constexpr int kMostOutsideEnvs = 16;
-  const PolicyData& data = policy.data();
-  if (data.is_built_in_task) return make_evaluation_task(policy, episodes, changes);
-  return make_outside_env(data.task, std::min(episodes, kMostOutsideEnvs),
-                          overlay(data.env, changes), data.metadata, data.seed, hooks);
-}
-
-RunParts make_run_parts(const Config& config, const Hooks& hooks, const EnvMetadata& trained) {
-  constexpr int kMostEvaluationEnvs = 10;
-  const Settings settings = make_settings(config);
-  if (find_task(settings.task)) return {};
-  const auto make = [task = settings.task, keywords = config.env, trained, seed = settings.seed,
-                     &hooks](int count) {
-    return make_outside_env(task, count, keywords, trained, seed, hooks);
-  };
-  const int evaluation_count = std::clamp(settings.eval_episodes, 1, kMostEvaluationEnvs);
-  return {.env = make(settings.n_envs),
-          .make_evaluation_env = [make, evaluation_count] { return make(evaluation_count); }};
+  return arguments.text("--out");
 }
 
 }  // namespace alula::cli

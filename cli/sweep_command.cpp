@@ -1,183 +1,150 @@
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <chrono>
-#include <set>
+#include <cmath>
 
 #include "alula/errors.h"
-#include "alula/version.h"
+#include "alula/sweep.h"
 #include "command.h"
-#include "core/machine.h"
 #include "output.h"
 #include "progress.h"
+#include "setup.h"
 #include "signals.h"
-#include "sweep/folder.h"
-#include "sweep_crew.h"
-#include "sweep_output.h"
-#include "sweep_plan.h"
-#include "sweep_trial.h"
-#include "train/run_folder.h"
 #include "training.h"
 
 namespace alula::cli {
 namespace {
 
-using sweep::Plan;
-using Results = std::vector<sweep::TrialResult>;
+std::string figure(double value) { return std::isnan(value) ? "-" : fmt::format("{:.5g}", value); }
 
-constexpr int kMostJobs = 4096;
-
-/// `jobs`, or for 0 as many trials as the cores can carry.
-int count_workers(const Plan& plan, int jobs) {
-  const int threads = std::max(plan.settings.front().config.threads.value_or(1), 1);
-  return std::clamp(jobs > 0 ? jobs : available_cores() / threads, 1, plan.trials());
+Table to_table(const SweepResult& result) {
+  Table table = {{"RANK"}};
+  for (const auto& [key, value] : result.settings.front().grid) table[0].push_back(key);
+  table[0].insert(table[0].end(), {"IQM", "95% INTERVAL", "MEAN", "MIN", "MAX", "SEEDS"});
+  for (const SweepSetting& each : result.settings) {
+    auto& row = table.emplace_back(1, each.rank > 0 ? std::to_string(each.rank) : "-");
+    for (const auto& [key, value] : each.grid) row.push_back(detail::to_text(value));
+    const std::string interval = figure(each.ci_low) + " to " + figure(each.ci_high);
+    const std::string failures = each.failed > 0 ? fmt::format(", {} failed", each.failed) : "";
+    row.insert(row.end(), {figure(each.iqm), std::isnan(each.ci_low) ? "-" : interval,
+                           figure(each.mean), figure(each.min), figure(each.max),
+                           fmt::format("{}/{}{}", each.finished, each.trials.size(), failures)});
+  }
+  return table;
 }
 
-/// Builds each setting's trainer, since only that shows some mistakes, and throws the first.
-/// Returns the bytes that the largest trial needs, or nothing if interrupted.
-std::optional<double> check_settings(const Plan& plan, Crew& crew) {
-  std::vector<Job> jobs;
-  for (int i = 0; i < static_cast<int>(plan.settings.size()); ++i) {
-    jobs.push_back({Job::Kind::kCheckSetting, i});
+std::string to_json(const SweepSetting& setting) {
+  JsonFields grid;
+  for (const auto& [key, value] : setting.grid) grid.emplace_back(key, json_value(value));
+  std::vector<std::string> trials;
+  for (const SweepTrial& trial : setting.trials) {
+    JsonFields fields = {{"seed", std::to_string(trial.seed)}, {"run", json_string(trial.run)}};
+    if (trial.mean_return) fields.emplace_back("mean_return", json_number(*trial.mean_return));
+    if (!trial.error.empty()) fields.emplace_back("error", json_string(trial.error));
+    trials.push_back(json_object(fields));
   }
-  double most_bytes = 1;
-  std::optional<Outcome> first_error;
-  const auto on_outcome = [&](const Outcome& outcome) {
-    most_bytes = std::max(most_bytes, outcome.value);
-    if (outcome.state == Outcome::State::kDone) return true;
-    if (!first_error || outcome.job.index < first_error->job.index) first_error = outcome;
-    return false;
-  };
-  if (!crew.run(jobs, {on_outcome})) return std::nullopt;
-  if (!first_error) return most_bytes;
-  const std::string message =
-      about(plan.settings[first_error->job.index].point, first_error->text());
-  if (first_error->state == Outcome::State::kRefused) throw ConfigError(message);
-  throw Error(message);
+  return json_object({{"rank", setting.rank > 0 ? std::to_string(setting.rank) : "null"},
+                      {"grid", json_object(grid)},
+                      {"iqm", json_number(setting.iqm)},
+                      {"ci_low", json_number(setting.ci_low)},
+                      {"ci_high", json_number(setting.ci_high)},
+                      {"mean", json_number(setting.mean)},
+                      {"min", json_number(setting.min)},
+                      {"max", json_number(setting.max)},
+                      {"finished", std::to_string(setting.finished)},
+                      {"failed", std::to_string(setting.failed)},
+                      {"trials", json_array(trials)}});
 }
 
-/// Runs the trials that have no score yet. Returns false if interrupted.
-bool run_missing_trials(const Plan& plan, const OpenFolder& folder, Crew& crew, bool is_quiet,
-                        Results& results) {
-  std::vector<Job> jobs;
-  double total_steps = 0;
-  for (int trial = 0; trial < plan.trials(); ++trial) {
-    results[trial].score = sweep::read_score(plan, trial);
-    if (results[trial].score) continue;
-    jobs.push_back({Job::Kind::kRunTrial, trial});
-    total_steps += static_cast<double>(plan.setting_of(trial).config.steps.value_or(0));
+int print_result(const SweepResult& result, int episodes, double seconds, bool as_json) {
+  std::size_t trials = 0;
+  int finished = 0;
+  int failed = 0;
+  std::vector<std::string> settings;
+  for (const SweepSetting& setting : result.settings) {
+    trials += setting.trials.size();
+    finished += setting.finished;
+    failed += setting.failed;
+    if (as_json) settings.push_back(to_json(setting));
   }
-  if (jobs.empty()) return true;
-  if (!is_quiet) {
-    note(fmt::format("Running {} of {} trials, {} at a time, in {}", jobs.size(), plan.trials(),
-                     std::min<std::size_t>(crew.capacity(), jobs.size()), plan.folder));
-  }
-
-  std::optional<Progress> progress;
-  const auto say = [&progress](const std::string& line) {
-    progress.reset();  // which takes the bar away
-    note(line);
-  };
-  std::set<std::string> warnings = {""};
-  const auto on_outcome = [&](const Outcome& outcome) {
-    const int trial = outcome.job.index;
-    if (outcome.state == Outcome::State::kDone) {
-      results[trial].score = outcome.value;
-      if (warnings.insert(outcome.text()).second) say("Warning: " + outcome.text());
-    } else {
-      results[trial].error = outcome.text();
-      say(fmt::format("{} failed: {}", plan.folder_of(trial), outcome.text()));
-    }
-    return folder.is_in_place();  // a new trial finds it by its path
-  };
-  const auto on_tick = [&](std::int64_t steps) {
-    if (is_quiet) return;
-    if (!progress) progress.emplace(steps, static_cast<std::int64_t>(std::min(total_steps, 1e18)));
-    progress->update(steps);
-  };
-  return crew.run(jobs, {on_outcome, on_tick});
-}
-
-int lead(const Plan& plan, Crew& crew, bool fits_jobs_to_memory, const Arguments& arguments) {
-  const auto start = std::chrono::steady_clock::now();
-  sweep::check_folder(plan);
-  if (!plan.remark.empty()) note(plan.remark);
-  const std::optional<double> trial_bytes = check_settings(plan, crew);
-  if (!trial_bytes) return kInterrupted;
-  if (fits_jobs_to_memory) {
-    crew.limit_capacity(
-        static_cast<int>(std::min<double>(available_memory() / *trial_bytes, kMostJobs)));
-  }
-
-  const OpenFolder folder = sweep::open_folder(plan);
-  Results results(plan.trials());
-  const bool is_complete =
-      run_missing_trials(plan, folder, crew, arguments.has("--quiet"), results);
-  if (!folder.is_in_place()) {
-    throw Error(plan.folder + " was moved or deleted; to finish the sweep, give --out its place");
-  }
-  const std::vector<sweep::Standing> standings = sweep::rank_settings(plan, results);
-  write_file(folder.file(sweep::kSummaryFile), sweep::to_csv(standings), Durability::kCached);
-  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-  if (arguments.has("--json")) {
-    print_sweep_json(plan, standings, results, elapsed.count());
+  if (as_json) {
+    print_line(json_object({{"sweep", json_string(result.folder)},
+                            {"seconds", json_number(seconds)},
+                            {"episodes", std::to_string(episodes)},
+                            {"settings", json_array(settings)}}));
   } else {
-    print_sweep_table(plan, standings, elapsed.count());
+    print_line(fmt::format("{}: {}/{} trials after {:.2f} s; mean returns over {} episodes",
+                           result.folder, finished, trials, seconds, episodes));
+    print_table(to_table(result));
   }
-  if (plan.mixes_tasks()) {
-    note(
-        "Warning: the settings differ in their task or its parameters, so their returns may not "
-        "be comparable");
-  }
-
-  if (!is_complete) {
+  if (result.is_interrupted) {
     note("Interrupted and saved. The same command finishes what is missing.");
     return kInterrupted;
   }
-  int failed = 0;
-  for (const sweep::Standing& standing : standings) failed += standing.failed;
   if (failed == 0) return kSuccess;
-  note(fmt::format("{} of {} trials failed. The same command tries them again.", failed,
-                   plan.trials()));
+  note(fmt::format("{} of {} trials failed. The same command tries them again.", failed, trials));
   return kRunFailed;
 }
 
-int run_sweep(const Arguments& arguments, const Hooks& hooks) {
-  const bool has_ranks = !arguments.has("--local") && is_one_of_several_ranks(hooks.mpi_module);
-  // Ranks on one machine may all see all its cores.
-  const auto jobs =
-      static_cast<int>(arguments.integer("--jobs", 0, kMostJobs).value_or(has_ranks ? 1 : 0));
-  const Plan plan = make_plan(arguments, hooks);
-
-  defer_interrupts();
-  const auto work = [&](Job job, const Heartbeat& should_stop) {
-    return do_job(plan, job, hooks, should_stop);
+int sweep(const Arguments& arguments, const Hooks& hooks) {
+  const bool uses_mpi = !arguments.has("--local") && detail::is_mpi_rank(hooks);
+  const auto integer = [&arguments](const char* name, int low, int high, int fallback) {
+    return static_cast<int>(arguments.integer(name, low, high).value_or(fallback));
   };
-  Workers workers(count_workers(plan, jobs), work, hooks);
-  const std::unique_ptr<Ranks> ranks = has_ranks ? join_ranks(hooks.mpi_module) : nullptr;
-  std::string identity = fmt::format("{} {} {} {} {} {}", version(), plan.settings_hash(),
-                                     plan.seed_of(0), plan.seeds, plan.episodes, plan.folder);
-  for (const sweep::Setting& setting : plan.settings) identity += " " + setting.name;
-  identity = sweep::short_hash(identity);
-  if (ranks && ranks->rank() != 0) {
-    follow(workers, *ranks, identity);
-    return kSuccess;  // rank 0 speaks for the job
+  const Config flags = config_flags(arguments);
+  const SweepOptions options{
+      .grid = detail::parse_grid(arguments.all("--grid"), flags),
+      .seeds = integer("--seeds", 1, detail::kMostTrials, 1),
+      .episodes = integer("--episodes", 1, detail::kMostEpisodes, kDefaultEpisodes),
+      // Ranks on one machine may all see all its cores.
+      .jobs = integer("--jobs", 0, detail::kMostJobs, uses_mpi ? 1 : 0),
+      .folder = out_folder(arguments)};
+
+  std::optional<Progress> progress;
+  SweepCallbacks callbacks{.should_stop = is_stop_requested};
+  callbacks.on_message = [&progress](const std::string& text) {
+    progress.reset();  // which takes the bar away
+    note(text);
+  };
+  if (!arguments.has("--quiet")) {
+    callbacks.on_progress = [&progress](std::int64_t steps, std::int64_t total) {
+      if (!progress) progress.emplace(steps, total);
+      progress->update(steps);
+    };
   }
-  Crew crew(workers, ranks.get(), identity);
-  return lead(plan, crew, jobs == 0 && !ranks, arguments);
+  defer_interrupts();
+  const auto start = std::chrono::steady_clock::now();
+  const std::optional<SweepResult> result =
+      detail::run_sweep(arguments.text("TASK"), flags, options, callbacks, hooks, uses_mpi);
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+  progress.reset();
+  if (!result) return kSuccess;  // rank 0 speaks for the job
+  if (result->settings.empty()) return kInterrupted;
+  return print_result(*result, options.episodes, elapsed.count(), arguments.has("--json"));
 }
 
 }  // namespace
 
 Command sweep_command() {
-  std::vector<Option> options = plan_options();
-  options.push_back({"--jobs", "N",
-                     "Trials at once; 0, the default, for all cores. Under MPI it is per rank, and "
-                     "1 by default"});
-  options.push_back({"--local", "", "Use this process's own workers, even if it is an MPI rank"});
-  options.push_back(quiet_option());
-  options.push_back(json_option());
-  return {"sweep", "Train several seeds of a grid of settings, and rank them", options, run_sweep};
+  std::vector<Option> options = config_options();
+  for (Option& option : options) {
+    if (option.name == "--seed") option.help = "The first seed";
+    if (option.name == "--threads") option.help = "Threads for each trial; 1 by default";
+  }
+  options.insert(
+      options.end(),
+      {{"--seeds", "N", "Trials of each setting, counting up from --seed", true},
+       {"--grid", "KEY=V1,V2", "Values to try, with all those of other keys; may be repeated"},
+       {"--episodes", "N",
+        fmt::format("Episodes that score a trial; {} by default", kDefaultEpisodes)},
+       {"--out", "DIR", "The sweep's folder; runs/TASK-sweep-HASH by default"},
+       {"--jobs", "N",
+        "Trials at once; 0, the default, for all cores. Under MPI it is per rank, and 1 by "
+        "default"},
+       {"--local", "", "Use this process's own workers, even if it is an MPI rank"},
+       quiet_option(),
+       json_option()});
+  return {"sweep", "Train several seeds of a grid of settings, and rank them", options, sweep};
 }
 
 }  // namespace alula::cli

@@ -1,5 +1,6 @@
 #include "alula/errors.h"
 #include "command.h"
+#include "experiment/setup.h"
 #include "setup.h"
 #include "signals.h"
 #include "training.h"
@@ -18,10 +19,9 @@ Run start(const ConfigFile& file, const std::string& folder, const Hooks& hooks)
 }
 
 int train(const Arguments& arguments, const Hooks& hooks) {
-  if (arguments.has("--out") && arguments.text("--out").empty()) {
-    throw ConfigError("--out is empty; name a folder, or leave it out for one under runs/");
-  }
-  Run run = start(resolve_config(arguments, hooks), arguments.text("--out"), hooks);
+  const std::string folder = out_folder(arguments);
+  const ConfigFile file = resolve_config(arguments.text("TASK"), config_flags(arguments), hooks);
+  Run run = start(file, folder, hooks);
   return train_and_report(run, arguments);
 }
 

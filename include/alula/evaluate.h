@@ -28,6 +28,21 @@ Evaluation evaluate(const Policy& policy, Env& env, int episodes, std::uint64_t 
 Evaluation evaluate(const Policy& policy, int episodes, std::uint64_t seed = 0,
                     const Parameters& changes = {});
 
+/// How a policy does with one parameter of its task pinned, and the others drawn as in training.
+struct RobustnessRow {
+  std::string quantity;   ///< For people, such as "mass".
+  std::string parameter;  ///< Such as "mass_scale".
+  double value = 0;
+  bool in_trained_range = false;
+  Evaluation evaluation;
+};
+
+/// Pushes each quantity up to and past the range that the policy was trained on, with the same
+/// starts in every row. Throws ConfigError for a task that has no such quantities.
+std::vector<RobustnessRow> evaluate_robustness(const Policy& policy, int episodes,
+                                               std::uint64_t seed = 0,
+                                               const Parameters& changes = {});
+
 /// Where the policy's task counts an early end as a crash, plays up to 512 episodes. Returns a
 /// sentence for the user if more than 2% of them crash, and otherwise nothing.
 std::string crash_warning(const Policy& policy);

@@ -19,7 +19,7 @@ int run_program(const std::vector<nb::bytes>& arguments, const nb::callable& mak
   for (const nb::bytes& argument : arguments) argv.push_back(argument.c_str());
 
   const auto make_env = [&make_batch](const std::string& id, int count, const Parameters& keywords,
-                                      const cli::EnvMetadata& metadata, std::int64_t seed) {
+                                      const detail::EnvMetadata& metadata, std::int64_t seed) {
     const nb::gil_scoped_acquire gil;
     try {
       return make_python_env(make_batch(id, count, keywords, metadata, seed));

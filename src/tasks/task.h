@@ -37,6 +37,15 @@ struct Scene {
   std::function<Constants(const Parameters& given)> constants{};
 };
 
+/// A parameter that a robustness table pins to each of `values` in turn.
+struct Stress {
+  std::string quantity;  // for people
+  std::string parameter;
+  double trained_low;
+  double trained_high;
+  std::vector<double> values;
+};
+
 /// C that is exported with a policy, and feeds it from a machine's sensors.
 struct Controller {
   std::string templates;  // the embedded files' path, less ".h.in" and ".c.in"
@@ -58,6 +67,7 @@ struct Task {
   std::function<Controller(const Parameters& given)> controller;
   /// Where ending before the time limit is a crash: that limit, in steps.
   std::function<int(const Parameters& given)> steps_to_survive;
+  std::function<std::vector<Stress>(const Parameters& given)> stresses{};
 };
 
 }  // namespace alula

@@ -150,13 +150,4 @@ std::unique_ptr<Env> make_evaluation_task(const Policy& policy, int episodes,
                    TaskMode::kEvaluation);
 }
 
-Evaluation evaluate(const Policy& policy, Env& env, int episodes, std::uint64_t seed) {
-  return evaluate_until(policy, env, episodes, seed, {}).value_or(Evaluation());
-}
-
-Evaluation evaluate(const Policy& policy, int episodes, std::uint64_t seed,
-                    const Parameters& changes) {
-  return evaluate(policy, *make_evaluation_task(policy, episodes, changes), episodes, seed);
-}
-
 }  // namespace alula

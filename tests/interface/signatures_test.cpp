@@ -20,8 +20,10 @@
 #include "alula/parameters.h"
 #include "alula/policy.h"
 #include "alula/random.h"
+#include "alula/report.h"
 #include "alula/run.h"
 #include "alula/state.h"
+#include "alula/sweep.h"
 #include "alula/tasks.h"
 #include "alula/trainer.h"
 #include "alula/version.h"
@@ -127,6 +129,15 @@ GIVES(alula::Evaluation, alula::evaluate(some<Policy>(), 1));
 GIVES(alula::Evaluation, alula::evaluate(some<Policy>(), 1, some<uint64_t>(), some<Parameters>()));
 GIVES(string, alula::crash_warning(some<Policy>()));
 
+GIVES(vector<alula::RobustnessRow>, alula::evaluate_robustness(some<Policy>(), 1));
+GIVES(vector<alula::RobustnessRow>,
+      alula::evaluate_robustness(some<Policy>(), 1, some<uint64_t>(), some<Parameters>()));
+
+static_assert(std::is_same_v<alula::Grid, vector<std::pair<string, vector<Parameter>>>>);
+GIVES(alula::SweepResult, alula::run_sweep(some<Config>(), some<alula::SweepOptions>()));
+GIVES(alula::SweepResult, alula::run_sweep(some<Config>(), {}, some<alula::SweepCallbacks>()));
+GIVES(alula::ReportResult, alula::write_report(some<vector<string>>(), some<string>()));
+
 GIVES(alula::ExportReport, alula::export_c(some<Policy>(), some<string>()));
 GIVES(alula::ExportReport, alula::export_c(some<Policy>(), some<string>(), some<string>()));
 GIVES(void, alula::export_onnx(some<Policy>(), some<string>()));
@@ -214,6 +225,40 @@ TEST(Structs, KeepTheTypesAndTheOrderOfTheirMembers) {
 
   EXPECT_TRUE((are_in_order<std::optional<string>, std::optional<double>, Parameters>(
       Config{}, &Config::task, &Config::imitation_max_weight, &Config::env)));
+}
+
+TEST(Structs, OfExperimentsDoToo) {
+  using Row = alula::RobustnessRow;
+  EXPECT_TRUE((are_in_order<string, string, double, bool, alula::Evaluation>(
+      Row{}, &Row::quantity, &Row::parameter, &Row::value, &Row::in_trained_range,
+      &Row::evaluation)));
+
+  using Options = alula::SweepOptions;
+  EXPECT_TRUE((are_in_order<alula::Grid, int, int, int, string>(Options{}, &Options::grid,
+                                                                &Options::seeds, &Options::episodes,
+                                                                &Options::jobs, &Options::folder)));
+
+  using Calls = alula::SweepCallbacks;
+  EXPECT_TRUE((are_in_order<std::function<void(const string&)>,
+                            std::function<void(int64_t, int64_t)>, std::function<bool()>>(
+      Calls{}, &Calls::on_message, &Calls::on_progress, &Calls::should_stop)));
+
+  using Trial = alula::SweepTrial;
+  EXPECT_TRUE((are_in_order<int64_t, string, std::optional<double>, string>(
+      Trial{}, &Trial::seed, &Trial::run, &Trial::mean_return, &Trial::error)));
+
+  using One = alula::SweepSetting;
+  EXPECT_TRUE((are_in_order<vector<std::pair<string, Parameter>>, vector<Trial>, int, int, int,
+                            double, double, double, double, double, double>(
+      One{}, &One::grid, &One::trials, &One::rank, &One::finished, &One::failed, &One::iqm,
+      &One::ci_low, &One::ci_high, &One::mean, &One::min, &One::max)));
+
+  using Sweep = alula::SweepResult;
+  EXPECT_TRUE((are_in_order<string, vector<One>, bool>(Sweep{}, &Sweep::folder, &Sweep::settings,
+                                                       &Sweep::is_interrupted)));
+
+  using Report = alula::ReportResult;
+  EXPECT_TRUE((are_in_order<int, vector<string>>(Report{}, &Report::runs, &Report::warnings)));
 }
 
 TEST(Structs, SmallOnesCanBeFilledByPosition) {

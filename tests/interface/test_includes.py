@@ -9,7 +9,7 @@ ROOT = Path(__file__).parents[2]
 
 # Each may include those before it. A folder that is not listed only has to close no circle.
 ORDER = ["alula", "core", "kernels", "nn", "data", "io", "tasks", "config", "policy"]
-ORDER += ["algorithms", "export", "train"]
+ORDER += ["algorithms", "export", "train", "experiment"]
 
 
 def includes(folder):
@@ -48,3 +48,12 @@ def test_only_kernels_and_dynamics_see_highway():
 def test_public_headers_include_only_the_standard_library_and_each_other():
     foreign = {name for _, name in includes("include") if not re.fullmatch(r"alula/.*|\w+", name)}
     assert foreign == set()
+
+
+def test_the_commands_of_experiments_see_only_public_headers():
+    ours = [(path.name, name) for path, name in includes("cli")]
+    files = ["eval_command.cpp", "report_command.cpp", "sweep_command.cpp"]
+    for file in files:
+        files += {name for user, name in ours if user == file} - set(files)
+    assert "output.h" in files
+    assert [name for name in files if (ROOT / "src" / name).exists()] == []

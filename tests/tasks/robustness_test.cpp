@@ -1,8 +1,7 @@
-#include "train/robustness.h"
-
 #include <cmath>
 #include <map>
 
+#include "alula/evaluate.h"
 #include "policy/policy_data.h"
 #include "tasks/rig.h"
 
@@ -32,8 +31,8 @@ Policy open_loop_policy(const std::string& task, const Parameters& env) {
 TEST(Robustness, GoesUpToAndPastTheTrainedRange) {
   std::map<std::string, std::vector<double>> within;
   std::map<std::string, std::vector<double>> past;
-  for (const RobustnessRow& row : measure_robustness(open_loop_policy("quadrotor", {}), 1)) {
-    (row.is_trained ? within : past)[row.quantity].push_back(row.value);
+  for (const RobustnessRow& row : evaluate_robustness(open_loop_policy("quadrotor", {}), 1)) {
+    (row.in_trained_range ? within : past)[row.quantity].push_back(row.value);
   }
   EXPECT_THAT(within["mass"], ElementsAre(0.8, 1, 1.2));
   EXPECT_THAT(past["mass"], ElementsAre(0.6, 0.7, 1.3, 1.4));
@@ -53,28 +52,28 @@ TEST(Robustness, EachRowFliesWithItsValue) {
   // The error is that of a steady acceleration, at the one step that is scored.
   const Parameters changes{
       {"episode_seconds", 1.0}, {"settle_seconds", 0.99}, {"max_position_error", 1.0}};
-  const auto rows = measure_robustness(open_loop_policy("quadrotor", still), 2, 0, changes);
+  const auto rows = evaluate_robustness(open_loop_policy("quadrotor", still), 2, 0, changes);
   ASSERT_GT(rows.size(), 20);
   for (const RobustnessRow& row : rows) {
     const std::map<std::string, double> pull{{"mass", std::abs(1 / row.value - 1)},
                                              {"thrust", std::abs(row.value - 1)},
                                              {"wind", std::sqrt(3) * row.value}};
     const double error = pull.contains(row.quantity) ? 9.81 / 2 * pull.at(row.quantity) : 0;
-    EXPECT_EQ(row.crash_share, 0) << row.quantity << row.value;
-    EXPECT_NEAR(row.rms_error_m, error, 1e-3) << row.quantity << row.value;
-    EXPECT_NEAR(row.action_change, 0, 1e-6);
+    EXPECT_EQ(row.evaluation.terminated_share, 0) << row.quantity << row.value;
+    EXPECT_NEAR(row.evaluation.metrics.at("rms_error_m"), error, 1e-3) << row.quantity << row.value;
+    EXPECT_NEAR(row.evaluation.metrics.at("action_change"), 0, 1e-6);
   }
 }
 
 TEST(Robustness, RowsWithoutSurvivorsHaveNoError) {
   const RobustnessRow lightest =
-      measure_robustness(open_loop_policy("quadrotor-x500", {}), 4).front();
-  EXPECT_EQ(lightest.crash_share, 1);
-  EXPECT_TRUE(std::isnan(lightest.rms_error_m));
+      evaluate_robustness(open_loop_policy("quadrotor-x500", {}), 4).front();
+  EXPECT_EQ(lightest.evaluation.terminated_share, 1);
+  EXPECT_FALSE(lightest.evaluation.metrics.contains("rms_error_m"));
 }
 
 TEST(Robustness, IsOnlyForQuadrotors) {
-  EXPECT_THAT([] { measure_robustness(open_loop_policy("pendulum", {}), 1); },
+  EXPECT_THAT([] { evaluate_robustness(open_loop_policy("pendulum", {}), 1); },
               is_refused("'pendulum'"));
 }
 

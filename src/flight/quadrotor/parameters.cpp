@@ -113,14 +113,4 @@ QuadrotorParameters read_quadrotor_parameters(ParameterTable& table, const std::
   return p;
 }
 
-bool is_quadrotor_task(const std::string& task) {
-  return task == "quadrotor" || task == "quadrotor-x500";
-}
-
-QuadrotorParameters quadrotor_parameters(const std::string& task, const Parameters& given) {
-  if (!is_quadrotor_task(task)) throw ConfigError("'" + task + "' is not a quadrotor task");
-  ParameterTable table(given);
-  return read_quadrotor_parameters(table, task == "quadrotor" ? "crazyflie" : "x500");
-}
-
 }  // namespace alula

@@ -71,9 +71,4 @@ struct QuadrotorParameters {
 
 QuadrotorParameters read_quadrotor_parameters(ParameterTable& table, const std::string& airframe);
 
-bool is_quadrotor_task(const std::string& task);
-
-/// The parameters of such a task, as from a policy's `task` and `env`. Throws ConfigError.
-QuadrotorParameters quadrotor_parameters(const std::string& task, const Parameters& given);
-
 }  // namespace alula

@@ -124,6 +124,7 @@ Task task_of(const std::string& name, const std::string& airframe, const std::st
                      "src/flight/templates/scene_quadrotor.js",
                      {{"position"}, {"quaternion"}, {"reference_position"}, {"rotor_speeds"}}});
   task.scene.constants = [=](const Parameters& given) { return scene_constants(read(given)); };
+  task.stresses = [=](const Parameters& given) { return quadrotor_stresses(read(given)); };
   task.controller = [=](const Parameters& given) { return quadrotor_controller(read(given)); };
   task.steps_to_survive = [=](const Parameters& given) { return read(given).episode_steps; };
   return task;

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace alula {
+
+struct ReportResult {
+  int runs = 0;
+  std::vector<std::string> warnings{};  ///< What was left out, and why. The page has them too.
+};
+
+/// Writes one HTML page on every run in or below `folders`, which it only reads. Throws ConfigError
+/// unless `path` ends in .html, FileError for a folder without a run, or WriteError.
+ReportResult write_report(const std::vector<std::string>& folders, const std::string& path);
+
+}  // namespace alula

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "alula/detail/commands.h"
+#include "alula/run.h"
+#include "config/config_file.h"
+
+// From what a user names to a configuration and its environments, built in or not.
+
+namespace alula {
+
+/// `flags` over `source`, which is a task's name, a file or empty; resolved, with the lines of the
+/// keys that a file decided. `given` gets it without the preset and the defaults. Throws
+/// ConfigError or FileError.
+ConfigFile resolve_config(const std::string& source, const Config& flags,
+                          const detail::Hooks& hooks, Config* given = nullptr);
+
+/// `count` instances of a task that is not built in. Throws ConfigError if there is no way to.
+std::unique_ptr<Env> make_outside_env(const std::string& task, int count,
+                                      const Parameters& keywords,
+                                      const detail::EnvMetadata& trained, std::int64_t seed,
+                                      const detail::Hooks& hooks);
+
+/// What a run with this resolved configuration needs beside it; nothing for a built-in task.
+RunParts make_run_parts(const Config& config, const detail::Hooks& hooks,
+                        const detail::EnvMetadata& trained = {});
+
+}  // namespace alula

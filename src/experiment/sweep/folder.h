@@ -1,0 +1,21 @@
+#pragma once
+
+#include "experiment/sweep/plan.h"
+#include "io/open_folder.h"
+
+namespace alula::sweep {
+
+inline constexpr std::string_view kSummaryFile = "summary.csv";
+
+/// The name of a default folder follows from the presets and keys of the release that made it. So
+/// if there is none of the plan's name, this looks beside it for one that the same command made.
+void find_earlier_folder(Plan& plan);
+
+/// If the plan's folder holds a sweep, takes from that the keys that the user left to the preset.
+/// Throws ConfigError or FileError if it holds other settings or other work. Writes nothing.
+void check_folder(Plan& plan);
+
+/// Locks and checks the folder, and creates it and its manifest if need be.
+OpenFolder open_folder(Plan& plan);
+
+}  // namespace alula::sweep

@@ -1,0 +1,103 @@
+#include "experiment/sweep/trial.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "alula/errors.h"
+#include "experiment/json_files.h"
+#include "experiment/setup.h"
+#include "train/checkpoint.h"
+#include "train/engine.h"
+#include "train/evaluation.h"
+#include "train/run_folder.h"
+#include "train/sizing.h"
+
+namespace alula::sweep {
+namespace {
+
+using Status = JobResult::Status;
+
+JobResult check(const Config& config, const detail::Hooks& hooks) {
+  const Trainer trainer(config, make_run_parts(config, hooks).env);
+  const Settings& settings = trainer.engine().settings();
+  const Problem problem = make_problem(settings, trainer.engine().spec());
+  return {Status::kDone, "", estimate_memory(settings, problem)};
+}
+
+void require_same_run(Config stored, const Config& wanted) {
+  // A checkpoint holds what these two named, and not their names.
+  stored.initial_policy = wanted.initial_policy;
+  stored.teacher = wanted.teacher;
+  const std::string difference =
+      stored.seed != wanted.seed
+          ? "its seed differs"
+          : describe_difference(keys_of(config_from(keys_of(stored))), keys_of(wanted));
+  if (!difference.empty()) throw FileError("its folder holds another run: " + difference);
+}
+
+Run start_or_resume(const Config& config, const std::string& folder, const detail::Hooks& hooks) {
+  if (!Run::exists(folder)) return Run::start(config, folder, make_run_parts(config, hooks));
+  try {
+    const CheckpointSummary stored = read_checkpoint_summary(path_in(folder, kCheckpointFile));
+    require_same_run(stored.config, config);
+    Run run = Run::resume(folder, config.steps, make_run_parts(config, hooks, stored.metadata));
+    run.trainer().engine().set_threads(config.threads.value_or(1));
+    return run;
+  } catch (const FileError& error) {
+    throw FileError(fmt::format("{}; without that folder, the trial starts again", error.what()));
+  }
+}
+
+JobResult train_and_score(Run run, int episodes, const detail::Hooks& hooks,
+                          const Workers::Heartbeat& heartbeat) {
+  const OpenFolder folder(run.folder());
+  const auto should_stop = [&] { return heartbeat(run.trainer().steps()); };
+  if (!run.train({.should_stop = should_stop})) return Status::kStopped;
+
+  // The episodes that `alula eval` would play.
+  const Policy policy = run.trainer().policy();
+  const std::unique_ptr<Env> task = make_task_of(policy, episodes, {}, hooks);
+  const auto evaluation = evaluate_until(policy, *task, episodes, 0, should_stop);
+  if (!evaluation) return Status::kStopped;
+  if (!std::isfinite(evaluation->mean_return)) throw Error("its mean return is not finite");
+  write_score(folder, {episodes, evaluation->mean_return, run.trainer().config().steps});
+  const Engine& engine = run.trainer().engine();
+  const std::string result = engine.result_warning();
+  return {Status::kDone, result.empty() ? engine.setup_warning() : result, evaluation->mean_return};
+}
+
+}  // namespace
+
+std::string check_job(const Config& config) {
+  Keys keys = keys_of(config);
+  keys["seed"] = std::to_string(config.seed.value_or(0));
+  keys["threads"] = std::to_string(config.threads.value_or(1));
+  // Bare, since a path need not be the UTF-8 that TOML wants.
+  if (config.teacher) keys["teacher"] = *config.teacher;
+  if (config.initial_policy) keys["initial_policy"] = *config.initial_policy;
+  return pack(keys);
+}
+
+std::string trial_job(const Config& config, const std::string& sweep, const std::string& run,
+                      int episodes) {
+  return check_job(config) + pack({{":manifest", path_in(sweep, kManifestFile)},
+                                   {":run", run},
+                                   {":episodes", std::to_string(episodes)}});
+}
+
+JobResult do_job(const std::string& job, const detail::Hooks& hooks,
+                 const Workers::Heartbeat& heartbeat) {
+  Keys keys = unpack(job);
+  if (!keys.contains(":run")) return check(config_from(keys), hooks);
+  const std::string manifest = keys.extract(":manifest").mapped();
+  const std::string run = keys.extract(":run").mapped();
+  const int episodes = std::stoi(keys.extract(":episodes").mapped());
+  if (!is_present(manifest)) {
+    throw Error("its process does not see " + manifest + "; ranks need a shared file system");
+  }
+  return train_and_score(start_or_resume(config_from(keys), run, hooks), episodes, hooks,
+                         heartbeat);
+}
+
+}  // namespace alula::sweep
