@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include <cmath>
-
 #include "alula/errors.h"
 #include "alula/evaluate.h"
 #include "command.h"
@@ -23,18 +21,20 @@ Parameters parameter_changes(const std::vector<std::string>& settings) {
   return config.env;
 }
 
-JsonFields to_json(const Evaluation& result) {
+void print_json(const Evaluation& result, const std::vector<RobustnessRow>& robustness) {
   JsonFields metrics;
   for (const auto& [name, value] : result.metrics) metrics.emplace_back(name, json_number(value));
-  return {{"episodes", std::to_string(result.returns.size())},
-          {"mean_return", json_number(result.mean_return)},
-          {"std_return", json_number(result.std_return)},
-          {"mean_length", json_number(result.mean_length)},
-          {"terminated_share", json_number(result.terminated_share)},
-          {"metrics", json_object(metrics)}};
+  JsonFields fields = {{"episodes", std::to_string(result.returns.size())},
+                       {"mean_return", json_number(result.mean_return)},
+                       {"std_return", json_number(result.std_return)},
+                       {"mean_length", json_number(result.mean_length)},
+                       {"terminated_share", json_number(result.terminated_share)},
+                       {"metrics", json_object(metrics)}};
+  if (!robustness.empty()) fields.emplace_back("robustness", detail::to_json(robustness));
+  print_line(json_object(fields));
 }
 
-Table to_table(const Evaluation& result) {
+void print_tables(const Evaluation& result, const std::vector<RobustnessRow>& robustness) {
   Table rows = {{"episodes", std::to_string(result.returns.size())},
                 {"mean_return", fmt::format("{:.5g}", result.mean_return)},
                 {"std_return", fmt::format("{:.5g}", result.std_return)},
@@ -43,42 +43,20 @@ Table to_table(const Evaluation& result) {
   for (const auto& [name, value] : result.metrics) {
     rows.push_back({name, fmt::format("{:.4g}", value)});
   }
-  return rows;
-}
-
-/// NaN if no episode survived to give it.
-double metric(const RobustnessRow& row, const std::string& name) {
-  return row.evaluation.metrics.contains(name) ? row.evaluation.metrics.at(name) : NAN;
-}
-
-std::string to_json(const std::vector<RobustnessRow>& rows) {
-  std::vector<std::string> objects;
-  objects.reserve(rows.size());
-  for (const RobustnessRow& row : rows) {
-    objects.push_back(
-        json_object({{"quantity", json_string(row.quantity)},
-                     {"key", json_string("env." + row.parameter)},
-                     {"value", json_number(row.value)},
-                     {"in_trained_range", row.in_trained_range ? "true" : "false"},
-                     {"terminated_share", json_number(row.evaluation.terminated_share)},
-                     {"rms_error_m", json_number(metric(row, "rms_error_m"))},
-                     {"action_change", json_number(metric(row, "action_change"))}}));
+  print_table(rows);
+  if (robustness.empty()) return;
+  rows = {{"QUANTITY", "SETTING", "TRAINED", "CRASHES", "RMS ERROR [m]", "ACTION CHANGE"}};
+  for (const RobustnessRow& row : robustness) {
+    const auto figure = [&metrics = row.evaluation.metrics](const std::string& name) {
+      return metrics.contains(name) ? fmt::format("{:.3f}", metrics.at(name)) : "-";
+    };
+    rows.push_back({row.quantity, fmt::format("env.{}={:.4g}", row.parameter, row.value),
+                    row.in_trained_range ? "yes" : "no",
+                    fmt::format("{:.1f}%", 100 * row.evaluation.terminated_share),
+                    figure("rms_error_m"), figure("action_change")});
   }
-  return json_array(objects);
-}
-
-Table to_table(const std::vector<RobustnessRow>& rows) {
-  const auto figure = [](double value) {
-    return std::isnan(value) ? "-" : fmt::format("{:.3f}", value);
-  };
-  Table table = {{"QUANTITY", "SETTING", "TRAINED", "CRASHES", "RMS ERROR [m]", "ACTION CHANGE"}};
-  for (const RobustnessRow& row : rows) {
-    table.push_back({row.quantity, fmt::format("env.{}={:.4g}", row.parameter, row.value),
-                     row.in_trained_range ? "yes" : "no",
-                     fmt::format("{:.1f}%", 100 * row.evaluation.terminated_share),
-                     figure(metric(row, "rms_error_m")), figure(metric(row, "action_change"))});
-  }
-  return table;
+  print_line("");
+  print_table(rows);
 }
 
 int eval(const Arguments& arguments, const Hooks& hooks) {
@@ -93,17 +71,7 @@ int eval(const Arguments& arguments, const Hooks& hooks) {
     robustness = evaluate_robustness(policy, episodes, seed, changes);
   const Evaluation result =
       evaluate(policy, *detail::make_task_of(policy, episodes, changes, hooks), episodes, seed);
-  if (arguments.has("--json")) {
-    JsonFields fields = to_json(result);
-    if (!robustness.empty()) fields.emplace_back("robustness", to_json(robustness));
-    print_line(json_object(fields));
-    return kSuccess;
-  }
-  print_table(to_table(result));
-  if (!robustness.empty()) {
-    print_line("");
-    print_table(to_table(robustness));
-  }
+  arguments.has("--json") ? print_json(result, robustness) : print_tables(result, robustness);
   return kSuccess;
 }
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "experiment/sweep/keys.h"
+#include "experiment/sweep/plan.h"
 #include "io/open_folder.h"
 
 // The JSON that sweeps store and reports read. It is in one file because its parser is slow to

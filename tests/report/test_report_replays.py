@@ -96,10 +96,7 @@ def test_the_quadrotor_has_its_own_airframe_and_path(every_task, groups, task):
 
 def test_the_robustness_table_is_that_of_eval(every_task, groups):
     expected = alula_json("eval", every_task / "quadrotor", "--robustness")["robustness"]
-    rows = groups["quadrotor"]["robustness"]["rows"]
-    assert [(r["key"], r["value"], r["is_trained"], r["crash_share"]) for r in rows] == [
-        (r["key"], r["value"], r["in_trained_range"], r["terminated_share"]) for r in expected
-    ]
+    assert groups["quadrotor"]["robustness"]["rows"] == expected
     assert "robustness" not in groups["pendulum"]
 
 

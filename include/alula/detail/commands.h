@@ -10,8 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "alula/env.h"
-#include "alula/policy.h"
+#include "alula/evaluate.h"
 #include "alula/sweep.h"
 
 namespace alula::detail {
@@ -44,6 +43,9 @@ Policy load_policy(const std::string& run_or_policy);
 /// The task that `policy` was trained on, with instances enough for that many episodes.
 std::unique_ptr<Env> make_task_of(const Policy& policy, int episodes, const Parameters& changes,
                                   const Hooks& hooks);
+
+/// A JSON array, as `alula eval` prints it and a report holds it.
+std::string to_json(const std::vector<RobustnessRow>& rows);
 
 /// From each "KEY=V1,V2". Throws ConfigError, also for a key that `flags` sets.
 Grid parse_grid(const std::vector<std::string>& axes, const Config& flags);

@@ -1,5 +1,3 @@
-#include "experiment/report/page_data.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,9 +6,12 @@
 #include <functional>
 #include <set>
 
+#include "alula/detail/commands.h"
 #include "alula/version.h"
-#include "experiment/report/curves.h"
+#include "core/statistics.h"
+#include "experiment/report/stages.h"
 #include "io/json_text.h"
+#include "io/value.h"
 #include "tasks/registry.h"
 
 namespace alula::report {
@@ -34,15 +35,20 @@ Json text(std::string_view value) {
 Json flag(bool value) { return value ? "true" : "false"; }
 
 Json number(std::optional<double> value) {
-  return value && std::isfinite(*value) ? fmt::format("{}", *value) : "null";
+  return value && std::isfinite(*value) ? marked_as_float(json_number(*value)) : "null";
 }
 
-// These two drop digits that nobody sees, which would treble the file.
+/// Without digits that nobody sees, which would treble the file.
+Json rounded(double value, double scale) {
+  return std::isfinite(value * scale) ? fmt::format("{}", std::round(value * scale) / scale)
+                                      : "null";
+}
+
 Json five_digits(double value) {
-  return std::abs(value) < 1e4 ? fmt::format("{:.5g}", value) : number(std::round(value));
+  return std::abs(value) < 1e4 ? fmt::format("{:.5g}", value) : rounded(value, 1);
 }
 
-Json three_decimals(double value) { return number(std::round(value * 1000) / 1000); }
+Json three_decimals(double value) { return rounded(value, 1000); }
 
 template <class Range, class ToJson>
 Json list(const Range& values, const ToJson& to_json) {
@@ -64,28 +70,12 @@ Json object(const Fields& fields) { return object(fields, std::identity()); }
 
 Json numbers(const std::vector<double>& values) { return list(values, five_digits); }
 
-std::size_t points_per_curve(const std::vector<Comparison>& comparisons) {
-  std::size_t columns = 1;
-  for (const Comparison& comparison : comparisons) {
-    for (const Group& group : comparison.groups) {
-      std::set<std::string_view> metrics;
-      for (const RunRecord* run : group.runs) {
-        for (const auto& metric : run->metrics) metrics.insert(metric.first);
-      }
-      columns += metrics.size() * (group.runs.size() > 1 ? 5 : 2);
-    }
+std::set<std::string> metrics_of(const Group& group) {
+  std::set<std::string> metrics;
+  for (const RunRecord* run : group.runs) {
+    for (const auto& metric : run->metrics) metrics.insert(metric.first);
   }
-  return std::clamp(kCurveNumbers / columns, kFewestPoints, kMostPoints);
-}
-
-Json curve_json(const Curve& curve, bool has_band) {
-  Fields fields = {{"steps", numbers(curve.steps)}, {"middle", numbers(curve.middle)}};
-  if (has_band) {
-    fields.insert(fields.end(), {{"low", numbers(curve.low)},
-                                 {"high", numbers(curve.high)},
-                                 {"seeds", numbers(curve.seeds)}});
-  }
-  return object(fields);
+  return metrics;
 }
 
 Json episode_json(const Episode& episode) {
@@ -114,34 +104,41 @@ Json row_json(const RobustnessRow& row) {
   return object({{"quantity", text(row.quantity)},
                  {"key", text("env." + row.parameter)},
                  {"value", number(row.value)},
-                 {"is_trained", flag(row.in_trained_range)},
-                 {"crash_share", number(row.evaluation.terminated_share)},
+                 {"in_trained_range", flag(row.in_trained_range)},
+                 {"terminated_share", number(row.evaluation.terminated_share)},
                  {"rms_error_m", metric("rms_error_m")},
                  {"action_change", metric("action_change")}});
 }
 
-Json group_json(const Group& group, const std::string& score_metric, std::size_t points) {
-  const auto setting = [](const auto& value) { return value ? text(*value) : "null"; };
-  const auto curve = [&](const Curve& each) { return curve_json(each, group.runs.size() > 1); };
+Json group_json(const Group& group, const Comparison& comparison, std::size_t points) {
+  const auto setting = [&group](const std::string& key) {
+    const std::optional<std::string> value = group.runs.front()->setting(key);
+    return value ? text(*value) : "null";
+  };
+  Fields curves;
+  for (const std::string& metric : metrics_of(group)) {
+    curves.emplace_back(metric, object(make_curve(group, metric, points), numbers));
+  }
   const auto run = [&](const RunRecord* each) {
     return object({{"name", text(each->name)},
                    {"seed", text(std::to_string(each->seed))},  // JavaScript would round it
                    {"steps", number(each->steps)},
                    {"planned_steps", std::to_string(each->planned_steps)},
                    {"is_finished", flag(each->is_finished())},
-                   {"score", number(each->last(score_metric))},
+                   {"score", number(each->last(comparison.score_metric))},
                    {"seconds", number(each->last("time/seconds"))}});
   };
   Fields fields = {{"label", text(group.label)},
-                   {"settings", list(group.settings, setting)},
+                   {"settings", list(comparison.differing, setting)},
                    {"finals", object(group.finals, number)},
-                   {"curves", object(group_curves(group, points), curve)},
+                   {"curves", object(curves)},
                    {"runs", list(group.runs, run)}};
-  if (group.score) {
-    fields.emplace_back("score", object({{"value", number(group.score->middle)},
-                                         {"low", number(group.score->interval.low)},
-                                         {"high", number(group.score->interval.high)},
-                                         {"values", list(group.score->values, number)}}));
+  if (!group.scores.empty()) {
+    const Interval interval = bootstrap_interval(group.scores);
+    fields.emplace_back("score", object({{"value", number(group.score)},
+                                         {"low", number(interval.low)},
+                                         {"high", number(interval.high)},
+                                         {"values", list(group.scores, number)}}));
   }
   if (group.replay) fields.emplace_back("replay", replay_json(*group.replay, *group.played));
   if (!group.robustness.empty()) {
@@ -159,9 +156,7 @@ Json task_json(const Comparison& comparison, std::size_t points) {
   const auto pair = [](const auto& each) {
     return list(std::array{each.first, each.second}, text);
   };
-  const auto group = [&](const Group& each) {
-    return group_json(each, comparison.score_metric, points);
-  };
+  const auto group = [&](const Group& each) { return group_json(each, comparison, points); };
   return object({{"name", text(comparison.task)},
                  {"summary", text(built_in ? built_in->summary : "")},
                  {"is_built_in", flag(built_in != nullptr)},
@@ -175,9 +170,14 @@ Json task_json(const Comparison& comparison, std::size_t points) {
 
 }  // namespace
 
-std::string page_data(const std::vector<Comparison>& comparisons,
-                      const std::vector<std::string>& warnings) {
-  const std::size_t points = points_per_curve(comparisons);
+std::string page_data(const std::vector<Comparison>& comparisons, const Warnings& warnings) {
+  std::size_t columns = 1;
+  for (const Comparison& comparison : comparisons) {
+    for (const Group& group : comparison.groups) {
+      columns += metrics_of(group).size() * (group.runs.size() > 1 ? 5 : 2);
+    }
+  }
+  const std::size_t points = std::clamp(kCurveNumbers / columns, kFewestPoints, kMostPoints);
   const auto task = [points](const Comparison& each) { return task_json(each, points); };
   return object({{"version", text(version())},
                  {"warnings", list(warnings, text)},
@@ -185,3 +185,7 @@ std::string page_data(const std::vector<Comparison>& comparisons,
 }
 
 }  // namespace alula::report
+
+std::string alula::detail::to_json(const std::vector<RobustnessRow>& rows) {
+  return report::list(rows, report::row_json);
+}

@@ -1,10 +1,9 @@
-#include "experiment/report/paths.h"
-
 #include <fmt/format.h>
 
 #include <filesystem>
 #include <set>
 
+#include "experiment/report/stages.h"
 #include "experiment/sweep/grid.h"
 #include "train/run_folder.h"
 
@@ -50,11 +49,10 @@ void name_runs(std::vector<RunRecord>& runs) {
 
 }  // namespace
 
-std::string folder_name(const std::string& folder) { return full_path(folder).filename().string(); }
-
-std::string without_path(std::string text, const std::string& path, const std::string& name) {
+std::string without_path(std::string text, const std::string& path) {
   const std::string bare = path.substr(0, path.find_last_not_of('/') + 1);
-  return bare.starts_with('/') ? replaced(std::move(text), bare, name) : text;
+  if (!bare.starts_with('/')) return text;
+  return replaced(std::move(text), bare, last_parts(full_path(path), 1));
 }
 
 void hide_paths(std::vector<RunRecord>& runs) {
@@ -66,7 +64,7 @@ void hide_paths(std::vector<RunRecord>& runs) {
       if (!value.starts_with('/')) continue;
       std::string& end = shown[value];
       if (end.empty()) {
-        const std::string file = folder_name(value);
+        const std::string file = last_parts(full_path(value), 1);
         end = last_parts(full_path(value), file == kPolicyFile || file == kBestPolicyFile ? 2 : 1);
         if (++uses[end] > 1) end += fmt::format(" ({})", uses[end]);
       }

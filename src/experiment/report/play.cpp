@@ -1,14 +1,12 @@
-#include "experiment/report/play.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <filesystem>
+#include <cmath>
 
 #include "alula/errors.h"
 #include "core/machine.h"
 #include "core/parallel.h"
-#include "experiment/report/paths.h"
+#include "experiment/report/stages.h"
 #include "io/value.h"
 #include "policy/policy_data.h"
 #include "tasks/registry.h"
@@ -36,13 +34,17 @@ int affordable_episodes(const PolicyData& data) {
   return episodes < kFewest ? 0 : static_cast<int>(episodes);
 }
 
-/// Plays the most typical policy of the group that can be played, and returns it.
-std::optional<Policy> play(Group& group, const std::string& score_metric,
-                           std::vector<std::string>& warnings) {
-  for (const RunRecord* run : by_typicality(group, score_metric)) {
+/// Plays the group's most typical policy that can be played, and returns it: of a finished run if
+/// possible, and nearest to the group's score.
+std::optional<Policy> play(Group& group, const std::string& score_metric, Warnings& warnings) {
+  std::vector<const RunRecord*> runs = group.runs;
+  std::ranges::stable_sort(runs, {}, [&](const RunRecord* run) {
+    const std::optional<double> own = group.scores.empty() ? std::nullopt : run->last(score_metric);
+    return std::pair(!run->is_finished(), own ? std::abs(*own - group.score) : HUGE_VAL);
+  });
+  for (const RunRecord* run : runs) {
     const std::string path = path_in(run->folder, kPolicyFile);
-    std::error_code ignored;
-    if (!std::filesystem::exists(path, ignored)) continue;
+    if (!is_present(path)) continue;
     try {
       Policy policy = Policy::load(path);
       if (policy.data().task != run->task) {
@@ -55,15 +57,14 @@ std::optional<Policy> play(Group& group, const std::string& score_metric,
       group.played = run;
       return policy;
     } catch (const Error& error) {
-      const std::string cause = without_path(error.what(), run->folder, run->name);
+      const std::string cause = without_path(error.what(), path);
       warnings.push_back(fmt::format("no replay of {}: {}", run->name, cause));
     }
   }
   return std::nullopt;
 }
 
-void add_robustness(const std::vector<std::pair<Group*, Policy>>& tables,
-                    std::vector<std::string>& warnings) {
+void add_robustness(const std::vector<std::pair<Group*, Policy>>& tables, Warnings& warnings) {
   const auto count = static_cast<int>(tables.size());
   std::vector<std::string> errors(count);
   ThreadPool pool(std::clamp(count, 1, available_cores()));
@@ -82,7 +83,7 @@ void add_robustness(const std::vector<std::pair<Group*, Policy>>& tables,
 
 }  // namespace
 
-void play_policies(std::vector<Comparison>& comparisons, std::vector<std::string>& warnings) {
+void play_policies(std::vector<Comparison>& comparisons, Warnings& warnings) {
   int replays = 0;
   std::vector<std::pair<Group*, Policy>> tables;
   for (std::size_t rank = 0; rank < kMostReplays; ++rank) {

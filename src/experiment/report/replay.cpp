@@ -1,10 +1,9 @@
-#include "experiment/report/replay.h"
-
 #include <algorithm>
 #include <cmath>
 #include <cstring>
 
 #include "alula/errors.h"
+#include "experiment/report/stages.h"
 #include "policy/policy_data.h"
 #include "tasks/registry.h"
 #include "train/evaluation.h"

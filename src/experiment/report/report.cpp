@@ -7,8 +7,7 @@
 
 #include "alula/errors.h"
 #include "core/embedded.h"
-#include "experiment/report/page_data.h"
-#include "experiment/report/play.h"
+#include "experiment/report/stages.h"
 #include "io/file.h"
 #include "io/value.h"
 #include "tasks/registry.h"

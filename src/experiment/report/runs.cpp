@@ -1,5 +1,3 @@
-#include "experiment/report/runs.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,7 +6,7 @@
 
 #include "alula/errors.h"
 #include "experiment/json_files.h"
-#include "experiment/report/paths.h"
+#include "experiment/report/stages.h"
 #include "io/plain_text.h"
 #include "io/toml_text.h"
 #include "train/run_folder.h"
@@ -17,8 +15,6 @@ namespace alula::report {
 namespace {
 
 namespace fs = std::filesystem;
-
-using Found = std::vector<std::pair<fs::path, int>>;  // each run, and how deep it lies
 
 /// Enough for a folder of sweeps, without searching a whole disk by mistake.
 constexpr int kDeepestSearch = 4;
@@ -58,9 +54,7 @@ bool add_line(std::string_view line, RunRecord& run) {
 }
 
 void read_metrics(const std::string& path, RunRecord& run) {
-  std::error_code ignored;
-  if (!std::filesystem::exists(path, ignored)) return;
-  const std::string lines = read_file(path);
+  const std::string lines = read_if_present(path);
   for (std::size_t start = 0; start < lines.size();) {
     const std::size_t end = std::min(lines.find_first_of("\r\n", start), lines.size());
     const std::string_view line = std::string_view(lines).substr(start, end - start);
@@ -83,53 +77,52 @@ RunRecord read_run(const std::string& folder) {
   return run;
 }
 
-/// Anyone may call a file config.toml, so a run must have another of its files or read as one.
-bool is_run(const fs::path& folder) {
-  std::error_code ignored;
-  const auto has = [&](std::string_view name) { return fs::exists(folder / name, ignored); };
-  if (!has(kConfigFile)) return false;
-  if (has(kMetricsFile) || has(kCheckpointFile) || has(kPolicyFile)) return true;
-  try {
-    read_run(folder.string());
+struct Search {
+  std::vector<RunRecord> runs;
+  std::set<fs::path> seen;
+  Warnings warnings;
+
+  /// Returns whether `folder` is a run, even a damaged one or one that was seen before.
+  bool add(const fs::path& folder, int depth) {
+    const auto has = [&](std::string_view name) { return is_present(folder / name); };
+    if (!has(kConfigFile)) return false;
+    const bool is_new = seen.insert(fs::weakly_canonical(folder)).second;
+    try {
+      RunRecord run = read_run(folder);
+      run.depth = depth;
+      if (is_new && run.damaged_lines > 0) {
+        warnings.push_back(fmt::format("{}: skipped {} damaged line{}",
+                                       path_in(folder, kMetricsFile), run.damaged_lines,
+                                       run.damaged_lines > 1 ? "s" : ""));
+      }
+      if (is_new) runs.push_back(std::move(run));
+    } catch (const Error& error) {
+      // Anyone may call a file config.toml.
+      if (!has(kMetricsFile) && !has(kCheckpointFile) && !has(kPolicyFile)) return false;
+      if (is_new) warnings.emplace_back(error.what());
+    }
     return true;
-  } catch (const Error&) {
-    return false;
   }
-}
 
-void search(const fs::path& folder, int depth, Found& found, std::vector<std::string>& warnings) {
-  if (is_run(folder)) found.emplace_back(folder, depth);
-  if (depth == kDeepestSearch) return;
-  std::set<fs::path> children;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
-       entry.increment(error)) {
-    std::error_code ignored;
-    // A run is drafted in a hidden folder.
-    const bool is_hidden = entry->path().filename().string().starts_with('.');
-    if (!is_hidden && entry->is_directory(ignored)) children.insert(entry->path());
+  /// Returns whether there is a run in or below `folder`.
+  bool walk(const fs::path& folder, int depth) {
+    bool has_run = add(folder, depth);
+    if (depth == kDeepestSearch) return has_run;
+    std::set<fs::path> children;
+    std::error_code error;
+    for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
+         entry.increment(error)) {
+      std::error_code ignored;
+      // A run is drafted in a hidden folder.
+      const bool is_hidden = entry->path().filename().string().starts_with('.');
+      if (!is_hidden && entry->is_directory(ignored)) children.insert(entry->path());
+    }
+    if (error)
+      warnings.push_back(fmt::format("cannot list {}: {}", folder.string(), error.message()));
+    for (const fs::path& child : children) has_run |= walk(child, depth + 1);
+    return has_run;
   }
-  if (error)
-    warnings.push_back(fmt::format("cannot list {}: {}", folder.string(), error.message()));
-  for (const fs::path& child : children) search(child, depth + 1, found, warnings);
-}
-
-Found runs_below(const std::string& folder, std::vector<std::string>& warnings) {
-  std::error_code error;
-  if (!fs::is_directory(folder, error)) {
-    throw FileError(
-        fmt::format("cannot report on {}: {}", folder,
-                    error ? error.message() : "it is a file; name the folder of a run or a sweep"));
-  }
-  Found found;
-  search(folder, 0, found, warnings);
-  if (found.empty()) {
-    throw FileError(fmt::format(
-        "cannot report on {}: there is no run's config.toml in it, or up to {} folders below it",
-        folder, kDeepestSearch));
-  }
-  return found;
-}
+};
 
 }  // namespace
 
@@ -140,34 +133,32 @@ std::optional<double> RunRecord::last(const std::string& metric) const {
   return found->second.values.back();
 }
 
-std::vector<RunRecord> find_runs(const std::vector<std::string>& folders,
-                                 std::vector<std::string>& warnings) {
-  std::vector<RunRecord> runs;
-  std::set<fs::path> seen;
+std::optional<std::string> RunRecord::setting(const std::string& key) const {
+  const auto found = std::ranges::find(settings, key, &SettingList::value_type::first);
+  return found == settings.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::vector<RunRecord> find_runs(const std::vector<std::string>& folders, Warnings& warnings) {
+  Search search;
   for (const std::string& folder : folders) {
-    const std::size_t earlier = warnings.size();
-    for (const auto& [path, depth] : runs_below(folder, warnings)) {
-      if (!seen.insert(fs::weakly_canonical(path)).second) continue;
-      try {
-        runs.push_back(read_run(path.string()));
-        runs.back().depth = depth;
-      } catch (const Error& error) {
-        warnings.emplace_back(error.what());
-        continue;
-      }
-      if (const int count = runs.back().damaged_lines) {
-        warnings.push_back(fmt::format("{}: skipped {} damaged line{}",
-                                       (path / kMetricsFile).string(), count,
-                                       count > 1 ? "s" : ""));
-      }
+    std::error_code error;
+    if (!fs::is_directory(folder, error)) {
+      throw FileError(fmt::format(
+          "cannot report on {}: {}", folder,
+          error ? error.message() : "it is a file; name the folder of a run or a sweep"));
     }
-    for (std::size_t i = earlier; i < warnings.size(); ++i) {
-      warnings[i] = without_path(warnings[i], folder, folder_name(folder));
+    if (!search.walk(folder, 0)) {
+      throw FileError(fmt::format(
+          "cannot report on {}: there is no run's config.toml in it, or up to {} folders below it",
+          folder, kDeepestSearch));
+    }
+    for (const std::string& text : std::exchange(search.warnings, {})) {
+      warnings.push_back(without_path(text, folder));
     }
   }
-  if (runs.empty()) throw FileError(warnings.back());
-  hide_paths(runs);
-  return runs;
+  if (search.runs.empty()) throw FileError(warnings.back());
+  hide_paths(search.runs);
+  return std::move(search.runs);
 }
 
 }  // namespace alula::report

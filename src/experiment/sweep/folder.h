@@ -18,4 +18,8 @@ void check_folder(Plan& plan);
 /// Locks and checks the folder, and creates it and its manifest if need be.
 OpenFolder open_folder(Plan& plan);
 
+/// Fills in each setting's figures and rank from its trials, puts the best first, and writes them
+/// to the summary, in which no text is a formula to a spreadsheet.
+void write_summary(const OpenFolder& folder, SweepResult& result);
+
 }  // namespace alula::sweep

@@ -1,143 +1,120 @@
 #include "experiment/sweep/scheduler.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <chrono>
 #include <cstring>
 #include <numeric>
-#include <thread>
 #include <utility>
 
 #include "alula/errors.h"
 
 namespace alula::sweep {
-namespace {
-
-using Clock = std::chrono::steady_clock;
-
-constexpr int kRoot = 0;
-constexpr int kTickMilliseconds = 5;
-constexpr auto kTimeBetweenReports = std::chrono::milliseconds(500);
-
-enum class Kind {
-  kHello,    // to the root: `number` workers, and the identity as text
-  kStart,    // from it: the job `number`, as text
-  kResult,   // to it
-  kSteps,    // to it: `number` so far
-  kStop,     // from it: interrupt the jobs
-  kGoodbye,  // from it, and then the answer, which is a rank's last message
-};
-
-struct Header {
-  Kind kind{};
-  std::int64_t number = 0;
-  JobResult result{};
-};
-
-struct Message : Header {
-  int sender = 0;
-  std::string text;
-};
-
-void send(Ranks& ranks, int to, const Header& header, const std::string& text = {}) {
-  ranks.send(to, std::string(reinterpret_cast<const char*>(&header), sizeof(header)) + text);
-}
-
-void send_to_all(Ranks& ranks, Kind kind) {
-  for (int rank = 1; rank < ranks.size(); ++rank) send(ranks, rank, {kind});
-}
-
-std::optional<Message> receive(Ranks& ranks) {
-  std::string bytes;
-  const int sender = ranks.receive(bytes);
-  if (sender < 0) return std::nullopt;
-  Header header;
-  std::memcpy(&header, bytes.data(), sizeof(header));
-  return Message{header, sender, bytes.substr(sizeof(header))};
-}
-
-/// Waits for a message of that kind from any rank, and drops others.
-Message await(Ranks& ranks, Kind kind) {
-  for (;;) {
-    const std::optional<Message> message = receive(ranks);
-    if (message && message->kind == kind) return *message;
-    if (!message) std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  }
-}
-
-}  // namespace
 
 Scheduler::Scheduler(Workers& workers, Ranks* ranks, std::string identity,
                      std::function<bool()> should_stop)
     : workers_(workers),
       ranks_(ranks),
+      rank_(ranks ? ranks->rank() : 0),
       identity_(std::move(identity)),
       should_stop_(std::move(should_stop)),
-      steps_(ranks ? ranks->size() : 1) {}
+      sizes_(ranks ? ranks->size() : 1),
+      steps_(sizes_.size()) {
+  send(0, {Kind::kHello, workers.size()}, identity_);
+}
 
 Scheduler::~Scheduler() {
-  workers_.stop();
-  if (!ranks_) return;
-  send_to_all(*ranks_, Kind::kGoodbye);
-  for (int rank = 1; rank < ranks_->size(); ++rank) await(*ranks_, Kind::kGoodbye);
+  if (!ranks_ || rank_ != 0) return;
+  stop();
+  for (int rank = 1; rank < ranks_->size(); ++rank) send(rank, {Kind::kGoodbye});
+  while (goodbyes_ < ranks_->size() - 1) {
+    try {
+      poll();
+    } catch (const Error&) {
+      continue;  // a worker here was killed; the other ranks may still be saving
+    }
+  }
   ranks_->finish();
 }
 
-void Scheduler::count_workers() {
-  std::vector<std::int64_t> counts(steps_.size(), workers_.size());
-  for (std::size_t heard = 1; heard < counts.size(); ++heard) {
-    const Message hello = await(*ranks_, Kind::kHello);
-    if (hello.text != identity_) {
-      throw ConfigError(fmt::format(
-          "rank {} has another sweep than rank 0; all need the same command, files and release",
-          hello.sender));
-    }
-    counts[hello.sender] = hello.number;
-  }
-  // In turns, so that a few jobs spread over the ranks.
-  for (std::int64_t turn = 0, turns = std::ranges::max(counts); turn < turns; ++turn) {
-    for (int rank = 0; rank < std::ssize(counts); ++rank) {
-      if (turn < counts[rank]) free_.push_back(rank);
-    }
-  }
+void Scheduler::send(int to, const Header& header, const std::string& text) {
+  const std::string bytes =
+      std::string(reinterpret_cast<const char*>(&header), sizeof(header)) + text;
+  to == rank_ ? to_self_.push_back(bytes) : ranks_->send(to, bytes);
 }
 
 void Scheduler::stop() {
   if (std::exchange(is_stopped_, true)) return;
-  workers_.stop();
-  if (ranks_) send_to_all(*ranks_, Kind::kStop);
+  for (int rank = 0; rank < std::ssize(sizes_); ++rank) send(rank, {Kind::kStop});
 }
 
-std::optional<JobResult> Scheduler::next_result() {
-  while (const auto message = ranks_ ? receive(*ranks_) : std::nullopt) {
-    if (message->kind == Kind::kResult) {
-      free_.push_back(message->sender);
-      return message->result;
+/// Handles one message, or without one waits a moment for a job of this rank to end.
+std::optional<JobResult> Scheduler::poll() {
+  std::string bytes;
+  int sender = rank_;
+  if (!to_self_.empty()) {
+    bytes = std::move(to_self_.front());
+    to_self_.pop_front();
+  } else if (!ranks_ || (sender = ranks_->receive(bytes)) < 0) {
+    if (const std::optional<JobResult> result = workers_.wait(5)) {
+      send(0, {Kind::kResult, 0, *result});
+      --running_here_;
     }
-    steps_[message->sender] = message->number;
+    if (const auto now = std::chrono::steady_clock::now();
+        running_here_ > 0 && now > next_report_) {
+      send(0, {Kind::kSteps, workers_.steps()});
+      next_report_ = now + std::chrono::milliseconds(rank_ == 0 ? 5 : 500);
+    }
+    return std::nullopt;
   }
-  std::optional<JobResult> result = workers_.wait(kTickMilliseconds);
-  if (result) free_.push_back(kRoot);
-  steps_[kRoot] = workers_.steps();
-  return result;
+  Header header{};
+  std::memcpy(&header, bytes.data(), sizeof(header));
+  const std::string text = bytes.substr(sizeof(header));
+  switch (header.kind) {
+    case Kind::kHello:
+      sizes_[sender] = header.number;
+      if (text != identity_) odd_rank_ = sender;
+      break;
+    case Kind::kStart:
+      workers_.start(static_cast<int>(header.number), text);
+      ++running_here_;
+      break;
+    case Kind::kSteps:
+      steps_[sender] = header.number;
+      break;
+    case Kind::kResult:
+      idle.push_back(sender);
+      return header.result;
+    case Kind::kStop:
+      workers_.stop();
+      break;
+    case Kind::kGoodbye:
+      ++goodbyes_;
+  }
+  return std::nullopt;
 }
 
 bool Scheduler::run(const Jobs& jobs) {
-  if (free_.empty()) count_workers();
-  for (int next = 0, running = 0;;) {
-    if (should_stop_ && should_stop_()) stop();
-    for (; !is_stopped_ && next < jobs.count && !free_.empty(); ++next, ++running) {
-      const int rank = free_.front();
-      free_.erase(free_.begin());
-      if (rank == kRoot) {
-        workers_.start(next, jobs.make(next));
-      } else {
-        send(*ranks_, rank, {Kind::kStart, next}, jobs.make(next));
+  if (idle.empty()) {
+    while (std::ranges::min(sizes_) == 0) poll();
+    if (odd_rank_ != 0) {
+      throw ConfigError(
+          "rank " + std::to_string(odd_rank_) +
+          " has another sweep than rank 0; all need the same command, files and release");
+    }
+    // In turns, so that a few jobs spread over the ranks.
+    for (std::int64_t turn = 0, turns = std::ranges::max(sizes_); turn < turns; ++turn) {
+      for (int rank = 0; rank < std::ssize(sizes_); ++rank) {
+        if (turn < sizes_[rank]) idle.push_back(rank);
       }
     }
+  }
+  for (int next = 0, running = 0;;) {
+    if (should_stop_ && should_stop_()) stop();
+    for (; !is_stopped_ && next < jobs.count && !idle.empty(); ++next, ++running) {
+      send(idle.front(), {Kind::kStart, next}, jobs.make(next));
+      idle.pop_front();
+    }
     if (running == 0) return !is_stopped_;
-    if (const std::optional<JobResult> result = next_result()) {
+    if (const std::optional<JobResult> result = poll()) {
       --running;
       if (result->status == JobResult::Status::kStopped) {
         stop();
@@ -149,36 +126,13 @@ bool Scheduler::run(const Jobs& jobs) {
   }
 }
 
-void Scheduler::limit_capacity(int count) { free_.resize(std::clamp(count, 1, capacity())); }
-
-void serve(Workers& workers, Ranks& ranks, const std::string& identity,
-           const std::function<bool()>& should_stop) {
-  send(ranks, kRoot, {Kind::kHello, workers.size()}, identity);
-  int running = 0;
-  bool is_dismissed = false;
-  Clock::time_point reported_at = Clock::now();
-  while (!is_dismissed || running > 0) {
-    if (should_stop && should_stop()) workers.stop();  // the root learns of it from the results
-    while (const std::optional<Message> message = receive(ranks)) {
-      if (message->kind == Kind::kStart) {
-        workers.start(static_cast<int>(message->number), message->text);
-        ++running;
-      } else {
-        workers.stop();
-        is_dismissed = message->kind == Kind::kGoodbye;
-      }
-    }
-    if (const std::optional<JobResult> result = workers.wait(kTickMilliseconds)) {
-      send(ranks, kRoot, {Kind::kResult, 0, *result});
-      --running;
-    }
-    if (running > 0 && Clock::now() - reported_at >= kTimeBetweenReports) {
-      send(ranks, kRoot, {Kind::kSteps, workers.steps()});
-      reported_at = Clock::now();
-    }
+void Scheduler::serve() {
+  while (goodbyes_ == 0 || running_here_ > 0) {
+    if (should_stop_ && should_stop_()) workers_.stop();  // rank 0 learns of it from the results
+    poll();
   }
-  send(ranks, kRoot, {Kind::kGoodbye});
-  ranks.finish();
+  send(0, {Kind::kGoodbye});
+  ranks_->finish();
 }
 
 }  // namespace alula::sweep

@@ -1,5 +1,3 @@
-#include "experiment/sweep/summary.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 #include <numeric>
 
 #include "core/statistics.h"
+#include "experiment/sweep/folder.h"
 #include "io/value.h"
 
 namespace alula::sweep {
@@ -47,8 +46,6 @@ std::string value_cell(const Value& value) {
   return number && std::isfinite(*number) ? to_toml(value) : text_cell(to_toml(value));
 }
 
-}  // namespace
-
 void rank_settings(std::vector<SweepSetting>& settings) {
   for (SweepSetting& setting : settings) summarise(setting);
   std::ranges::stable_sort(settings, [](const SweepSetting& a, const SweepSetting& b) {
@@ -60,7 +57,10 @@ void rank_settings(std::vector<SweepSetting>& settings) {
   }
 }
 
-std::string to_csv(const SweepResult& result) {
+}  // namespace
+
+void write_summary(const OpenFolder& folder, SweepResult& result) {
+  rank_settings(result.settings);
   std::string csv = "rank";
   for (const auto& [key, value] : result.settings.front().grid) csv += "," + text_cell(key);
   csv += ",iqm,ci_low,ci_high,mean,min,max,finished,failed,folder\n";
@@ -72,10 +72,10 @@ std::string to_csv(const SweepResult& result) {
       csv += std::isfinite(figure) ? fmt::format(",{}", figure) : ",";
     }
     const std::string run = each.trials.front().run.substr(result.folder.size() + 1);
-    const std::string folder = each.grid.empty() ? "." : run.substr(0, run.find('/'));
-    csv += fmt::format(",{},{},{}\n", each.finished, each.failed, text_cell(folder));
+    const std::string name = each.grid.empty() ? "." : run.substr(0, run.find('/'));
+    csv += fmt::format(",{},{},{}\n", each.finished, each.failed, text_cell(name));
   }
-  return csv;
+  write_file(folder.file(kSummaryFile), csv, Durability::kCached);
 }
 
 }  // namespace alula::sweep

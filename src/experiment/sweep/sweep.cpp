@@ -10,7 +10,6 @@
 #include "experiment/json_files.h"
 #include "experiment/sweep/folder.h"
 #include "experiment/sweep/scheduler.h"
-#include "experiment/sweep/summary.h"
 #include "experiment/sweep/trial.h"
 
 namespace alula {
@@ -24,7 +23,7 @@ using Status = JobResult::Status;
 std::optional<double> check_settings(const Plan& plan, Scheduler& scheduler) {
   double most_bytes = 1;
   std::optional<JobResult> first_error;
-  const auto make = [&](int id) { return check_job(plan.settings[id].config); };
+  const auto make = [&](int id) { return make_job(plan.settings[id].config); };
   const auto on_result = [&](const JobResult& result) {
     most_bytes = std::max(most_bytes, result.value);
     if (result.status == Status::kDone) return true;
@@ -71,12 +70,12 @@ bool run_missing_trials(const Plan& plan, int episodes, const OpenFolder& folder
   if (count > 0 && callbacks.on_progress) {
     callbacks.on_message(fmt::format("Running {} of {} trials, {} at a time, in {}", count,
                                      plan.seeds * results.size(),
-                                     std::min(scheduler.capacity(), count), plan.folder));
+                                     std::min(scheduler.idle.size(), missing.size()), plan.folder));
   }
   const auto make = [&](int id) {
     Config config = *missing[id].first;
     config.seed = missing[id].second->seed;
-    return trial_job(config, plan.folder, missing[id].second->run, episodes);
+    return make_job(config, plan.folder, missing[id].second->run, episodes);
   };
   std::set<std::string> warnings = {""};
   const auto on_result = [&](const JobResult& result) {
@@ -105,9 +104,9 @@ SweepResult lead(Plan plan, const SweepOptions& options, Scheduler& scheduler,
   check_folder(plan);
   const std::optional<double> trial_bytes = check_settings(plan, scheduler);
   if (!trial_bytes) return {plan.folder, {}, true};
-  if (fits_jobs_to_memory) {
-    const double room = available_memory() / *trial_bytes;
-    scheduler.limit_capacity(static_cast<int>(std::min<double>(room, detail::kMostJobs)));
+  const double room = std::max(available_memory() / *trial_bytes, 1.0);
+  if (fits_jobs_to_memory && room < static_cast<double>(scheduler.idle.size())) {
+    scheduler.idle.resize(static_cast<std::size_t>(room));
   }
 
   const OpenFolder folder = open_folder(plan);
@@ -118,8 +117,7 @@ SweepResult lead(Plan plan, const SweepOptions& options, Scheduler& scheduler,
   if (!folder.is_in_place()) {
     throw Error(plan.folder + " was moved or deleted; to finish the sweep, give --out its place");
   }
-  rank_settings(result.settings);
-  write_file(folder.file(kSummaryFile), to_csv(result), Durability::kCached);
+  write_summary(folder, result);
   if (plan.mixes_tasks()) {
     callbacks.on_message(
         "Warning: the settings differ in their task or its parameters, so their returns may not "
@@ -160,12 +158,12 @@ std::optional<SweepResult> detail::run_sweep(const std::string& source, const Co
   Workers workers(std::clamp(jobs, 1, trials), {run, hooks.close_envs, hooks.fork});
 
   const std::unique_ptr<Ranks> ranks = uses_mpi ? join_ranks(hooks.mpi_module) : nullptr;
-  const std::string identity = sweep::identity_of(first, options);
+  sweep::Scheduler scheduler(workers, ranks.get(), sweep::identity_of(first, options),
+                             callbacks.should_stop);
   if (ranks && ranks->rank() != 0) {
-    sweep::serve(workers, *ranks, identity, callbacks.should_stop);
+    scheduler.serve();
     return std::nullopt;
   }
-  sweep::Scheduler scheduler(workers, ranks.get(), identity, callbacks.should_stop);
   return sweep::lead(sweep::make_plan(source, flags, options, hooks), options, scheduler, callbacks,
                      options.jobs == 0 && !ranks);
 }

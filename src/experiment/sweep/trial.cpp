@@ -7,6 +7,7 @@
 #include "alula/errors.h"
 #include "experiment/json_files.h"
 #include "experiment/setup.h"
+#include "experiment/sweep/plan.h"
 #include "train/checkpoint.h"
 #include "train/engine.h"
 #include "train/evaluation.h"
@@ -69,35 +70,30 @@ JobResult train_and_score(Run run, int episodes, const detail::Hooks& hooks,
 
 }  // namespace
 
-std::string check_job(const Config& config) {
+std::string make_job(const Config& config, const std::string& sweep, const std::string& run,
+                     int episodes) {
   Keys keys = keys_of(config);
   keys["seed"] = std::to_string(config.seed.value_or(0));
   keys["threads"] = std::to_string(config.threads.value_or(1));
   // Bare, since a path need not be the UTF-8 that TOML wants.
   if (config.teacher) keys["teacher"] = *config.teacher;
   if (config.initial_policy) keys["initial_policy"] = *config.initial_policy;
+  keys.insert({{":sweep", sweep}, {":run", run}, {":episodes", std::to_string(episodes)}});
   return pack(keys);
-}
-
-std::string trial_job(const Config& config, const std::string& sweep, const std::string& run,
-                      int episodes) {
-  return check_job(config) + pack({{":manifest", path_in(sweep, kManifestFile)},
-                                   {":run", run},
-                                   {":episodes", std::to_string(episodes)}});
 }
 
 JobResult do_job(const std::string& job, const detail::Hooks& hooks,
                  const Workers::Heartbeat& heartbeat) {
   Keys keys = unpack(job);
-  if (!keys.contains(":run")) return check(config_from(keys), hooks);
-  const std::string manifest = keys.extract(":manifest").mapped();
+  const std::string manifest = path_in(keys.extract(":sweep").mapped(), kManifestFile);
   const std::string run = keys.extract(":run").mapped();
   const int episodes = std::stoi(keys.extract(":episodes").mapped());
+  const Config config = config_from(keys);
+  if (run.empty()) return check(config, hooks);
   if (!is_present(manifest)) {
     throw Error("its process does not see " + manifest + "; ranks need a shared file system");
   }
-  return train_and_score(start_or_resume(config_from(keys), run, hooks), episodes, hooks,
-                         heartbeat);
+  return train_and_score(start_or_resume(config, run, hooks), episodes, hooks, heartbeat);
 }
 
 }  // namespace alula::sweep

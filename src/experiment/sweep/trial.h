@@ -9,12 +9,10 @@
 
 namespace alula::sweep {
 
-/// Builds the trainer and writes nothing. Its value is the bytes that a trial will need.
-std::string check_job(const Config& config);
-
-/// Starts or resumes the run, and scores it. Its value is the score, and its message any warning.
-std::string trial_job(const Config& config, const std::string& sweep, const std::string& run,
-                      int episodes);
+/// Starts or resumes the run, and scores it: its value is the score, and its message any warning.
+/// Without a `run` it only builds the trainer, and its value is the bytes that a trial will need.
+std::string make_job(const Config& config, const std::string& sweep = {},
+                     const std::string& run = {}, int episodes = 0);
 
 JobResult do_job(const std::string& job, const detail::Hooks& hooks,
                  const Workers::Heartbeat& heartbeat);

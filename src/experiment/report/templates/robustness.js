@@ -8,14 +8,15 @@ function robustnessTables({rows, episodes, run}, {quantities, remark}) {
       html('span', {class: 'heat', style: {'--tint': `var(--${tint})`, '--heat': heat || 0}}, text);
   const cells = row =>
       [quantities[row.quantity].format(row.value),
-       shaded(formatShare(row.crash_share), 'bad', Math.sqrt(row.crash_share)),
+       shaded(formatShare(row.terminated_share), 'bad', Math.sqrt(row.terminated_share)),
        shaded(
            fixed(row.rms_error_m), 'warm', ((row.rms_error_m ?? least) - least) / (most - least)),
        fixed(row.action_change),
   ];
   const figure = ([quantity, {title, unit}]) => {
     const own = rows.filter(row => row.quantity === quantity);
-    const body = own.map(row => tableRow(cells(row), {class: row.is_trained ? 'trained' : ''}));
+    const body =
+        own.map(row => tableRow(cells(row), {class: row.in_trained_range ? 'trained' : ''}));
     const caption = html('figcaption', {}, html('h4', {}, title), html('code', {}, own[0].key));
     return html(
         'figure', {}, caption, table([unit, 'Crashes', 'Error [m]', 'Action change'], body));
