@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "alula/errors.h"
+#include "core/embedded.h"
 #include "core/key_error.h"
 #include "io/plain_text.h"
 #include "io/toml_text.h"
@@ -17,18 +18,6 @@ using List = std::vector<double>;
 
 std::string rotor_key(int index, std::string_view figure) {
   return fmt::format("airframe.rotors.{}.{}", index, figure);
-}
-
-/// Adds four rotors in an X: front right, back right, back left, front left.
-Parameters with_x_rotors(Parameters airframe, double offset) {
-  for (int i = 0; i < 4; ++i) {
-    const bool is_front = i == 0 || i == 3;
-    const bool is_left = i >= 2;
-    airframe[rotor_key(i, "position")] =
-        List{is_front ? offset : -offset, is_left ? offset : -offset, 0};
-    airframe[rotor_key(i, "direction")] = std::string(i % 2 == 0 ? "ccw" : "cw");
-  }
-  return airframe;
 }
 
 std::optional<std::string> file_named_by(const Parameter& name) {
@@ -45,31 +34,19 @@ std::string task_key(std::string_view key) {
 
 Parameters named_airframe(const Parameter& name) {
   const auto* text = std::get_if<std::string>(&name);
-  const std::string preset = text != nullptr ? lower_case(trimmed(*text)) : "";
-  if (preset == "crazyflie") {
-    return with_x_rotors({{"airframe.mass", 0.027},
-                          {"airframe.inertia", List{1.4e-5, 1.4e-5, 2.17e-5}},
-                          {"airframe.thrust_curve", List{0, 0, 0.149}},
-                          {"airframe.torque_ratio", 0.006},
-                          {"airframe.lag_up", 0.06},
-                          {"airframe.lag_down", 0.06}},
-                         0.028);
-  }
-  if (preset == "x500") {
-    return with_x_rotors({{"airframe.mass", 2.0},
-                          {"airframe.inertia", List{0.0217, 0.0217, 0.04}},
-                          {"airframe.thrust_curve", List{0, 0, 8.55}},
-                          {"airframe.torque_ratio", 0.016},
-                          {"airframe.lag_up", 0.0125},
-                          {"airframe.lag_down", 0.025}},
-                         0.174);
+  const std::string preset =
+      fmt::format("presets/airframes/{}.toml", text != nullptr ? lower_case(trimmed(*text)) : "");
+  Parameters airframe;
+  if (const auto bytes = embedded_file(preset)) {
+    for (const TomlEntry& entry : parse_toml(*bytes, preset))
+      airframe[task_key(entry.key)] = entry.value;
+    return airframe;
   }
   const std::optional<std::string> file = file_named_by(name);
   if (!file) {
     refuse_parameter("airframe", R"("crazyflie", "x500", the path of a .toml file or a table)",
                      name);
   }
-  Parameters airframe;
   for (const auto& [key, value] : load_parameters(*file)) {
     if (!airframe.emplace(task_key(key), value).second) {
       throw ConfigError(fmt::format("{}: {} is set twice", *file, in_quotes(key)));

@@ -47,6 +47,8 @@ TEST(Resolving, EveryPresetFileIsAppliedUnlessSkipped) {
   int count = 0;
   for (const auto& file : std::filesystem::recursive_directory_iterator(kRoot / "presets")) {
     if (file.path().extension() != ".toml") continue;
+    const auto folder = file.path().parent_path().filename();
+    if (folder == "registered" || folder == "airframes") continue;  // see tests/program and flight
     SCOPED_TRACE(file.path());
     ++count;
     Config config;
