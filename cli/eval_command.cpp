@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "alula/errors.h"
 #include "alula/evaluate.h"
 #include "command.h"
@@ -45,15 +47,15 @@ void print_tables(const Evaluation& result, const std::vector<RobustnessRow>& ro
   }
   print_table(rows);
   if (robustness.empty()) return;
-  rows = {{"QUANTITY", "SETTING", "TRAINED", "CRASHES", "RMS ERROR [m]", "ACTION CHANGE"}};
+  rows = {{"quantity", "setting", "trained", "crashes"}};
+  for (const auto& metric : robustness.front().evaluation.metrics) rows[0].push_back(metric.first);
   for (const RobustnessRow& row : robustness) {
-    const auto figure = [&metrics = row.evaluation.metrics](const std::string& name) {
-      return metrics.contains(name) ? fmt::format("{:.3f}", metrics.at(name)) : "-";
-    };
     rows.push_back({row.quantity, fmt::format("env.{}={:.4g}", row.parameter, row.value),
                     row.in_trained_range ? "yes" : "no",
-                    fmt::format("{:.1f}%", 100 * row.evaluation.terminated_share),
-                    figure("rms_error_m"), figure("action_change")});
+                    fmt::format("{:.1f}%", 100 * row.evaluation.terminated_share)});
+    for (const auto& [name, value] : row.evaluation.metrics) {
+      rows.back().push_back(std::isnan(value) ? "-" : fmt::format("{:.3f}", value));
+    }
   }
   print_line("");
   print_table(rows);

@@ -26,6 +26,7 @@ std::optional<Config> stored_config(const std::string& folder) {
 RunParts stored_parts(const std::string& folder, const Hooks& hooks) {
   if (!Run::exists(folder)) return {};  // Run::resume says what is wrong
   const CheckpointSummary stored = read_checkpoint_summary(path_in(folder, kCheckpointFile));
+  if (stored.is_built_in_task) return {};
   return make_run_parts(stored.config, hooks, stored.metadata);
 }
 

@@ -5,7 +5,6 @@
 
 #include "command.h"
 #include "config/keys.h"
-#include "config/layers.h"
 #include "output.h"
 #include "tasks/registry.h"
 
@@ -15,7 +14,7 @@ namespace {
 std::vector<std::string> presets_of(const Task& task) {
   std::vector<std::string> algorithms;
   for (const std::string_view algorithm : kAlgorithms) {
-    if (find_preset(task.name, algorithm)) algorithms.emplace_back(algorithm);
+    if (task.preset(algorithm)) algorithms.emplace_back(algorithm);
   }
   return algorithms;
 }
@@ -44,7 +43,7 @@ int list_tasks(const Arguments& arguments, const Hooks& /*hooks*/) {
 }  // namespace
 
 Command tasks_command() {
-  return {"tasks", "List the built-in tasks and their presets", {json_option()}, list_tasks};
+  return {"tasks", "List the tasks and their presets", {json_option()}, list_tasks};
 }
 
 }  // namespace alula::cli

@@ -35,3 +35,9 @@ target_link_libraries(write_export_samples PRIVATE alula nlohmann_json::nlohmann
 add_executable(released_example samples/v0.1/custom_env/main.cpp)
 target_link_libraries(released_example PRIVATE alula::alula)
 add_test(NAME released_example COMMAND released_example)
+
+# For tests/cli/test_own_program.py.
+if(TARGET alula::program)
+  add_executable(oven ${PROJECT_SOURCE_DIR}/examples/custom_env/oven.cpp)
+  target_link_libraries(oven PRIVATE alula::program)
+endif()

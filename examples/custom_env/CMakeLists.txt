@@ -5,3 +5,6 @@ find_package(alula REQUIRED)
 
 add_executable(custom_env main.cpp)
 target_link_libraries(custom_env PRIVATE alula::alula)
+
+add_executable(oven oven.cpp)
+target_link_libraries(oven PRIVATE alula::program)

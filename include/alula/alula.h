@@ -10,6 +10,7 @@
 #include "alula/export.h"
 #include "alula/parameters.h"
 #include "alula/policy.h"
+#include "alula/program.h"
 #include "alula/random.h"
 #include "alula/report.h"
 #include "alula/run.h"

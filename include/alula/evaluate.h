@@ -34,7 +34,7 @@ struct RobustnessRow {
   std::string parameter;  ///< Such as "mass_scale".
   double value = 0;
   bool in_trained_range = false;
-  Evaluation evaluation;
+  Evaluation evaluation;  ///< With all of the task's metrics: NaN where no episode gave one.
 };
 
 /// Pushes each quantity up to and past the range that the policy was trained on, with the same

@@ -7,9 +7,9 @@
 
 #include "alula/errors.h"
 #include "config/assign.h"
+#include "config/task_schema.h"
 #include "io/plain_text.h"
 #include "io/toml_text.h"
-#include "tasks/registry.h"
 
 namespace alula {
 namespace {
@@ -40,7 +40,7 @@ ConfigFile parse_file(std::string_view bytes, const std::string& source) {
     }
     file.lines[entry.key] = entry.line;
   }
-  if (find_task(file.config.task.value_or(""))) {
+  if (find_schema(file.config.task.value_or(""))) {
     for (auto& entry : file.config.env) entry.second = as_floats(entry.second);
   }
   return file;
@@ -63,7 +63,7 @@ void count_paths_from(const std::filesystem::path& folder, Config& config) {
   if (config.teacher) rebase(*config.teacher);
   for (auto& [key, value] : config.env) {
     auto* text = std::get_if<std::string>(&value);
-    if (key == "airframe" && text && lower_case(*text).ends_with(".toml")) rebase(*text);
+    if (is_file_key(key) && text && lower_case(*text).ends_with(".toml")) rebase(*text);
   }
 }
 

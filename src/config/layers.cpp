@@ -8,9 +8,9 @@
 #include "config/assign.h"
 #include "config/config_file.h"
 #include "config/settings.h"
+#include "config/task_schema.h"
 #include "core/embedded.h"
 #include "core/key_error.h"
-#include "tasks/registry.h"
 
 namespace alula {
 namespace {
@@ -29,9 +29,8 @@ std::string algorithm_of(const Config& config) {
   return config.algorithm.value_or(std::string(kAlgorithms.front()));
 }
 
-Config over_preset(std::string_view task, const Config& config) {
-  if (!config.preset.value_or(true)) return config;
-  return lay_over(find_preset(task, algorithm_of(config)).value_or(Config{}), config);
+Config over_preset(const std::optional<Config>& preset, const Config& config) {
+  return preset && config.preset.value_or(true) ? lay_over(*preset, config) : config;
 }
 
 void check_combinations(const Settings& settings) {
@@ -87,7 +86,7 @@ Config with_defaults(Config config) {
   return checked(std::move(config));
 }
 
-Parameters resolved_parameters(const Task& task, const Parameters& given) {
+Parameters resolved_parameters(const TaskSchema& task, const Parameters& given) {
   Parameters parameters;
   try {
     for (TaskParameter& each : task.resolve(given)) parameters[each.key] = std::move(each.value);
@@ -107,6 +106,16 @@ Parameters resolved_parameters(const Task& task, const Parameters& given) {
 
 }  // namespace
 
+Parameters overlay(Parameters base, const Parameters& changes) {
+  for (const auto& change : changes) {
+    const std::string prefix = change.first + '.';
+    std::erase_if(base, [&](const auto& entry) { return entry.first.starts_with(prefix); });
+    base.erase(change.first);
+  }
+  base.insert(changes.begin(), changes.end());
+  return base;
+}
+
 Config lay_over(Config base, const Config& top) {
   for (const Key& key : all_keys()) {
     const std::optional<Value> value = key.get(top);
@@ -125,7 +134,8 @@ std::optional<Config> find_preset(std::string_view task, std::string_view algori
 }
 
 Config with_gymnasium_preset(const Config& config) {
-  Config result = over_preset("gymnasium", checked(config));
+  Config result = checked(config);
+  result = over_preset(find_preset("gymnasium", algorithm_of(result)), result);
   result.preset = false;
   return result;
 }
@@ -135,10 +145,10 @@ Config Config::resolved() const {
   const std::string name = config.task.value_or("");
   if (name.empty())
     throw ConfigError("no task is named; set 'task' to one that 'alula tasks' lists");
-  const Task& built_in = require_task(name);
-  if (!config.algorithm) config.algorithm = built_in.default_algorithm;
-  config = with_defaults(over_preset(name, config));
-  config.env = resolved_parameters(built_in, with_numbers_unquoted(config.env));
+  const TaskSchema& schema = require_schema(name);
+  if (!config.algorithm) config.algorithm = schema.default_algorithm;
+  config = with_defaults(over_preset(schema.preset(*config.algorithm), config));
+  config.env = resolved_parameters(schema, with_numbers_unquoted(config.env));
   return config;
 }
 

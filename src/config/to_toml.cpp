@@ -5,7 +5,7 @@
 #include "alula/config.h"
 #include "alula/errors.h"
 #include "config/keys.h"
-#include "tasks/registry.h"
+#include "config/task_schema.h"
 
 namespace alula {
 namespace {
@@ -48,7 +48,7 @@ std::string parameter_name(const std::string& name, const Parameters& all) {
 
 /// The task's parameters in its own order, or none if it cannot make sense of the configuration.
 std::vector<TaskParameter> documented_parameters(const Config& config) {
-  const Task* task = find_task(config.task.value_or(""));
+  const TaskSchema* task = find_schema(config.task.value_or(""));
   try {
     return task ? task->resolve(config.env) : std::vector<TaskParameter>();
   } catch (const Error&) {
@@ -59,8 +59,8 @@ std::vector<TaskParameter> documented_parameters(const Config& config) {
 std::string write_parameters(const Config& config) {
   std::string text = "[env]\n";
   Parameters left = config.env;
-  // To a built-in task, 10 and 10.0 are the same.
-  const auto spell = find_task(config.task.value_or("")) ? to_toml : to_typed_toml;
+  // To a registered task, 10 and 10.0 are the same.
+  const auto spell = find_schema(config.task.value_or("")) ? to_toml : to_typed_toml;
   const auto write = [&](const std::string& name, const Parameter& value) {
     text += fmt::format("{} = {}\n", parameter_name(name, config.env), spell(value));
   };

@@ -25,12 +25,11 @@ Evaluation evaluate(const Policy& policy, int episodes, std::uint64_t seed,
 std::vector<RobustnessRow> evaluate_robustness(const Policy& policy, int episodes,
                                                std::uint64_t seed, const Parameters& changes) {
   const PolicyData& data = policy.data();
-  const Task* task = data.is_built_in_task ? find_task(data.task) : nullptr;
+  const Task* task = data.is_built_in_task ? &require_task(data.task) : nullptr;
   if (task == nullptr || !task->stresses) {
-    throw ConfigError(fmt::format(
-        "this policy is for '{}', which has no robustness table as the quadrotor tasks do",
-        data.task));
+    throw ConfigError(fmt::format("this policy's task, '{}', has no robustness table", data.task));
   }
+  const EnvSpec spec = make_task(data.task, 1, data.env)->spec();
   std::vector<RobustnessRow> rows;
   for (const Stress& stress : task->stresses(data.env)) {
     std::set<double> values;  // rounded: 0.7, not 0.70000001
@@ -39,9 +38,11 @@ std::vector<RobustnessRow> evaluate_robustness(const Policy& policy, int episode
       Parameters pinned = changes;
       pinned[stress.parameter] = value;
       const bool is_trained =
-          value >= stress.trained_low - 1e-6 && value <= stress.trained_high + 1e-6;
+          value >= stress.trained.low - 1e-6 && value <= stress.trained.high + 1e-6;
       rows.push_back({stress.quantity, stress.parameter, value, is_trained,
                       evaluate(policy, episodes, seed, pinned)});
+      for (const MetricSpec& each : spec.metrics)
+        rows.back().evaluation.metrics.emplace(each.name, NAN);
     }
   }
   return rows;

@@ -35,8 +35,9 @@ void require_same_spec(const EnvSpec& before, const EnvSpec& after, const std::s
   };
   if (fixed(before) != fixed(after) ||
       !std::ranges::equal(before.metrics, after.metrics, is_same)) {
-    throw ConfigError("the parameter '" + key +
-                      "' would change the task's spec(); set it in the task before make_env");
+    throw ConfigError("env." + key +
+                      " cannot take that value while the task runs, because its spec(), such as "
+                      "its sizes or control rate, would change; set it at the start");
   }
 }
 

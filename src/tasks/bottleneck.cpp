@@ -289,12 +289,14 @@ class Bottleneck {
 }  // namespace
 
 Task bottleneck_task() {
-  constexpr int kPerDisc = 9;  // elements of the critic's observation
-  return declared_task(
-      "bottleneck", "ppo", "Five discs pass a gap without touching", build_batch<Bottleneck>,
-      {"bottleneck",
-       "src/tasks/templates/scene_bottleneck.js",
-       {{"x", 0, kPerDisc}, {"y", 1, kPerDisc}, {"heading"}, {"alive", 6, kPerDisc}}});
+  return declared_task("bottleneck", "ppo", "Five discs pass a gap without touching",
+                       build_batch<Bottleneck>,
+                       {"bottleneck",
+                        "src/tasks/templates/scene_bottleneck.js",
+                        {{"x", 0, kPrivilegedPerDisc},
+                         {"y", 1, kPrivilegedPerDisc},
+                         {"heading"},
+                         {"alive", 6, kPrivilegedPerDisc}}});
 }
 
 }  // namespace alula

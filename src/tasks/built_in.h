@@ -27,9 +27,6 @@ Task mountain_car_task();
 Task recall_task();
 Task bottleneck_task();
 
-/// What the registry starts with.
-std::deque<Task> built_in_tasks();
-
 /// The range of every key that counts an episode's steps.
 constexpr Bounds kEpisodeSteps{1, 1e9};
 

@@ -9,12 +9,6 @@
 
 namespace alula {
 
-/// The closed interval that a number must lie in.
-struct Bounds {
-  double low = 0;
-  double high = 0;
-};
-
 /// Where a task declares each of its parameters, once: a call names the key, default, range and
 /// help, and returns the user's value or the default. A value that does not fit is a ConfigError.
 class ParameterTable {

@@ -68,15 +68,14 @@ class Pendulum {
     if (kSensor != Sensor::kPosition) observation.back() = static_cast<float>(theta_dot_);
   }
 
+  void observe_privileged(std::span<float> privileged) const requires(kSensor != Sensor::kBoth) {
+    write_angle(privileged);
+    privileged[2] = static_cast<float>(theta_dot_);
+  }
+
   void list_state(StateList& state) {
     state.add("theta", theta_);
     state.add("theta_dot", theta_dot_);
-  }
-
- protected:
-  void observe_all(std::span<float> observation) const {
-    write_angle(observation);
-    observation[2] = static_cast<float>(theta_dot_);
   }
 
  private:
@@ -109,13 +108,6 @@ class Pendulum {
   double cosine_ = 1;
 };
 
-template <Sensor kSensor>
-class HalfSeenPendulum : public Pendulum<kSensor> {
- public:
-  using Pendulum<kSensor>::Pendulum;
-  void observe_privileged(std::span<float> privileged) const { this->observe_all(privileged); }
-};
-
 Scene scene() { return {"pendulum", "src/tasks/templates/scene_pendulum.js", {{"theta"}}}; }
 
 }  // namespace
@@ -128,13 +120,13 @@ Task pendulum_task() {
 Task pendulum_position_task() {
   return declared_task("pendulum-position", "sac",
                        "The pendulum, seeing only its angle; needs memory",
-                       build_batch<HalfSeenPendulum<Sensor::kPosition>>, scene());
+                       build_batch<Pendulum<Sensor::kPosition>>, scene());
 }
 
 Task pendulum_velocity_task() {
   return declared_task("pendulum-velocity", "sac",
                        "The pendulum, seeing only its rate; needs memory",
-                       build_batch<HalfSeenPendulum<Sensor::kVelocity>>, scene());
+                       build_batch<Pendulum<Sensor::kVelocity>>, scene());
 }
 
 }  // namespace alula

@@ -7,6 +7,10 @@
 
 namespace alula {
 
+/// What the registry starts with.
+std::deque<Task> built_in_tasks();
+
+/// Those, and then what the program has registered.
 const std::deque<Task>& all_tasks();
 
 /// Null if there is no such task.
@@ -15,11 +19,7 @@ const Task* find_task(std::string_view name);
 /// Throws ConfigError, with the nearest name, if there is no such task.
 const Task& require_task(std::string_view name);
 
-/// `base` with `changes` laid over it. Naming a table anew (`airframe = "x500"`) drops its old
-/// keys.
-Parameters overlay(Parameters base, const Parameters& changes);
-
-/// Whether `make_task` made it. Every episode of such a task ends.
+/// Whether it is a built-in task's. Every episode of such a task ends.
 bool is_built_in(const Env& env);
 
 }  // namespace alula

@@ -1,19 +1,14 @@
 #pragma once
 
-#include <functional>
-#include <map>
-#include <memory>
-#include <string>
-#include <vector>
-
 #include "alula/tasks.h"
+#include "config/task_schema.h"
 
 namespace alula {
 
-struct TaskParameter {
-  std::string key;
-  Parameter value;
-  std::string help;
+/// A closed interval.
+struct Bounds {
+  double low = 0;
+  double high = 0;
 };
 
 /// An array of the task's listed state that a report draws.
@@ -41,8 +36,7 @@ struct Scene {
 struct Stress {
   std::string quantity;  // for people
   std::string parameter;
-  double trained_low;
-  double trained_high;
+  Bounds trained;
   std::vector<double> values;
 };
 
@@ -53,20 +47,15 @@ struct Controller {
 };
 
 /// All that the rest of Alula knows of a task. Its functions throw ConfigError or FileError.
-struct Task {
-  std::string name;
-  std::string default_algorithm;
+struct Task : TaskSchema {
   std::string summary;
-  /// Every parameter, with `given` over the defaults and the contents of any file they name, so
-  /// that the result stands alone and resolves to itself.
-  std::function<std::vector<TaskParameter>(const Parameters& given)> resolve;
-  std::function<std::unique_ptr<Env>(int count, const Parameters& given, TaskMode mode)> make;
+  std::function<std::unique_ptr<Env>(int count, const Parameters& given, TaskMode mode)> make{};
 
   // A task may leave out the rest.
-  Scene scene;
-  std::function<Controller(const Parameters& given)> controller;
+  Scene scene{};
+  std::function<Controller(const Parameters& given)> controller{};
   /// Where ending before the time limit is a crash: that limit, in steps.
-  std::function<int(const Parameters& given)> steps_to_survive;
+  std::function<int(const Parameters& given)> steps_to_survive{};
   std::function<std::vector<Stress>(const Parameters& given)> stresses{};
 };
 

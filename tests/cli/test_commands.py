@@ -84,7 +84,7 @@ def test_eval_gives_the_tasks_own_figures(alula):
 
 
 def test_the_robustness_table(alula, trained):
-    assert "quadrotor" in alula.refusal("eval", trained, "--robustness")
+    assert "no robustness table" in alula.refusal("eval", trained, "--robustness")
     untrained = ["--steps", 1, "--set", "preset=false", "--set", "eval_episodes=0"]
     alula.run("train", "quadrotor", *untrained, "--out", "flight")
     command = ["eval", "flight", "--episodes", 4, "--robustness"]

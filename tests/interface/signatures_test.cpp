@@ -19,6 +19,7 @@
 #include "alula/export.h"
 #include "alula/parameters.h"
 #include "alula/policy.h"
+#include "alula/program.h"
 #include "alula/random.h"
 #include "alula/report.h"
 #include "alula/run.h"
@@ -100,6 +101,8 @@ GIVES(string, some<const Config&>().to_toml());
 GIVES(EnvPointer, alula::make_task(some<string>(), 1));
 GIVES(EnvPointer, alula::make_task("", 1, some<Parameters>(), alula::TaskMode::kTraining));
 GIVES(EnvPointer, alula::make_task("", 1, {}, alula::TaskMode::kEvaluation));
+GIVES(int, alula::main(1, some<char**>()));
+GIVES(int, alula::main(1, some<const char* const*>()));
 
 GIVES(Random, Random());
 GIVES(Random, Random(some<uint64_t>(), some<std::string_view>(), some<uint64_t>()));
@@ -204,6 +207,10 @@ TEST(Structs, KeepTheTypesAndTheOrderOfTheirMembers) {
       are_in_order<vector<double>, vector<int64_t>, double, double, double, double, alula::Metrics>(
           Result{}, &Result::returns, &Result::lengths, &Result::mean_return, &Result::std_return,
           &Result::mean_length, &Result::terminated_share, &Result::metrics)));
+
+  using Options = alula::TaskOptions;
+  EXPECT_TRUE(
+      (are_in_order<string, vector<Config>>(Options{}, &Options::summary, &Options::presets)));
 
   using Report = alula::ExportReport;
   EXPECT_TRUE((are_in_order<vector<string>, int64_t, int64_t, int64_t, bool>(
@@ -325,6 +332,9 @@ struct Task {
     state.require_range(0, 1);
   }
 };
+
+GIVES(void, alula::register_task(some<string>(), some<Task>()));
+GIVES(void, alula::register_task("", some<Task>(), {.summary = "", .presets = {Config()}}));
 
 TEST(MakeEnv, CallsEveryMemberOfATask) {
   std::set<string> called;

@@ -8,7 +8,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 
 # Each may include those before it. A folder that is not listed only has to close no circle.
-ORDER = ["alula", "core", "kernels", "nn", "data", "io", "tasks", "config", "policy"]
+ORDER = ["alula", "core", "kernels", "nn", "data", "io", "config", "tasks", "policy"]
 ORDER += ["algorithms", "export", "train", "experiment"]
 
 
@@ -43,6 +43,11 @@ def test_algorithms_see_no_file_clock_or_environment():
 def test_only_kernels_and_dynamics_see_highway():
     users = {str(path.parent) for path, name in includes("src") if name.startswith("hwy/")}
     assert users == {"src/kernels", "src/flight/quadrotor"}
+
+
+def test_only_the_list_of_tasks_names_flight():
+    users = {path.parts[1] for path, name in includes("src") if name.startswith("flight/")}
+    assert users == {"flight", "built_in_tasks.cpp"}
 
 
 def test_public_headers_include_only_the_standard_library_and_each_other():

@@ -69,7 +69,7 @@ TEST(Robustness, RowsWithoutSurvivorsHaveNoError) {
   const RobustnessRow lightest =
       evaluate_robustness(open_loop_policy("quadrotor-x500", {}), 4).front();
   EXPECT_EQ(lightest.evaluation.terminated_share, 1);
-  EXPECT_FALSE(lightest.evaluation.metrics.contains("rms_error_m"));
+  EXPECT_TRUE(std::isnan(lightest.evaluation.metrics.at("rms_error_m")));
 }
 
 TEST(Robustness, IsOnlyForQuadrotors) {

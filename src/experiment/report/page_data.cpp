@@ -98,16 +98,13 @@ Json replay_json(const Replay& replay, const RunRecord& run) {
 }
 
 Json row_json(const RobustnessRow& row) {
-  const auto metric = [&metrics = row.evaluation.metrics](const std::string& name) {
-    return metrics.contains(name) ? number(metrics.at(name)) : "null";
-  };
-  return object({{"quantity", text(row.quantity)},
-                 {"key", text("env." + row.parameter)},
-                 {"value", number(row.value)},
-                 {"in_trained_range", flag(row.in_trained_range)},
-                 {"terminated_share", number(row.evaluation.terminated_share)},
-                 {"rms_error_m", metric("rms_error_m")},
-                 {"action_change", metric("action_change")}});
+  Fields fields = {{"quantity", text(row.quantity)},
+                   {"key", text("env." + row.parameter)},
+                   {"value", number(row.value)},
+                   {"in_trained_range", flag(row.in_trained_range)},
+                   {"terminated_share", number(row.evaluation.terminated_share)}};
+  for (const auto& [name, value] : row.evaluation.metrics) fields.emplace_back(name, number(value));
+  return object(fields);
 }
 
 Json group_json(const Group& group, const Comparison& comparison, std::size_t points) {

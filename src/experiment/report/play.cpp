@@ -50,7 +50,7 @@ std::optional<Policy> play(Group& group, const std::string& score_metric, Warnin
       if (policy.data().task != run->task) {
         throw FileError("its policy is for another task, " + in_quotes(policy.data().task));
       }
-      group.is_own_task = !policy.data().is_built_in_task;
+      group.is_own_task = !policy.data().is_built_in_task || !find_task(run->task);
       if (!group.is_own_task && !require_task(run->task).scene.name.empty()) {
         group.replay = record_replay(policy);
       }

@@ -123,6 +123,7 @@ Task task_of(const std::string& name, const std::string& airframe, const std::st
                     {"quadrotor",
                      "src/flight/templates/scene_quadrotor.js",
                      {{"position"}, {"quaternion"}, {"reference_position"}, {"rotor_speeds"}}});
+  task.file_key = "airframe";
   task.scene.constants = [=](const Parameters& given) { return scene_constants(read(given)); };
   task.stresses = [=](const Parameters& given) { return quadrotor_stresses(read(given)); };
   task.controller = [=](const Parameters& given) { return quadrotor_controller(read(given)); };

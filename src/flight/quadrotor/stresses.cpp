@@ -37,15 +37,11 @@ std::vector<double> winds(Bounds trained) {
 }  // namespace
 
 std::vector<Stress> quadrotor_stresses(const QuadrotorParameters& trained) {
-  const auto stress = [](const char* quantity, const char* parameter, Bounds range,
-                         const std::vector<double>& values) {
-    return Stress{quantity, parameter, range.low, range.high, values};
-  };
-  return {stress("mass", "mass_scale", trained.mass_scale, around(trained.mass_scale, 0.1)),
-          stress("thrust", "thrust_scale", trained.thrust_scale, around(trained.thrust_scale, 0.1)),
-          stress("lag", "lag_scale", trained.lag_scale, around(trained.lag_scale, 0.5)),
-          stress("delay", "delay_steps", trained.delay_steps, delays(trained.delay_steps)),
-          stress("wind", "wind", trained.wind, winds(trained.wind))};
+  return {{"mass", "mass_scale", trained.mass_scale, around(trained.mass_scale, 0.1)},
+          {"thrust", "thrust_scale", trained.thrust_scale, around(trained.thrust_scale, 0.1)},
+          {"lag", "lag_scale", trained.lag_scale, around(trained.lag_scale, 0.5)},
+          {"delay", "delay_steps", trained.delay_steps, delays(trained.delay_steps)},
+          {"wind", "wind", trained.wind, winds(trained.wind)}};
 }
 
 }  // namespace alula

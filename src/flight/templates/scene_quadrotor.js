@@ -108,6 +108,7 @@ SCENES['quadrotor'] = {
       delay: {title: 'Delay', unit: 'Steps', format: formatNumber},
       wind: {title: 'Wind', unit: 'Force', format: formatShare},
     },
+    columns: {rms_error_m: 'Error [m]', action_change: 'Action change'},
     remark: 'The error is the RMS distance to the reference in the episodes that survive, and ' +
         'the wind’s force a share of the weight.',
   },
