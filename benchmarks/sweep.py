@@ -37,15 +37,19 @@ def seconds_on(cores: list[int], command: list[str | Path]) -> float:
 
 def overhead(program: Path, cores: list[int], repeats: int) -> float:
     """Trials of one step leave only the sweep's own work. Returns large over small."""
-    tiny = ["steps=1", "n_envs=1", "eval_episodes=0", "buffer_size=100", "learning_starts=50"]
-    options = ["pendulum", "--seeds=1", "--episodes=1", "--quiet", *(f"--set={s}" for s in tiny)]
+    # The quadrotor has the most keys, which is what a large grid multiplies.
+    tiny = ["steps=1", "n_envs=1", "n_steps=4", "batch_size=4", "eval_episodes=0"]
+    tiny += ["actor_hidden=4", "critic_hidden=4"]
+    sweep: list[str | Path] = [program, "sweep", "quadrotor", "--algo=ppo", "--seeds=1"]
+    sweep += ["--episodes=1", "--quiet", *(f"--set={setting}" for setting in tiny)]
     times: dict[int, list[float]] = {100: [], 1000: []}
-    for _ in range(repeats):
-        for count, milliseconds in times.items():
-            grid = "--grid=env.g=" + ",".join(str(1 + i / 100) for i in range(count))
-            with tempfile.TemporaryDirectory() as out:
-                seconds = seconds_on(cores, [program, "sweep", *options, grid, "--out", out])
-            milliseconds.append(1000 * seconds / count)
+    # Nothing is deleted in between: ext4 is slow to create files just after many have gone.
+    with tempfile.TemporaryDirectory() as scratch:
+        for repeat in range(repeats):
+            for count, milliseconds in times.items():
+                grid = "--grid=env.cost_yaw=" + ",".join(str(i / 1000) for i in range(count))
+                seconds = seconds_on(cores, [*sweep, grid, f"--out={scratch}/{repeat}-{count}"])
+                milliseconds.append(1000 * seconds / count)
     rows = [["Settings", "Median per setting [ms]", "Range [ms]"]]
     for count, each in times.items():
         spread = f"{min(each):.2f} to {max(each):.2f}"
