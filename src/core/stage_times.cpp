@@ -1,5 +1,6 @@
 #include "core/stage_times.h"
 
+#include <chrono>
 #include <utility>
 
 namespace alula {
@@ -14,9 +15,9 @@ StageTimes::Scope::Scope(StageTimes* times) : outer_(std::exchange(current_times
 StageTimes::Scope::~Scope() { current_times = outer_; }
 
 Stage StageTimes::switch_to(Stage next) {
-  const auto now = std::chrono::steady_clock::now();
-  const std::chrono::duration<double> elapsed = now - std::exchange(since_, now);
-  if (stage_ != Stage::kCount) seconds_[static_cast<std::size_t>(stage_)] += elapsed.count();
+  const std::chrono::duration<double> now = std::chrono::steady_clock::now().time_since_epoch();
+  const double elapsed = now.count() - std::exchange(since_, now.count());
+  if (stage_ != Stage::kCount) seconds_[static_cast<std::size_t>(stage_)] += elapsed;
   return std::exchange(stage_, next);
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <chrono>
 #include <cstddef>
 
 namespace alula {
@@ -39,7 +38,7 @@ class StageTimes {
 
   Seconds seconds_{};
   Stage stage_ = Stage::kCount;  // none
-  std::chrono::steady_clock::time_point since_;
+  double since_ = 0;             // in seconds
 };
 
 /// Marks a block as part of a stage. An inner mark takes its time away from the outer one.

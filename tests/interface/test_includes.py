@@ -36,8 +36,14 @@ def test_includes_point_one_way():
 
 def test_algorithms_see_no_file_clock_or_environment():
     unwanted = r"io/|tasks/|alula/env\.h|(filesystem|fstream|chrono|ctime)$"
-    for folder in ("nn", "data", "algorithms"):
-        assert [each for each in includes(f"src/{folder}") if re.match(unwanted, each[1])] == []
+    named = {}
+    for path, name in [*includes("src"), *includes("include")]:
+        named.setdefault("/".join(path.parts[1:]), []).append(name)
+    seen = [file for file in named if file.startswith(("nn/", "data/", "algorithms/"))]
+    for file in seen:  # which grows by each header that is reached
+        assert [name for name in named[file] if re.match(unwanted, name)] == [], file
+        seen += set(named[file]) & set(named) - set(seen)
+    assert "core/matrix.h" in seen
 
 
 def test_only_kernels_and_dynamics_see_highway():
