@@ -2,9 +2,9 @@
 
 #include <cstdio>
 
-#include "kernels/target.h"
+#include "ops/cpu/target.h"
 
 int main() {
-  const double gflops = alula::kernels::measure_peak_gflops(0.2);
-  std::printf("%s %.2f\n", alula::kernels::simd_target().c_str(), gflops);
+  const double gflops = alula::measure_peak_gflops(0.2);
+  std::printf("%s %.2f\n", alula::simd_target().c_str(), gflops);
 }

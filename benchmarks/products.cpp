@@ -6,19 +6,19 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <utility>
 #include <vector>
 
 #include "alula/random.h"
-#include "core/buffer.h"
-#include "kernels/bf16.h"
-#include "kernels/blas.h"
-#include "kernels/target.h"
+#include "core/arena.h"
+#include "ops/cpu/bf16.h"
+#include "ops/cpu/blas.h"
+#include "ops/cpu/target.h"
 
 namespace {
 
-using alula::MatrixBuffer;
-using alula::kernels::Operand;
-using alula::kernels::Product;
+using alula::Operand;
+using alula::Product;
 using Multiply = void (*)(const Product&);
 
 double measure_gflops(Multiply multiply, const Product& product) {
@@ -47,8 +47,8 @@ void print_medians(const std::vector<Multiply>& candidates, const Product& produ
   fmt::print(" |");
 }
 
-MatrixBuffer random_matrix(int rows, int cols, alula::Random& random) {
-  MatrixBuffer matrix(rows, cols);
+alula::Matrix random_matrix(int rows, int cols, alula::Arena& arena, alula::Random& random) {
+  const alula::Matrix matrix = arena.matrix(rows, cols);
   for (float& value : matrix.flat()) value = random.uniform(-1, 1);
   return matrix;
 }
@@ -56,30 +56,28 @@ MatrixBuffer random_matrix(int rows, int cols, alula::Random& random) {
 }  // namespace
 
 int main() {
-  namespace kernels = alula::kernels;
-  fmt::print("GFLOP/s on {}: ours", kernels::simd_target());
-  std::vector<Multiply> candidates = {kernels::multiply};
-  if (kernels::has_blas()) {
-    candidates.push_back(kernels::multiply_with_blas);
+  fmt::print("GFLOP/s on {}: ours", alula::simd_target());
+  std::vector<Multiply> candidates = {alula::multiply};
+  if (alula::has_blas()) {
+    candidates.push_back(alula::multiply_with_blas);
     fmt::print(" / CBLAS");
   }
-  if (kernels::has_native_bf16()) {
-    candidates.push_back(kernels::multiply_bf16);
+  if (alula::has_native_bf16()) {
+    candidates.push_back(alula::multiply_bf16);
     fmt::print(" / bf16");
   }
   fmt::print("\n\n| Layer | Rows | Forward | Input gradient | Weight gradient |\n");
   fmt::print("|---|---|---|---|---|\n");
 
   alula::Random random(1);
+  std::vector<std::byte> storage(16 << 20);
   for (int width = 16; width <= 1024; width *= 2) {
     for (const int rows : {64, 256}) {
-      const MatrixBuffer inputs = random_matrix(rows, width, random);
-      const MatrixBuffer gradients = random_matrix(rows, width, random);
-      const MatrixBuffer weights = random_matrix(width, width, random);
-      MatrixBuffer result(std::max(rows, width), width);
-      const Operand x{inputs.view().data, width, 1};
-      const Operand dy{gradients.view().data, width, 1};
-      const Operand w{weights.view().data, width, 1};
+      alula::Arena arena(storage);  // for rows that start on cache lines, as in a learner
+      const Operand x{random_matrix(rows, width, arena, random).data, width, 1};
+      const Operand dy{random_matrix(rows, width, arena, random).data, width, 1};
+      const Operand w{random_matrix(width, width, arena, random).data, width, 1};
+      const alula::Matrix result = arena.matrix(std::max(rows, width), width);
       fmt::print("| {0} × {0} | {1} |", width, rows);
       print_medians(candidates, {x, w, width, result.top(rows)});
       print_medians(candidates, {dy, w.transposed(), width, result.top(rows)});

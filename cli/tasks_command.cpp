@@ -13,7 +13,7 @@ namespace {
 
 std::vector<std::string> presets_of(const Task& task) {
   std::vector<std::string> algorithms;
-  for (const std::string_view algorithm : kAlgorithms) {
+  for (const std::string_view algorithm : algorithm_names()) {
     if (task.preset(algorithm)) algorithms.emplace_back(algorithm);
   }
   return algorithms;

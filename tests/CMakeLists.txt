@@ -41,3 +41,12 @@ if(TARGET alula::program)
   add_executable(oven ${PROJECT_SOURCE_DIR}/examples/custom_env/oven.cpp)
   target_link_libraries(oven PRIVATE alula::program)
 endif()
+
+# The learner's folders alone, compiled as for a microcontroller and linked with nothing else.
+set(src ${PROJECT_SOURCE_DIR}/src)
+file(GLOB learner_sources CONFIGURE_DEPENDS ${src}/ops/portable/*.cpp ${src}/model/*.cpp
+     ${src}/experience/*.cpp ${src}/algorithms/*.cpp)
+add_executable(test_freestanding freestanding/main.cpp ${learner_sources})
+target_include_directories(test_freestanding PRIVATE ${src} ${PROJECT_SOURCE_DIR}/include)
+target_compile_options(test_freestanding PRIVATE -fno-exceptions -fno-rtti -O1 -UNDEBUG)
+add_test(NAME freestanding COMMAND test_freestanding)

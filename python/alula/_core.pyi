@@ -53,37 +53,15 @@ class Task:
 
 def task_names() -> list[str]: ...
 
-class DenseData:
-    inputs: int
-    outputs: int
-    weight: list[float]
-    bias: list[float]
-
-class GruData:
-    inputs: int
-    width: int
-    weight_ih: list[float]
-    weight_hh: list[float]
-    bias_ih: list[float]
-    bias_hh: list[float]
-    initial_state: list[float]
-
 class Squash(enum.Enum):
     tanh = 0
     clip = 1
 
 class PolicyData:
     observation_mean: list[float]
-    observation_scale: list[float]
     observation_clip: float
     previous_action: bool
-    encoder: list[DenseData]
-    gru: list[GruData]
-    hidden: list[DenseData]
-    output: DenseData
     squash: Squash
-    log_std_output: DenseData
-    log_std: list[float]
     action_low: list[float]
     action_high: list[float]
     sees_privileged: bool
@@ -99,6 +77,8 @@ class PolicyData:
     memory_size: int
     @property
     def activation(self) -> str: ...
+    def put(self, name: str, values: Floats, columns: int) -> None: ...
+    def arrays(self) -> list[tuple[str, list[float], int]]: ...
     def set_activation(self, name: str, /) -> None: ...
 
 class Policy:

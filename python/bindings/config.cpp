@@ -4,7 +4,6 @@
 #include "config/assign.h"
 #include "config/keys.h"
 #include "config/layers.h"
-#include "config/settings.h"
 #include "core/suggest.h"
 #include "tasks/registry.h"
 #include "train/checkpoint.h"

@@ -5,7 +5,7 @@
 #include "alula/errors.h"
 #include "alula/export.h"
 #include "bindings.h"
-#include "kernels/elementwise.h"
+#include "ops/cpu/cpu_device.h"
 #include "policy/policy_data.h"
 #include "policy/policy_file.h"
 
@@ -42,7 +42,7 @@ class Actor {
 
   void run(const Step& step, PolicyState& state, Random& random) const {
     if (step.memory.size() != state.memory().size()) throw ConfigError("state has the wrong size");
-    if (!kernels::all_finite(step.memory)) throw ConfigError("'state' must be finite");
+    if (!all_finite(step.memory)) throw ConfigError("'state' must be finite");
     std::ranges::copy(step.memory, state.memory().begin());
     if (step.deterministic) {
       policy_.act(step.observation, step.action, state);
@@ -66,41 +66,35 @@ void set_activation(PolicyData& data, const std::string& name) {
   data.activation = *activation;
 }
 
+/// Each one's name, values and columns.
+std::vector<nb::tuple> arrays_of(const PolicyData& data) {
+  std::vector<nb::tuple> arrays;
+  for (const auto& [name, values, cols] : data.arrays()) {
+    arrays.push_back(nb::make_tuple(name, std::vector(values.begin(), values.end()), cols));
+  }
+  return arrays;
+}
+
 void bind_data(nb::module_& module) {
-  nb::class_<DenseData>(module, "DenseData")
-      .def(nb::init<>())
-      .def_rw("inputs", &DenseData::inputs)
-      .def_rw("outputs", &DenseData::outputs)
-      .def_rw("weight", &DenseData::weight)
-      .def_rw("bias", &DenseData::bias);
-
-  nb::class_<GruData>(module, "GruData")
-      .def(nb::init<>())
-      .def_rw("inputs", &GruData::inputs)
-      .def_rw("width", &GruData::width)
-      .def_rw("weight_ih", &GruData::weight_ih)
-      .def_rw("weight_hh", &GruData::weight_hh)
-      .def_rw("bias_ih", &GruData::bias_ih)
-      .def_rw("bias_hh", &GruData::bias_hh)
-      .def_rw("initial_state", &GruData::initial_state);
-
+  using Squash = Distribution::Squash;
   nb::enum_<Squash>(module, "Squash").value("tanh", Squash::kTanh).value("clip", Squash::kClip);
 
   nb::class_<PolicyData>(module, "PolicyData")
       .def(nb::init<>())
-      .def_rw("observation_mean", &PolicyData::observation_mean)
-      .def_rw("observation_scale", &PolicyData::observation_scale)
+      .def_ro("observation_mean", &PolicyData::observation_mean)
       .def_rw("observation_clip", &PolicyData::observation_clip)
       .def_rw("previous_action", &PolicyData::previous_action)
-      .def_rw("encoder", &PolicyData::encoder)
-      .def_rw("gru", &PolicyData::gru)
-      .def_rw("hidden", &PolicyData::hidden)
-      .def_rw("output", &PolicyData::output)
-      .def_rw("squash", &PolicyData::squash)
-      .def_rw("log_std_output", &PolicyData::log_std_output)
-      .def_rw("log_std", &PolicyData::log_std)
-      .def_rw("action_low", &PolicyData::action_low)
-      .def_rw("action_high", &PolicyData::action_high)
+      .def_prop_rw(
+          "squash", [](const PolicyData& data) { return data.distribution.squash; },
+          [](PolicyData& data, Squash squash) { data.distribution.squash = squash; })
+      .def("put",
+           [](PolicyData& data, const std::string& name, const Array<const float>& values,
+              int cols) {
+             data.put(name, {{values.data(), values.data() + values.size()}, cols});
+           })
+      .def("arrays", arrays_of)
+      .def_ro("action_low", &PolicyData::action_low)
+      .def_ro("action_high", &PolicyData::action_high)
       .def_ro("sees_privileged", &PolicyData::sees_privileged)
       .def_ro("task", &PolicyData::task)
       .def_ro("is_built_in_task", &PolicyData::is_built_in_task)
@@ -132,11 +126,7 @@ void bind_policy(nb::module_& module) {
   bind_data(module);
 
   nb::class_<Policy>(module, "Policy")
-      .def_static("from_data",
-                  [](const PolicyData& data) {
-                    check_policy_data(data);
-                    return Policy(data);
-                  })
+      .def_static("from_data", [](const PolicyData& data) { return Policy(data); })
       .def_static("load", [](const nb::bytes& path) { return Policy::load(string_of(path)); })
       .def_static(
           "from_bytes",

@@ -1,37 +1,51 @@
 #pragma once
 
-#include "algorithms/agent.h"
-#include "data/replay_sampler.h"
+#include "algorithms/learner.h"
+#include "experience/replay_sampler.h"
 
 namespace alula {
 
 /// A replay batch with its rows as the networks take them, and the critics' targets.
 class Batch : public ReplayBatch {
  public:
-  Batch(const Agent& agent, int batch_size);
+  Batch(const Learner& learner, int batch_size, Arena& memory)
+      : ReplayBatch(learner.problem, batch_size,
+                    learner.settings.is_recurrent() ? learner.settings.sequence_length : 0, memory),
+        target(memory.array<float>(trained_rows)),
+        steps(has_windows() ? learner.settings.sequence_length : 1),
+        next_steps(has_windows() ? steps + 1 : 1),
+        actor_scratch_(memory.matrix(rows(), learner.actor_input.size())),
+        critic_scratch_(memory.matrix(rows(), learner.critic_input.size())) {}
 
   /// Call after each sample. Scales the rewards and builds the networks' inputs.
-  void encode(const Agent& agent);
-
-  /// Steps of the trained rows, and of the rows that targets come from.
-  int steps() const { return trained_rows / size; }
-  int next_steps() const { return next_rows() / size; }
+  void encode(const Learner& learner) {
+    if (learner.settings.normalize_rewards || learner.settings.reward_scale != 1) {
+      learner.device.for_each(trained_rows, [rewards = reward, factor = learner.reward_factor](
+                                                int r) { rewards[r] *= *factor; });
+    }
+    actor_input_ = learner.actor_input.encode(actor_observation, previous_action, actor_scratch_);
+    critic_input_ = learner.critic_input.encode(
+        learner.problem.shares_observation ? actor_observation : critic_observation,
+        previous_action, critic_scratch_);
+  }
 
   Sequences actor_now() const { return now(actor_input_); }
   Sequences actor_next() const { return next(actor_input_); }
   Sequences critic_now() const { return now(critic_input_); }
   Sequences critic_next() const { return next(critic_input_); }
 
-  Buffer<float> target;
+  std::span<float> target;
+  int steps;       // of the trained rows
+  int next_steps;  // of the rows that targets come from
 
  private:
-  Sequences now(ConstMatrix input) const { return {input.top(trained_rows), steps(), starts}; }
+  Sequences now(ConstMatrix input) const { return {input.top(trained_rows), steps, starts}; }
   Sequences next(ConstMatrix input) const {
-    return {input.row_range(first_next_row, next_rows()), next_steps(), starts};
+    return {input.row_range(first_next_row, next_rows()), next_steps, starts};
   }
 
-  MatrixBuffer actor_scratch_;
-  MatrixBuffer critic_scratch_;
+  Matrix actor_scratch_;
+  Matrix critic_scratch_;
   ConstMatrix actor_input_;
   ConstMatrix critic_input_;
 };

@@ -1,40 +1,41 @@
 #pragma once
 
-#include "algorithms/agent.h"
-#include "data/minibatches.h"
+#include "algorithms/learner.h"
+#include "experience/minibatches.h"
 
 namespace alula {
 
-/// How many of the environments imitate, when there is a teacher. Throws ConfigError if the
-/// fraction leaves none of a kind that it asks for.
-int count_imitation_envs(const Settings& settings, int envs);
-
-/// The part of PPO that learns from a teacher, in the last `envs` environments. With none of them,
-/// it does nothing.
+/// The part of PPO that learns from a teacher. Without imitation environments it does nothing.
 class Imitation {
  public:
-  Imitation(Agent& agent, int envs);
+  Imitation(const Learner& learner, const Rollout& rollout, Arena& memory);
 
   /// Decides who drives for the coming rollout.
-  void begin_rollout(std::int64_t updates_so_far);
+  void begin_rollout();
   bool teacher_drives() const { return teacher_drives_; }
 
   /// Keeps the teacher's actions for this step, and takes them in place of the student's if due.
   void label(int step, ConstMatrix teacher_action, Matrix action);
 
-  /// Adds the imitation gradient to `d_mean`, which holds PPO's, and returns the weighted loss.
-  double add_gradient(const Rollout& rollout, std::span<const Minibatches::Sample> samples,
-                      ConstMatrix mean, Matrix d_mean);
+  /// Adds the imitation gradient to `d_mean`, which holds PPO's, and the loss to the actor's
+  /// update.
+  void add_loss(const Minibatches& minibatches, ConstMatrix mean, Matrix d_mean);
 
   void list_state(StateList& state);
 
  private:
-  double choose_weight(double imitation_norm, double rl_norm);
+  struct Numbers {
+    float rl_square_norm;
+    float factor;  // from an error to its gradient
+  };
 
-  Agent& agent_;
-  int envs_;
+  bool is_used() const { return learner_.problem.imitation_envs > 0; }
+
+  const Learner& learner_;
+  const Rollout& rollout_;
   bool teacher_drives_ = false;
-  MatrixBuffer labels_;  // in the rollout's rows
+  Matrix labels_;  // in the rollout's rows
+  Numbers* numbers_;
 };
 
 }  // namespace alula

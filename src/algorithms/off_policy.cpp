@@ -2,115 +2,144 @@
 
 #include <algorithm>
 
-#include "core/stage_times.h"
-#include "kernels/elementwise.h"
-
 namespace alula {
 namespace {
 
-SamplerOptions sampler_options(const Settings& settings) {
-  return {settings.gamma,
-          settings.n_step,
-          settings.ignore_termination,
-          settings.burn_in,
-          settings.windows_from_start,
-          settings.full_window_probability};
-}
-
-std::vector<Batch> make_batches(const Agent& agent) {
-  const Settings& settings = agent.settings;
-  std::vector<Batch> batches;
-  batches.emplace_back(agent, settings.batch_size);
-  if (settings.shared_batch) return batches;
-  batches.emplace_back(agent, settings.batch_size);
-  batches.emplace_back(agent, settings.actor_batch_size);
-  return batches;
+std::optional<Batch> unless_shared(const Learner& learner, int size, Arena& memory) {
+  if (learner.settings.shared_batch) return std::nullopt;
+  return Batch(learner, size, memory);
 }
 
 }  // namespace
 
-OffPolicy::Replay::Replay(const Agent& agent)
-    : buffer(agent.problem, agent.settings.buffer_size),
-      sampler(buffer, sampler_options(agent.settings), agent.stream("replay")),
-      noise_stream(agent.stream("update noise")) {}
-
-void OffPolicy::Replay::noise(std::span<float> noise) {
-  kernels::gaussian_noise(noise_stream.bits(), noise);
+Conflict OffPolicy::check(const Settings& settings) {
+  if (settings.lr_schedule == "kl") {
+    return {"'lr_schedule' can be kl only for ppo; use constant, linear or cosine for {algorithm}",
+            {"lr_schedule"}};
+  }
+  if (settings.is_recurrent() && settings.burn_in >= settings.sequence_length) {
+    return {
+        "'burn_in' ({burn_in}) must be less than 'sequence_length' ({sequence_length}), or no "
+        "step of a window is left to learn from",
+        {"burn_in", "sequence_length"}};
+  }
+  if (settings.shared_batch && settings.actor_batch_size != settings.batch_size) {
+    return {
+        "'actor_batch_size' ({actor_batch_size}) can differ from 'batch_size' ({batch_size}) "
+        "only with shared_batch = false",
+        {"actor_batch_size", "batch_size"}};
+  }
+  return {};
 }
 
-OffPolicy::OffPolicy(Agent& agent)
-    : agent_(agent),
-      settings_(agent.settings),
-      batches_(make_batches(agent)),
-      critics_(agent, batches_.front(), std::max(batches_.front().size, batches_.back().size)),
-      replay_(agent),
-      stepper_(agent.actor, agent.actor_input, agent.problem.envs),
-      exploration_(agent.problem.envs, agent.problem.action, settings_.noise_correlation,
-                   agent.stream("exploration")) {}
+OffPolicy::Proposal::Proposal(const Learner& learner, int sequences, int steps,
+                              Resources& resources)
+    : noise(resources.memory.charge(Arena::kBatches)
+                .matrix(rows_of(sequences, steps), learner.problem.action)),
+      pass(learner.actor.model(), sequences, steps, Workspace::Use::kBackward, resources),
+      draw(noise.rows, noise.cols, resources.memory) {}
 
-void OffPolicy::act(const Situation& situation, Matrix action) {
-  const ConstMatrix noise = exploration_.next(situation.actor.starts);
-  if (!is_warming_up()) return explore(stepper_.forward(situation.actor), noise, action);
+OffPolicy::OffPolicy(const Settings& run_settings, const Problem& sizes, Distribution actions,
+                     Resources& resources)
+    : Learner(run_settings, sizes, actions, /*critic_takes_action=*/true, resources),
+      first_batch_(*this, settings.batch_size, resources.memory),
+      second_batch_(unless_shared(*this, settings.batch_size, resources.memory)),
+      own_actor_batch_(unless_shared(*this, settings.actor_batch_size, resources.memory)),
+      actor_batch_(own_actor_batch_ ? *own_actor_batch_ : first_batch_),
+      critics_(*this, first_batch_, std::max(first_batch_.size, actor_batch_.size), resources),
+      next_(*this, first_batch_.size, first_batch_.next_steps, resources),
+      now_(*this, actor_batch_.size, actor_batch_.steps, resources),
+      d_output_(resources.memory.matrix(actor_batch_.trained_rows, actor.model().outputs())),
+      replay_(problem, settings.buffer_size, resources),
+      sampler_(replay_,
+               {settings.gamma, settings.n_step, settings.ignore_termination, settings.burn_in,
+                settings.windows_from_start, settings.full_window_probability},
+               resources),
+      noise_stream_(stream("update noise")),
+      stepper_(actor, actor_input, problem.envs, resources),
+      exploration_(*this, resources.memory) {
+  batch_rows = rows_of(std::max(first_batch_.size, actor_batch_.size), first_batch_.next_steps);
+}
+
+void OffPolicy::initialize_parts() {
+  critics_.initialize();
+  replay_.initialize();
+  sampler_.initialize(stream("replay"));
+}
+
+void OffPolicy::act(const Observations& now, Matrix action) {
+  const ConstMatrix noise = exploration_.next(now.actor.starts);
+  if (!is_warming_up()) return explore(stepper_.forward(now.actor), noise, action);
   // Φ(noise) is uniform, and keeps the noise's correlation in time.
-  kernels::normal_probability(noise.flat(), action.flat());
-  for (float& element : action.flat()) element = 2 * element - 1;
+  device.normal_probability(noise.flat(), action.flat());
+  device.for_each(action.rows, action.cols,
+                  [=](int r, int c) { action(r, c) = 2 * action(r, c) - 1; });
 }
 
 void OffPolicy::record(const Transition& transition) {
   const bool was_warming_up = is_warming_up();
   if (!was_warming_up) stepper_.commit();
-  replay_.buffer.add(transition);
-  const std::int64_t steps_before = agent_.steps;
-  agent_.observe(transition);
-  if (agent_.steps == steps_before) return;  // every environment skipped
-  agent_.refresh_normalizers();
-  agent_.refresh_reward_factor();
+  if (transition.counts.steps == 0) return;
+  replay_.add(transition);
+  observe(transition);
+  refresh_normalizers();
+  refresh_reward_factor();
 
   // A recurrent actor has no memory of the episodes that it would take over.
-  if (was_warming_up && !is_warming_up() && agent_.actor.is_recurrent()) {
-    agent_.wants_new_episodes = true;
-  }
-  if (++steps_since_round_ < settings_.train_freq) return;
+  if (was_warming_up && !is_warming_up() && actor.is_recurrent()) wants_new_episodes = true;
+  if (++steps_since_round_ < settings.train_freq) return;
   steps_since_round_ = 0;
-  if (has_started(std::min(settings_.critic_learning_starts, settings_.actor_learning_starts))) {
-    pending_updates_ = settings_.gradient_steps;
+  if (has_started(std::min(settings.critic_learning_starts, settings.actor_learning_starts))) {
+    pending_updates_ = settings.gradient_steps;
   }
 }
 
 void OffPolicy::update_from(Draws& draws) {
-  Turn turn{{}, nullptr, draws, updates_ + 1};
+  const std::array critic_batches = {&first_batch_, second_batch_ ? &*second_batch_ : nullptr};
+  Step step{{}, nullptr, draws, updates + 1};
   const auto refill = [&](Batch& batch) {
-    const InStage sampling(Stage::kSampling);
+    const InStage sampling(stage_listener, Stage::kSampling);
     draws.batch(batch);
-    batch.encode(agent_);
+    batch.encode(*this);
   };
-  if (has_started(settings_.critic_learning_starts)) {
-    turn.critic_batches = std::span(batches_).first(settings_.shared_batch ? 1 : 2);
-    for (Batch& batch : turn.critic_batches) refill(batch);
+  if (has_started(settings.critic_learning_starts)) {
+    step.critic_batches = std::span(critic_batches).first(second_batch_ ? 2 : 1);
+    for (Batch* batch : step.critic_batches) refill(*batch);
   }
-  if (has_started(settings_.actor_learning_starts) && turn.is_every(settings_.policy_delay)) {
-    if (!settings_.shared_batch || turn.critic_batches.empty()) refill(batches_.back());
-    turn.actor_batch = &batches_.back();
+  if (has_started(settings.actor_learning_starts) && step.is_every(settings.policy_delay)) {
+    if (own_actor_batch_ || step.critic_batches.empty()) refill(actor_batch_);
+    step.actor_batch = &actor_batch_;
   }
-  const InStage actor(Stage::kActor);  // all of it but what the critics claim
-  learn(turn);
-  ++updates_;
+  const InStage acting(stage_listener, Stage::kActor);  // all of it but what the critics claim
+  learn(step);
+  ++updates;
   pending_updates_ = std::max(0, pending_updates_ - 1);
 }
 
+void OffPolicy::step_actor(Workspace& pass) {
+  actor.backward(d_output_, pass, actor_optimizer.gradients());
+  actor_optimizer.step(actor.parameters(), fault);
+  log_step(actor_optimizer, Stat::kActorLoss);
+}
+
+const char* OffPolicy::what_delays_updates() const {
+  if (!has_started(0)) return "'learning_starts', which is {learning_starts}";
+  if (!has_started(std::min(settings.critic_learning_starts, settings.actor_learning_starts))) {
+    return "'critic_learning_starts' and 'actor_learning_starts'";
+  }
+  return "'train_freq', which is {train_freq}";
+}
+
 void OffPolicy::list_state(StateList& state) {
+  Learner::list_state(state);
   critics_.list_state(state);
-  state.add("replay", replay_.buffer);
-  state.add("sampler", replay_.sampler);
-  state.add("update_noise", replay_.noise_stream);
+  state.add("replay", replay_);
+  state.add("sampler", sampler_);
+  state.add("update_noise", noise_stream_);
   state.add("acting", stepper_);
   state.add("exploration", exploration_);
-  state.add("steps_since_round", steps_since_round_);
-  state.require_range(0, settings_.train_freq - 1);
-  state.add("pending_updates", pending_updates_);
-  state.require_range(0, settings_.gradient_steps);
-  state.add("updates", updates_);
-  state.require_range(0, kLargestCount);
+  add_counter(state, "steps_since_round", steps_since_round_, settings.train_freq - 1);
+  add_counter(state, "pending_updates", pending_updates_, settings.gradient_steps);
 }
 
 }  // namespace alula

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <vector>
+#include <optional>
 
 #include "algorithms/acting.h"
-#include "algorithms/algorithm.h"
 #include "algorithms/twin_critics.h"
 
 namespace alula {
@@ -11,72 +10,88 @@ namespace alula {
 /// Where an update's randomness comes from. Tests put in their own.
 class Draws {
  public:
-  virtual ~Draws() = default;
-  virtual void batch(ReplayBatch& batch) = 0;
+  virtual void batch(const ReplayBatch& batch) = 0;
   virtual void noise(std::span<float> noise) = 0;
+
+ protected:
+  ~Draws() = default;
 };
 
 /// What SAC and TD3 share: the warm-up, the replay, the twin critics and the schedule of updates.
-class OffPolicy : public Algorithm {
+class OffPolicy : public Learner, protected Draws {
  public:
-  explicit OffPolicy(Agent& agent);
+  static Conflict check(const Settings& settings);
 
-  void act(const Situation& situation, Matrix action) final;
+  void act(const Observations& now, Matrix action) final;
   void record(const Transition& transition) final;
   bool is_update_due() const final { return pending_updates_ > 0; }
-  void update() final { update_from(replay_); }
-  bool has_updated() const final { return updates_ > 0; }
+  void update() final { update_from(*this); }
   void update_from(Draws& draws);
-  float value(ConstMatrix critic_input, ConstMatrix action) const final {
-    return critics_.value(critic_input, action);
-  }
+  const char* what_delays_updates() const final;
   void list_state(StateList& state) override;
 
  protected:
-  /// One turn of the schedule.
-  struct Turn {
-    std::span<Batch> critic_batches;  // none before the critics start, one if shared, or two
-    const Batch* actor_batch;         // null unless the actor is due
+  /// What one update is to do.
+  struct Step {
+    std::span<Batch* const> critic_batches;  // none before the critics start, one if shared, or two
+    const Batch* actor_batch;                // null unless the actor is due
     Draws& draws;
     std::int64_t number;  // from 1
 
     bool is_every(int interval) const { return number % interval == 0; }
   };
 
-  /// Turns the actor's output and standard normal noise into an action in [-1, 1].
-  virtual void explore(ConstMatrix output, ConstMatrix noise, Matrix action) = 0;
-  virtual void learn(const Turn& turn) = 0;
+  /// One pass of an actor over a batch, and the actions drawn from it.
+  struct Proposal {
+    Proposal(const Learner& learner, int sequences, int steps, Resources& resources);
 
-  const Batch& critic_batch_shape() const { return batches_.front(); }
-  const Batch& actor_batch_shape() const { return batches_.back(); }
-
-  Agent& agent_;
-  const Settings& settings_;
-  std::vector<Batch> batches_;  // one shared, or one for each critic and the actor
-  TwinCritics critics_;
-
- private:
-  struct Replay final : Draws {
-    explicit Replay(const Agent& agent);
-    void batch(ReplayBatch& batch) override { sampler.sample(batch); }
-    void noise(std::span<float> noise) override;
-
-    ReplayBuffer buffer;
-    ReplaySampler sampler;
-    Random noise_stream;
+    Matrix noise;
+    Workspace pass;
+    Draw draw;
   };
 
-  bool is_warming_up() const { return agent_.steps < settings_.learning_starts; }
+  OffPolicy(const Settings& run_settings, const Problem& sizes, Distribution actions,
+            Resources& resources);
+  ~OffPolicy() = default;
+
+  /// Turns the actor's output and standard normal noise into an action in [-1, 1].
+  virtual void explore(ConstMatrix output, ConstMatrix noise, Matrix action) = 0;
+  virtual void learn(const Step& step) = 0;
+  void initialize_parts() override;
+
+  /// Goes back from `d_output_` through that pass, and steps the actor.
+  void step_actor(Workspace& pass);
+
+ private:
+  Batch first_batch_;
+  std::optional<Batch> second_batch_;  // these two without shared_batch
+  std::optional<Batch> own_actor_batch_;
+  Batch& actor_batch_;
+
+ protected:
+  TwinCritics critics_;
+  Proposal next_;  // for the critics' targets
+  Proposal now_;   // for the actor's loss
+  Matrix d_output_;
+
+ private:
+  void batch(const ReplayBatch& batch) final { sampler_.sample(batch); }
+  void noise(std::span<float> noise) final { device.gaussian_noise(noise_stream_.bits(), noise); }
+  const float* estimate(ConstMatrix input, ConstMatrix action) final {
+    return critics_.estimate(input, action);
+  }
+  bool is_warming_up() const { return steps < settings.learning_starts; }
   bool has_started(std::int64_t own_start) const {
-    return agent_.steps > std::max(own_start, settings_.learning_starts);
+    return steps > std::max(own_start, settings.learning_starts);
   }
 
-  Replay replay_;
+  ReplayBuffer replay_;
+  ReplaySampler sampler_;
+  Random noise_stream_;
   Stepper stepper_;
   ExplorationNoise exploration_;
   int steps_since_round_ = 0;
   int pending_updates_ = 0;
-  std::int64_t updates_ = 0;
 };
 
 }  // namespace alula

@@ -1,256 +1,272 @@
 // Proximal Policy Optimization: Schulman et al., "Proximal Policy Optimization Algorithms", 2017.
 
-#include "algorithms/ppo.h"
-
 #include <algorithm>
 #include <cmath>
 
 #include "algorithms/imitation.h"
 #include "algorithms/rollout_runner.h"
 #include "algorithms/surrogate.h"
-#include "core/parallel.h"
-#include "core/stage_times.h"
-#include "kernels/elementwise.h"
-#include "nn/action_bounds.h"
 
 namespace alula {
 namespace {
+
+using Sample = Minibatches::Sample;
 
 int chunk_length(const Settings& settings) {
   return settings.is_recurrent() ? std::min(settings.sequence_length, settings.n_steps) : 1;
 }
 
-class Ppo final : public Algorithm {
+class Ppo final : public Learner {
  public:
-  Ppo(Agent& agent, int imitation_envs)
-      : agent_(agent),
-        settings_(agent.settings),
-        advantage_options_{settings_.gamma, settings_.gae_lambda, settings_.bootstrap_time_limit,
-                           settings_.ignore_termination},
-        critic_(critic_shape(settings_, agent.problem), agent.stream("critic weights")),
-        critic_optimizer_(critic_.layout(), critic_adam_options(settings_)),
-        log_std_(agent.actor.layout().find("log_std")),
-        std_(agent.problem.action),
-        exploration_(agent.problem.actor_rows(), agent.problem.action, settings_.noise_correlation,
-                     agent.stream("exploration")),
-        rollout_(agent.problem, settings_.n_steps),
-        minibatches_(rollout_, chunk_length(settings_), settings_.batch_size, imitation_envs),
-        actor_run_(agent.actor, agent.actor_input, rollout_, minibatches_, agent.problem.agents),
-        critic_run_(critic_, agent.critic_input, rollout_, minibatches_, 1),
-        surrogate_(settings_, rollout_, agent.problem.agents,
-                   minibatches_.max_chunks() * minibatches_.chunk_length()),
-        imitation_(agent, imitation_envs),
-        shuffling_(agent.stream("shuffle")),
-        actor_rate_(settings_.actor_learning_rate) {}
-
-  // a = μ + σ · noise
-  void act(const Situation& situation, Matrix action) override {
-    if (step_ == 0) begin_rollout();
-    const Matrix mean = rollout_.mean.view().row_range(step_ * action.rows, action.rows);
-    const auto run_actor = [&] { copy(actor_run_.forward_step(step_, situation.actor), mean); };
-    const auto run_critic = [&] {
-      copy(critic_run_.forward_step(step_, situation.critic),
-           rollout_.at_step(rollout_.value, step_));
-    };
-    side_by_side_if(is_worth_sharing(critic_.layout().size() * rollout_.envs), run_actor,
-                    run_critic);
-
-    const Matrix sample = rollout_.action.view().row_range(step_ * action.rows, action.rows);
-    const ConstMatrix noise = exploration_.next(situation.actor.starts);
-    kernels::exponential(rollout_.log_std, std_);
-    for (int c = 0; c < action.cols; ++c) {
-      for (int r = 0; r < action.rows; ++r) {
-        sample(r, c) = mean(r, c) + std_[c] * noise(r, c);
-        action(r, c) = clip_to_unit(sample(r, c));
-      }
+  Ppo(const Settings& run_settings, const Problem& sizes, Resources& resources)
+      : Learner(run_settings, sizes, kGaussian, /*critic_takes_action=*/false, resources),
+        advantage_options_{settings.gamma, settings.gae_lambda, settings.bootstrap_time_limit,
+                           settings.ignore_termination},
+        critic_(critic_model, resources),
+        critic_optimizer_(critic_model, critic_adam_options(), resources),
+        critic_share_(resources.memory.one<float>()),
+        actor_rate_(resources.memory.one<double>()),
+        exploration_(*this, resources.memory),
+        acting_(problem.actor_rows(), problem.action, resources.memory),
+        rollout_(problem, settings.n_steps, resources.memory),
+        minibatches_(rollout_, chunk_length(settings), settings.batch_size, problem.imitation_envs,
+                     resources),
+        actor_run_(*this, actor, actor_input, minibatches_, problem.agents, resources),
+        critic_run_(*this, critic_, critic_input, minibatches_, 1, resources),
+        surrogate_(*this, rollout_, minibatches_, resources.memory),
+        imitation_(*this, rollout_, resources.memory) {
+    batch_rows = minibatches_.max_rows();
+    if (minibatches_.scarce_kind() == Sample::kRl) {
+      refusal =
+          "imitation_fraction leaves some minibatches without a PPO row; move it towards 0.5 "
+          "or raise batch_size";
+    } else if (minibatches_.scarce_kind() == Sample::kImitation) {
+      refusal =
+          "imitation_fraction leaves some minibatches without an imitation row; move it "
+          "towards 0.5 or raise batch_size";
     }
-    imitation_.label(step_, situation.teacher_action, action);
+  }
+
+  void act(const Observations& now, Matrix action) override {
+    if (step_ == 0) begin_rollout();
+    const int first_row = step_ * action.rows;
+    const Matrix mean = rollout_.mean.row_range(first_row, action.rows);
+    const Matrix value = rollout_.at_step(rollout_.value, step_);
+    device.side_by_side_if(
+        critic_model.size() * problem.envs >= kMultiplyAddsPerShare,
+        [&] { device.copy(actor_run_.forward_step(step_, now.actor), mean); },
+        [&] { device.copy(critic_run_.forward_step(step_, now.critic), value); });
+
+    distribution.draw(device, mean, rollout_.log_std.data(), exploration_.next(now.actor.starts),
+                      acting_);
+    device.copy(acting_.unsquashed, rollout_.action.row_range(first_row, action.rows));
+    device.copy(acting_.action, action);
+    imitation_.label(step_, now.teacher_action, action);
   }
 
   void record(const Transition& transition) override {
     actor_run_.stepper.commit();
     critic_run_.stepper.commit();
-    rollout_.store(step_, transition);
-    agent_.observe(transition);
+    rollout_.store(device, step_, transition);
+    observe(transition);
 
     const bool is_last = step_ + 1 == rollout_.steps;
-    const auto ends_with_value = [&](Outcome outcome) {
-      return outcome != Outcome::kRunning && advantage_options_.bootstraps(outcome);
-    };
-    if (is_last ||
-        std::any_of(transition.outcome.begin(), transition.outcome.end(), ends_with_value)) {
-      const View next{
+    if (is_last || (transition.counts.terminated > 0 && settings.ignore_termination) ||
+        (transition.counts.truncated > 0 && settings.bootstrap_time_limit)) {
+      const ObservationBatch next{
           transition.next_critic_observation, transition.action.reshaped(rollout_.envs), {}};
-      copy(critic_run_.stepper.forward(next), rollout_.at_step(rollout_.final_value, step_));
+      device.copy(critic_run_.stepper.forward(next), rollout_.at_step(rollout_.final_value, step_));
     }
     ++step_;
     if (is_last) finish_rollout();
   }
 
-  void cut_episodes(const Situation& last) override {
-    if (step_ > 0)
-      rollout_.cut_episodes(step_ - 1, critic_run_.stepper.forward(last.critic).flat());
+  void cut_episodes(const Observations& last) override {
+    if (step_ == 0) return;
+    rollout_.cut_episodes(device, step_ - 1, critic_run_.stepper.forward(last.critic).data);
   }
 
   bool is_update_due() const override { return step_ == rollout_.steps; }
-  bool has_updated() const override { return updates_ > 0; }
 
   /// One minibatch.
   void update() override {
-    const InStage sampling(Stage::kSampling);
-    if (minibatch_ == 0 && settings_.shuffle) minibatches_.shuffle(shuffling_);
+    const InStage sampling(stage_listener, Stage::kSampling);
+    if (minibatch_ == 0 && settings.shuffle) minibatches_.shuffle();
     minibatches_.select(minibatch_);
-    const InStage critics(Stage::kCritics);
-    side_by_side([&] { improve_actor(); }, [&] { fit_critic(); });
-    ++updates_;
+    const bool actor_trains = iteration_ >= settings.actor_warmup_iterations;
+    const bool critic_trains = iteration_ >= settings.critic_warmup_iterations;
+    const InStage critics(stage_listener, Stage::kCritics);
+    device.side_by_side(2, [&](int task) {
+      if (task == 0 && actor_trains) improve_actor();
+      if (task == 1 && critic_trains) fit_critic();
+    });
+    if (actor_trains) log_step(actor_optimizer, Stat::kActorLoss);
+    if (critic_trains) log_step(critic_optimizer_, Stat::kCriticLoss);
+    ++updates;
     if (++minibatch_ < minibatches_.count()) return;
     minibatch_ = 0;
-    if (++epoch_ == settings_.n_epochs) finish_iteration();
+    if (++epoch_ < settings.n_epochs) return;
+    if (actor_trains && settings.lr_schedule == "kl" && !adapts_each_update()) {
+      adapt_rate(evaluate_surrogate(actor_run_.forward_minibatch()));
+    }
+    finish_iteration();
   }
 
-  float value(ConstMatrix critic_input, ConstMatrix /*action*/) const override {
-    Workspace pass(critic_, 1, 1, Workspace::Use::kForward);
-    return critic_.forward({critic_input}, pass)(0, 0);
+  const char* what_delays_updates() const override {
+    return "'n_steps': a rollout is {n_steps} steps in each of {n_envs} environments";
   }
 
   void list_state(StateList& state) override {
+    Learner::list_state(state);
     state.add("critic", critic_);
     state.add("critic_adam", critic_optimizer_);
     state.add("exploration", exploration_);
     state.add("rollout", rollout_);
     state.add("rollout.actor", actor_run_);
     state.add("rollout.critic", critic_run_);
-    state.add("minibatches", minibatches_);
+    minibatches_.list_state(state);
     state.add("imitation", imitation_);
-    state.add("shuffling", shuffling_);
-    state.add("actor_rate", actor_rate_);
-    const auto add_counter = [&](const char* name, auto& counter, double largest) {
-      state.add(name, counter);
-      state.require_range(0, largest);
-    };
-    add_counter("rollout_step", step_, rollout_.steps);
-    add_counter("minibatch", minibatch_, minibatches_.count() - 1);
-    add_counter("epoch", epoch_, settings_.n_epochs - 1);
-    add_counter("iteration", iteration_, kLargestCount);
-    add_counter("updates", updates_, kLargestCount);
+    state.add("actor_rate", *actor_rate_);
+    add_counter(state, "rollout_step", step_, rollout_.steps);
+    add_counter(state, "minibatch", minibatch_, minibatches_.count() - 1);
+    add_counter(state, "epoch", epoch_, settings.n_epochs - 1);
+    add_counter(state, "iteration", iteration_);
   }
 
  private:
-  std::span<const float> log_std() const {
-    return log_std_.in(agent_.actor.parameters().data()).flat();
+  void initialize_parts() override {
+    critic_.initialize(stream("critic weights"));
+    critic_optimizer_.initialize();
+    minibatches_.initialize(stream("shuffle"));
+    device.write(actor_rate_, settings.actor_learning_rate);
   }
+
+  const float* estimate(ConstMatrix input, ConstMatrix /*action*/) override {
+    return critic_run_.forward(input).data;
+  }
+
+  Matrix log_std() const { return actor.block(actor.model().free()); }
+  Matrix d_log_std() const { return actor.model().free().in(actor_optimizer.gradients().data()); }
 
   /// As of the rollout's start, or the last rollout would be trained at a rate of 0.
-  double scheduled(double initial_rate) const {
-    return agent_.scheduled(initial_rate, std::ssize(rollout_.outcome));
-  }
+  double rate_factor() const { return schedule(rollout_.size); }
 
   void begin_rollout() {
-    std::copy_n(log_std().data(), log_std_.cols, rollout_.log_std.begin());
-    imitation_.begin_rollout(updates_);
+    device.copy(log_std(), {rollout_.log_std.data(), 1, problem.action});
+    imitation_.begin_rollout();
   }
 
   void finish_rollout() {
-    agent_.refresh_reward_factor();
-    rollout_.compute_advantages(advantage_options_, agent_.reward_factor());
-    agent_.stats.add(Stat::kExplainedVariance, rollout_.explained_variance());
-    for (const float deviation : std_) agent_.stats.add(Stat::kActionStd, deviation);
+    refresh_reward_factor();
+    rollout_.compute_advantages(device, advantage_options_, reward_factor);
+    device.once([rollout = rollout_, deviation = acting_.deviation, logged = stats] {
+      logged->add(Stat::kExplainedVariance, rollout.explained_variance());
+      for (const float each : deviation.top(1).flat()) logged->add(Stat::kActionStd, each);
+    });
   }
 
   void finish_iteration() {
     epoch_ = 0;
     step_ = 0;
     ++iteration_;
-    agent_.refresh_normalizers();  // only here, so that training sees the inputs that acting saw
-    if (settings_.restart_each_iteration) agent_.wants_new_episodes = true;
+    refresh_normalizers();  // only here, so that training sees the inputs that acting saw
+    if (settings.restart_each_iteration) wants_new_episodes = true;
+  }
+
+  const Surrogate::Result* evaluate_surrogate(ConstMatrix mean) {
+    return surrogate_.evaluate(mean, log_std().data, actor_run_.d_output(), d_log_std().data);
   }
 
   void improve_actor() {
-    const InStage actor(Stage::kActor);
-    if (iteration_ < settings_.actor_warmup_iterations || minibatches_.samples().empty()) return;
+    const InStage acting(stage_listener, Stage::kActor);
     const ConstMatrix mean = actor_run_.forward_minibatch();
-    const Matrix d_mean = actor_run_.d_output();
-    const Matrix d_log_std = log_std_.in(agent_.actor_optimizer.gradients().data());
-
-    double loss = 0;
-    if (!minibatches_.rl_samples().empty()) {
-      const Surrogate::Result result =
-          surrogate_.evaluate(minibatches_.rl_samples(), mean, log_std(), d_mean, d_log_std.flat());
-      loss = result.loss;
-      adapt_rate(result.kl);
-      agent_.stats.add(Stat::kEntropy, result.entropy);
-      agent_.stats.add(Stat::kKl, result.kl);
-      agent_.stats.add(Stat::kClipFraction, result.clip_fraction);
-    }
-    if (!settings_.learn_std || minibatches_.rl_samples().empty()) fill(d_log_std, 0);
-    loss += imitation_.add_gradient(rollout_, minibatches_.imitation_samples(), mean, d_mean);
-
-    actor_run_.backward(agent_.actor_optimizer);
-    agent_.step_actor(scheduled(actor_rate_), loss);
+    const Surrogate::Result* result = evaluate_surrogate(mean);
+    if (settings.lr_schedule == "kl" && adapts_each_update()) adapt_rate(result);
+    device.once([result, update = actor_optimizer.update(), rate = actor_rate_,
+                 factor = rate_factor(), logged = stats] {
+      *update = {result->loss, *rate * factor, result->samples == 0};
+      if (update->is_empty) return;
+      logged->add(Stat::kEntropy, result->entropy);
+      logged->add(Stat::kKl, result->kl);
+      logged->add(Stat::kClipFraction, result->clip_fraction);
+    });
+    if (!settings.learn_std) device.fill(d_log_std(), 0);
+    imitation_.add_loss(minibatches_, mean, actor_run_.d_output());
+    actor_run_.improve(actor_optimizer);
   }
 
-  void adapt_rate(double kl) {
-    if (settings_.lr_schedule != "kl") return;
-    if (kl > 2 * settings_.desired_kl) actor_rate_ /= 1.5;
-    if (kl < settings_.desired_kl / 2) actor_rate_ *= 1.5;
-    actor_rate_ = std::clamp(actor_rate_, 1e-6, 1e-2);
+  /// An iteration's first update always finds a KL of 0 and raises the rate, so it takes two more
+  /// to lower it. Shorter iterations adapt once, to the KL after their last update.
+  bool adapts_each_update() const {
+    return std::int64_t{settings.n_epochs} * minibatches_.count() >= 3;
+  }
+
+  void adapt_rate(const Surrogate::Result* result) {
+    device.once([result, rate = actor_rate_, desired = settings.desired_kl] {
+      if (result->samples == 0) return;
+      if (result->kl > 2 * desired) *rate /= 1.5;
+      if (result->kl < desired / 2) *rate *= 1.5;
+      *rate = std::clamp(*rate, 1e-6, 1e-2);
+    });
   }
 
   // L = mean (V − target)² / 2
   void fit_critic() {
-    // The teacher's returns say nothing about the student's value.
-    const auto samples =
-        imitation_.teacher_drives() ? minibatches_.rl_samples() : minibatches_.samples();
-    if (iteration_ < settings_.critic_warmup_iterations || samples.empty()) return;
     const float* value = critic_run_.forward_minibatch().data;
     float* d_value = critic_run_.d_output().data;
-    const float share = 1 / static_cast<float>(samples.size());
-    float square_error = 0;
-    float value_sum = 0;
-    for (const auto [row, index] : samples) {
-      const float error = value[row] - rollout_.value_target[index];
-      d_value[row] = share * error;
-      square_error += error * error;
-      value_sum += value[row];
-    }
-    critic_run_.backward(critic_optimizer_);
-
-    const double loss = share * square_error / 2;
-    const double rate = scheduled(settings_.critic_learning_rate);
-    agent_.stats.add(Stat::kCriticGradNorm,
-                     critic_optimizer_.step(critic_.parameters(), rate, loss));
-    agent_.stats.add(Stat::kCriticLoss, loss);
-    agent_.stats.add(Stat::kCriticLearningRate, rate);
-    agent_.stats.add(Stat::kMeanValue, share * value_sum / agent_.reward_factor());
+    const int rows = minibatches_.rows();
+    // The teacher's returns say nothing about the student's value.
+    const Sample::Kind left_out = imitation_.teacher_drives() ? Sample::kImitation : Sample::kNone;
+    device.sum<std::array<float, 3>>(
+        rows,
+        [=, samples = minibatches_.samples(), target = rollout_.value_target](int row, auto& sums) {
+          const auto [kind, index] = samples[row];
+          if (kind == Sample::kNone || kind == left_out) return;
+          auto& [count, square_error, value_sum] = sums;
+          const float error = d_value[row] = value[row] - target[index];
+          count += 1;
+          square_error += error * error;
+          value_sum += value[row];
+        },
+        [update = critic_optimizer_.update(), rate = settings.critic_learning_rate * rate_factor(),
+         factor = reward_factor, logged = stats, share = critic_share_](const auto& sums) {
+          const auto [count, square_error, value_sum] = sums;
+          *share = 1 / std::max(count, 1.0F);
+          *update = {*share * square_error / 2, rate, count == 0};
+          if (count > 0) logged->add(Stat::kMeanValue, *share * value_sum / *factor);
+        });
+    device.for_each(rows, [d_value, share = critic_share_](int row) { d_value[row] *= *share; });
+    critic_run_.improve(critic_optimizer_);
   }
 
-  Agent& agent_;
-  const Settings& settings_;
   AdvantageOptions advantage_options_;
   Network critic_;
   Adam critic_optimizer_;
-  Block log_std_;
-  Buffer<float> std_;
+  float* critic_share_;  // of one sample in its loss
+  double* actor_rate_;
   ExplorationNoise exploration_;
+  Draw acting_;
   Rollout rollout_;
   Minibatches minibatches_;
   RolloutRunner actor_run_;
   RolloutRunner critic_run_;
   Surrogate surrogate_;
   Imitation imitation_;
-  Random shuffling_;
-  double actor_rate_;
   int step_ = 0;
   int minibatch_ = 0;
   int epoch_ = 0;
   std::int64_t iteration_ = 0;
-  std::int64_t updates_ = 0;
 };
+
+constexpr std::array<Algorithm::Default, 3> kDefaults = {
+    {{"n_envs", "8"}, {"batch_size", "64"}, {"normalize_observations", "true"}}};
 
 }  // namespace
 
-std::unique_ptr<Algorithm> make_ppo(Agent& agent, int imitation_envs) {
-  return std::make_unique<Ppo>(agent, imitation_envs);
-}
+extern constexpr Algorithm kPpo{.name = "ppo",
+                                .defaults = kDefaults,
+                                .trains_teams = true,
+                                .takes_teacher = true,
+                                .make = make_learner<Ppo>};
 
 }  // namespace alula

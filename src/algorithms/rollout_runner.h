@@ -1,36 +1,89 @@
 #pragma once
 
 #include "algorithms/acting.h"
-#include "data/minibatches.h"
-#include "nn/adam.h"
+#include "experience/minibatches.h"
 
 namespace alula {
 
 /// Runs one network for PPO: step by step through a rollout, and then over minibatches of it.
 class RolloutRunner {
  public:
-  RolloutRunner(const Network& network, const InputEncoder& encoder, const Rollout& rollout,
-                const Minibatches& minibatches, int agents);
+  RolloutRunner(const Learner& learner, const Network& network, const InputEncoder& encoder,
+                const Minibatches& minibatches, int agents, Resources& resources)
+      : stepper(network, encoder, rows_of(learner.problem.envs, agents), resources),
+        learner_(learner),
+        network_(network),
+        minibatches_(minibatches),
+        agents_(agents),
+        recorded_(rows_of(stepper.memory().rows, learner.settings.n_steps),
+                  rows_of(stepper.memory().rows,
+                          ceil_div(learner.settings.n_steps, minibatches.chunk_length())),
+                  encoder.size(), network.model().memory_size(),
+                  resources.memory.charge(Arena::kRollout)),
+        gathered_(rows_of(minibatches.max_rows(), agents),
+                  rows_of(minibatches.max_chunks(), agents), encoder.size(),
+                  network.model().memory_size(), resources.memory.charge(Arena::kBatches)),
+        pass_(network.model(), gathered_.memory.rows, minibatches.chunk_length(),
+              Workspace::Use::kBackward, resources),
+        d_output_(resources.memory.matrix(gathered_.input.rows, network.model().outputs())) {}
 
   /// Records all that is needed to repeat this pass.
-  ConstMatrix forward_step(int step, const View& view);
+  ConstMatrix forward_step(int step, const ObservationBatch& seen) {
+    Device& device = learner_.device;
+    const ConstMatrix output = stepper.forward(seen);
+    const int rows = output.rows;
+    device.copy(stepper.input(), recorded_.input.row_range(step * rows, rows));
+    if (!network_.is_recurrent()) return output;
+    device.for_each(rows, [from = seen.starts, to = recorded_.starts, first = step * rows](int r) {
+      to[first + r] = from[r];
+    });
+    if (step % minibatches_.chunk_length() == 0) {
+      const int chunk = step / minibatches_.chunk_length();
+      device.copy(stepper.memory(), recorded_.memory.row_range(chunk * rows, rows));
+    }
+    return output;
+  }
 
   /// Over the selected minibatch. Also clears d_output.
-  ConstMatrix forward_minibatch();
-  Matrix d_output() { return d_output_.top(minibatches_.rows() * inputs_.agents); }
-  void backward(Adam& optimizer) { network_.backward(d_output(), pass_, optimizer.gradients()); }
+  ConstMatrix forward_minibatch() {
+    {
+      const InStage sampling(learner_.stage_listener, Stage::kSampling);
+      minibatches_.gather(recorded_, agents_, gathered_);
+    }
+    learner_.device.fill(d_output(), 0);
+    return network_.forward(
+        {gathered_.input.top(d_output().rows), minibatches_.chunk_length(), gathered_.starts,
+         gathered_.memory.top(minibatches_.chunks() * agents_)},
+        pass_);
+  }
 
-  void list_state(StateList& state);
+  Matrix d_output() const { return d_output_.top(minibatches_.rows() * agents_); }
+
+  /// Goes back from d_output, and steps the network.
+  void improve(Adam& optimizer) {
+    network_.backward(d_output(), pass_, optimizer.gradients());
+    optimizer.step(network_.parameters(), learner_.fault);
+  }
+
+  /// Between minibatches: the output for inputs that start an episode.
+  ConstMatrix forward(ConstMatrix input) { return network_.forward({input}, pass_); }
+
+  void list_state(StateList& state) {
+    state.add("acting", stepper);
+    recorded_.list_state(state);
+  }
 
   Stepper stepper;
 
  private:
+  const Learner& learner_;
   const Network& network_;
   const Minibatches& minibatches_;
+  int agents_;
   RecordedInputs recorded_;
-  Minibatches::Inputs inputs_;
+  RecordedInputs gathered_;
   Workspace pass_;
-  MatrixBuffer d_output_;
+  Matrix d_output_;
 };
 
 }  // namespace alula

@@ -1,11 +1,8 @@
 // Soft Actor-Critic: Haarnoja et al., "Soft Actor-Critic Algorithms and Applications", 2018.
 
-#include "algorithms/sac.h"
-
 #include <cmath>
 
-#include "core/parallel.h"
-#include "nn/squashed_gaussian.h"
+#include "algorithms/off_policy.h"
 
 namespace alula {
 namespace {
@@ -13,79 +10,80 @@ namespace {
 /// α, fixed or tuned in log space.
 class Temperature {
  public:
-  explicit Temperature(Agent& agent)
-      : agent_(agent),
-        settings_(agent.settings),
-        target_entropy_(std::isnan(settings_.target_entropy) ? -agent.problem.action
-                                                             : settings_.target_entropy),
-        log_alpha_(layout().size()),
-        optimizer_(layout(), {"the temperature", settings_.alpha_adam_beta1,
-                              settings_.alpha_adam_beta2, settings_.alpha_adam_epsilon}) {
-    if (settings_.tune_alpha) log_alpha_[0] = static_cast<float>(std::log(settings_.alpha));
+  Temperature(Learner& learner, Resources& resources)
+      : learner_(learner),
+        settings_(learner.settings),
+        log_alpha_(Model({}, Block::vector("log_alpha", 1)), resources),
+        optimizer_(log_alpha_.model(),
+                   {"the temperature", settings_.alpha_adam_beta1, settings_.alpha_adam_beta2,
+                    settings_.alpha_adam_epsilon},
+                   resources),
+        alpha_(resources.memory.one<float>()) {}
+
+  void initialize() {
+    optimizer_.initialize();
+    if (!settings_.tune_alpha)
+      return learner_.device.write(alpha_, static_cast<float>(settings_.alpha));
+    learner_.device.write(log_alpha_.parameters().data(),
+                          static_cast<float>(std::log(settings_.alpha)));
   }
 
-  float alpha() const {
-    return settings_.tune_alpha ? std::exp(log_alpha_[0]) : static_cast<float>(settings_.alpha);
+  /// For the coming update.
+  const float* alpha() {
+    if (settings_.tune_alpha) {
+      learner_.device.once(
+          [to = alpha_, log = log_alpha_.parameters()] { *to = std::exp(log[0]); });
+    }
+    return alpha_;
   }
 
   // L = log α · (entropy − target)
-  void tune(double entropy) {
-    agent_.stats.add(Stat::kAlpha, alpha());
+  void tune(const float* entropy, const Adam::Update* of_actor) {
     if (!settings_.tune_alpha) return;
-    const double excess = entropy - target_entropy_;
-    const double loss = log_alpha_[0] * excess;
-    optimizer_.gradients()[0] = static_cast<float>(excess);
-    optimizer_.step(log_alpha_, agent_.scheduled(settings_.alpha_learning_rate), loss);
-    agent_.stats.add(Stat::kAlphaLoss, loss);
+    const double target =
+        std::isnan(settings_.target_entropy) ? -learner_.problem.action : settings_.target_entropy;
+    const double rate = settings_.alpha_learning_rate * learner_.schedule();
+    Adam::Update* update = optimizer_.update();
+    learner_.device.once([=, log = log_alpha_.parameters(), gradient = optimizer_.gradients()] {
+      const double excess = *entropy - target;
+      gradient[0] = static_cast<float>(excess);
+      *update = {log[0] * excess, rate, of_actor->is_empty};
+    });
+    optimizer_.step(log_alpha_.parameters(), learner_.fault);
+    learner_.device.once([update, stats = learner_.stats, fault = learner_.fault] {
+      if (!*fault) *fault = update->fault;
+      if (update->was_made) stats->add(Stat::kAlphaLoss, update->loss);
+    });
   }
 
   void list_state(StateList& state) {
-    state.add("log_alpha", log_alpha_[0]);
+    log_alpha_.list_state(state);
     state.add("adam", optimizer_);
   }
 
  private:
-  static Layout layout() {
-    Layout one_number;
-    one_number.add_vector("log_alpha", 1);
-    return one_number;
-  }
-
-  Agent& agent_;
+  Learner& learner_;
   const Settings& settings_;
-  double target_entropy_;
-  Buffer<float> log_alpha_;
+  Network log_alpha_;
   Adam optimizer_;
-};
-
-/// One pass of the actor, and the actions drawn from it.
-struct Proposal {
-  Proposal(const Agent& agent, int sequences, int steps)
-      : pass(agent.actor, sequences, steps, Workspace::Use::kBackward),
-        noise(sequences * steps, agent.problem.action),
-        distribution(noise.rows(), noise.cols()) {}
-
-  void draw(ConstMatrix actor_output) {
-    output = actor_output;
-    action = distribution.sample(output, noise.view());
-  }
-
-  Workspace pass;
-  MatrixBuffer noise;
-  SquashedGaussian distribution;
-  ConstMatrix output;
-  ConstMatrix action;
+  float* alpha_;
 };
 
 class Sac final : public OffPolicy {
  public:
-  explicit Sac(Agent& agent)
-      : OffPolicy(agent),
-        temperature_(agent),
-        acting_(agent.problem.envs, agent.problem.action),
-        next_(agent, critic_batch_shape().size, critic_batch_shape().next_steps()),
-        now_(agent, actor_batch_shape().size, actor_batch_shape().steps()),
-        d_output_(now_.noise.rows(), agent.actor.shape().outputs) {}
+  Sac(const Settings& run_settings, const Problem& sizes, Resources& resources)
+      : OffPolicy(run_settings, sizes, kSquashedGaussian, resources),
+        acting_(problem.envs, problem.action, resources.memory.charge(Arena::kEnvironments)),
+        temperature_(*this, resources),
+        entropy_(resources.memory.one<float>()) {}
+
+  static Conflict check(const Settings& settings) {
+    if (settings.tune_alpha && static_cast<float>(settings.alpha) == 0) {
+      return {"'alpha' must be above 0 to be tuned; for none, also set tune_alpha = false",
+              {"alpha"}};
+    }
+    return OffPolicy::check(settings);
+  }
 
   void list_state(StateList& state) override {
     OffPolicy::list_state(state);
@@ -93,91 +91,111 @@ class Sac final : public OffPolicy {
   }
 
  private:
-  void explore(ConstMatrix output, ConstMatrix noise, Matrix action) override {
-    copy(acting_.sample(output, noise), action);
+  void initialize_parts() override {
+    OffPolicy::initialize_parts();
+    temperature_.initialize();
   }
 
-  void learn(const Turn& turn) override {
-    Workspace& actor_pass = propose_and_compute_targets(turn);
-    if (!turn.critic_batches.empty()) {
-      critics_.fit(turn.critic_batches.front(), turn.critic_batches.back());
+  void explore(ConstMatrix output, ConstMatrix noise, Matrix action) override {
+    distribution.draw(device, output, nullptr, noise, acting_);
+    device.copy(acting_.action, action);
+  }
+
+  void learn(const Step& step) override {
+    const float* alpha = temperature_.alpha();
+    Workspace& actor_pass = propose_and_compute_targets(step, alpha);
+    if (!step.critic_batches.empty()) {
+      critics_.fit(*step.critic_batches.front(), *step.critic_batches.back());
     }
-    if (turn.actor_batch != nullptr) improve_actor(*turn.actor_batch, actor_pass);
-    if (turn.is_every(settings_.target_update_interval)) critics_.track(settings_.tau);
+    if (step.actor_batch != nullptr) improve_actor(*step.actor_batch, alpha, actor_pass);
+    if (step.is_every(settings.target_update_interval)) critics_.track(settings.tau);
+  }
+
+  void propose(ConstMatrix output, Proposal& proposal) {
+    distribution.draw(device, output, nullptr, proposal.noise, proposal.draw);
   }
 
   /// The actor does not change until improve_actor, so its pass for that can share this stage.
   /// Returns the workspace that holds it.
-  Workspace& propose_and_compute_targets(const Turn& turn) {
-    const Network& actor = agent_.actor;
-    const Batch* actor_batch = turn.actor_batch;
-    if (actor_batch != nullptr) turn.draws.noise(now_.noise.flat());
+  Workspace& propose_and_compute_targets(const Step& step, const float* alpha) {
+    const Batch* actor_batch = step.actor_batch;
+    if (actor_batch != nullptr) step.draws.noise(now_.noise.flat());
     // Windows are their own successors, so one pass serves both.
     const bool is_one_pass = actor_batch != nullptr && actor_batch->has_windows() &&
-                             actor_batch == turn.critic_batches.data();
+                             !step.critic_batches.empty() && actor_batch == step.critic_batches[0];
     bool is_now_due = actor_batch != nullptr && !is_one_pass;
-    const auto propose_now = [&] { now_.draw(actor.forward(actor_batch->actor_now(), now_.pass)); };
-
-    for (Batch& batch : turn.critic_batches) {
-      turn.draws.noise(next_.noise.flat());
-      const auto propose_next = [&] { next_.draw(actor.forward(batch.actor_next(), next_.pass)); };
-      std::exchange(is_now_due, false) ? side_by_side(propose_now, propose_next) : propose_next();
-      compute_targets(batch);
+    const auto propose_now = [&] {
+      if (std::exchange(is_now_due, false)) {
+        propose(actor.forward(actor_batch->actor_now(), now_.pass), now_);
+      }
+    };
+    for (const Batch* batch : step.critic_batches) {
+      step.draws.noise(next_.noise.flat());
+      device.side_by_side_if(is_now_due, propose_now, [&] {
+        propose(actor.forward(batch->actor_next(), next_.pass), next_);
+      });
+      compute_targets(*batch, alpha);
     }
-    if (is_now_due) propose_now();
-    if (is_one_pass) now_.draw(next_.output.top(actor_batch->trained_rows));
+    propose_now();
+    if (is_one_pass) propose(next_.draw.output.top(actor_batch->trained_rows), now_);
     return is_one_pass ? next_.pass : now_.pass;
   }
 
   // y = r + γ (min Q′ − α log π′), or with the bonus beside r, or without it
-  void compute_targets(Batch& batch) {
-    const std::string_view bonus = settings_.entropy_bonus;
-    const float discounted_alpha = bonus == "target" ? temperature_.alpha() : 0;
-    const float undiscounted_alpha = bonus == "reward" ? temperature_.alpha() : 0;
-    const std::span<const float> q = critics_.next_values(batch, next_.action);
-    const std::span<const float> log_pi = next_.distribution.log_probability();
-    for (int r = 0; r < batch.trained_rows; ++r) {
-      const int next = batch.next_row[r];
-      batch.target[r] = batch.reward[r] - undiscounted_alpha * log_pi[next] +
-                        batch.discount[r] * (q[next] - discounted_alpha * log_pi[next]);
-    }
+  void compute_targets(const Batch& batch, const float* alpha) {
+    const float in_target = settings.entropy_bonus == "target" ? 1 : 0;
+    const float in_reward = settings.entropy_bonus == "reward" ? 1 : 0;
+    const TwinCritics::Values q = critics_.next_values(batch, next_.draw.action);
+    device.for_each(
+        batch.trained_rows,
+        [=, log_pi = next_.draw.log_probability, target = batch.target, reward = batch.reward,
+         discount = batch.discount, next_row = batch.next_row](int r) {
+          const int next = next_row[r];
+          const float bonus = *alpha * log_pi[next];
+          target[r] = reward[r] - in_reward * bonus + discount[r] * (q[next] - in_target * bonus);
+        });
   }
 
   // L = mean (α log π − min Q)
-  void improve_actor(const Batch& batch, Workspace& pass) {
-    const std::span<const float> log_pi = now_.distribution.log_probability();
-    const ConstMatrix deviation = now_.distribution.standard_deviation();
-    float weight_sum = 0;
-    float entropy = 0;
-    float deviation_sum = 0;
-    for (int r = 0; r < batch.trained_rows; ++r) {
-      weight_sum += batch.weight[r];
-      entropy -= batch.weight[r] * log_pi[r];
-      for (int c = 0; c < deviation.cols; ++c) deviation_sum += batch.weight[r] * deviation(r, c);
-    }
-    if (weight_sum == 0) return;  // nothing but burn-in
-
-    const float alpha = temperature_.alpha();
-    const auto [mean_value, dq_da] =
-        critics_.judge(batch, now_.action, TwinCritics::Judge::kSmaller);
-    now_.distribution.backward(batch.weight, alpha, dq_da, d_output_.view());
-    agent_.actor.backward(d_output_.view(), pass, agent_.actor_optimizer.gradients());
-    agent_.step_actor(agent_.scheduled(settings_.actor_learning_rate),
-                      -alpha * entropy - mean_value);
-    temperature_.tune(entropy);
-    agent_.stats.add(Stat::kEntropy, entropy);
-    agent_.stats.add(Stat::kActionStd, static_cast<double>(deviation_sum) / deviation.cols);
+  void improve_actor(const Batch& batch, const float* alpha, Workspace& pass) {
+    const TwinCritics::Result result =
+        critics_.evaluate(batch, now_.draw.action, TwinCritics::Use::kSmaller);
+    const double rate = settings.actor_learning_rate * schedule();
+    const Matrix deviation = now_.draw.deviation;
+    device.sum<std::array<float, 4>>(
+        batch.trained_rows,
+        [=, q = result.q, weight = batch.weight, log_pi = now_.draw.log_probability](int r,
+                                                                                     auto& sums) {
+          auto& [weights, entropy, value, deviations] = sums;
+          weights += weight[r];
+          entropy -= weight[r] * log_pi[r];
+          value += weight[r] * q[r];
+          for (int c = 0; c < deviation.cols; ++c) deviations += weight[r] * deviation(r, c);
+        },
+        [=, update = actor_optimizer.update(), mean_entropy = entropy_,
+         logged = stats](const auto& sums) {
+          const auto [weights, entropy, value, deviations] = sums;
+          *update = {-*alpha * entropy - value, rate, weights == 0};
+          if (update->is_empty) return;  // nothing but burn-in
+          *mean_entropy = entropy;
+          logged->add(Stat::kAlpha, *alpha);
+          logged->add(Stat::kEntropy, entropy);
+          logged->add(Stat::kActionStd, static_cast<double>(deviations) / deviation.cols);
+        });
+    distribution.draw_backward(device, now_.draw, batch.weight.data(), alpha, result.dq_da,
+                               d_output_);
+    step_actor(pass);
+    temperature_.tune(entropy_, actor_optimizer.update());
   }
 
+  Draw acting_;
   Temperature temperature_;
-  SquashedGaussian acting_;
-  Proposal next_;
-  Proposal now_;
-  MatrixBuffer d_output_;
+  float* entropy_;
 };
 
 }  // namespace
 
-std::unique_ptr<OffPolicy> make_sac(Agent& agent) { return std::make_unique<Sac>(agent); }
+extern constexpr Algorithm kSac{
+    .name = "sac", .key_group = "replay", .check = Sac::check, .make = make_learner<Sac>};
 
 }  // namespace alula

@@ -2,18 +2,14 @@
 
 #include <array>
 #include <cmath>
-#include <map>
-#include <string>
 
 #include "alula/state.h"
-#include "core/buffer.h"
+#include "core/arena.h"
+#include "core/meter.h"
 
 namespace alula {
 
 enum class Stat {
-  kEpisodeReturn,
-  kEpisodeLength,
-  kTerminatedShare,
   kActorLoss,
   kActorGradNorm,
   kActorLearningRate,
@@ -38,40 +34,36 @@ enum class Stat {
   kCount,
 };
 
-/// A mean that starts anew each time it is taken. Threads may each add to one of their own.
-class alignas(kCacheLine) Meter {
- public:
-  /// NaN stands for no value.
-  void add(double value) {
-    if (std::isnan(value)) return;
-    sum_and_count_[0] += value;
-    sum_and_count_[1] += 1;
+inline constexpr std::array kStatNames = {"actor_loss",          "actor_grad_norm",
+                                          "actor_learning_rate", "critic_loss",
+                                          "critic_grad_norm",    "critic_learning_rate",
+                                          "mean_value",          "entropy",
+                                          "action_std",          "alpha",
+                                          "alpha_loss",          "kl",
+                                          "clip_fraction",       "explained_variance",
+                                          "imitation/error",     "imitation/norm",
+                                          "imitation/rl_norm",   "imitation/weight",
+                                          "imitation/ratio",     "imitation/capped",
+                                          "imitation/fell_back"};
+static_assert(kStatNames.size() == static_cast<std::size_t>(Stat::kCount));
+
+/// The figures that training logs. They lie on the device, where kernels add to them.
+struct Stats {
+  /// So that tasks side by side may each add to their own.
+  struct alignas(kCacheLine) Line {
+    Meter meter;
+  };
+
+  /// A number that is not finite belongs to an update that will not be made.
+  void add(Stat stat, double value) {
+    if (std::isfinite(value)) lines[static_cast<std::size_t>(stat)].meter.add(value);
   }
 
-  /// NaN if nothing was added.
-  double take() {
-    const auto [sum, count] = std::exchange(sum_and_count_, {});
-    return count > 0 ? sum / count : std::nan("");
+  void list_state(StateList& state) {
+    for (std::size_t i = 0; i < lines.size(); ++i) state.add(kStatNames[i], lines[i].meter.state());
   }
 
-  std::span<double> state() { return sum_and_count_; }
-
- private:
-  std::array<double, 2> sum_and_count_{};
-};
-
-/// The figures that training logs.
-class Stats {
- public:
-  void add(Stat stat, double value) { meters_[static_cast<std::size_t>(stat)].add(value); }
-
-  /// The means since the last call, by name.
-  std::map<std::string, double> take();
-
-  void list_state(StateList& state);
-
- private:
-  std::array<Meter, static_cast<std::size_t>(Stat::kCount)> meters_;
+  std::array<Line, kStatNames.size()> lines{};
 };
 
 }  // namespace alula

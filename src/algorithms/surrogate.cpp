@@ -3,141 +3,123 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/moments.h"
-#include "kernels/elementwise.h"
-#include "nn/action_bounds.h"
-#include "nn/squashed_gaussian.h"
-
 namespace alula {
 
-Surrogate::Surrogate(const Settings& settings, const Rollout& rollout, int agents, int max_samples)
-    : settings_(settings),
+using Sample = Minibatches::Sample;
+
+Surrogate::Surrogate(const Learner& learner, const Rollout& rollout, const Minibatches& minibatches,
+                     Arena& memory)
+    : learner_(learner),
       rollout_(rollout),
-      agents_(agents),
-      advantage_(max_samples),
-      ratio_(max_samples),
-      d_log_pi_(max_samples),
-      moves_(static_cast<std::size_t>(max_samples) * agents),
-      z_(rollout.action.cols(), max_samples * agents) {}
+      minibatches_(minibatches),
+      comparison_(minibatches.max_rows(), rollout.agents, rollout.action.cols,
+                  memory.charge(Arena::kBatches)),
+      recorded_row_(memory.array<int>(comparison_.z.rows)),
+      advantage_(memory.array<float>(minibatches.max_rows())),
+      d_log_ratio_(memory.array<float>(minibatches.max_rows())),
+      numbers_(memory.one<Numbers>()) {
+  comparison_.recorded_row = recorded_row_.data();
+  comparison_.recorded_action = rollout.action;
+  comparison_.recorded_output = rollout.mean;
+  comparison_.recorded_log_std = rollout.log_std.data();
+}
 
-Surrogate::Result Surrogate::evaluate(Samples samples, ConstMatrix mean,
-                                      std::span<const float> log_std, Matrix d_mean,
-                                      std::span<float> d_log_std) {
-  const auto count = static_cast<int>(samples.size());
-  const float share = 1 / static_cast<float>(count);
-  gather_advantages(samples);
-  list_moves(samples);
-  const double agents_per_sample = static_cast<double>(move_count_) / count;
+const Surrogate::Result* Surrogate::evaluate(ConstMatrix mean, const float* log_std, Matrix d_mean,
+                                             float* d_log_std) {
+  survey_samples();
+  learner_.distribution.compare(learner_.device, mean, log_std, comparison_);
+  clip_ratios();
+  learner_.distribution.compare_backward(learner_.device, comparison_, d_log_ratio_.data(),
+                                         &numbers_->d_entropy, d_mean, d_log_std);
+  if (learner_.settings.bound_coef > 0) add_bound_loss(mean, d_mean);
+  return &numbers_->result;
+}
 
-  Result result{};
-  const std::span<float> ratio = ratio_.first(count);
-  std::fill(ratio.begin(), ratio.end(), 0.0F);
-  for (int c = 0; c < mean.cols; ++c) {
-    // KL = log(σ₀ / σ) + (σ² + (μ − μ₀)²) / (2 σ₀²) − 1/2
-    const double widening = static_cast<double>(log_std[c]) - rollout_.log_std[c];
-    result.kl += agents_per_sample * (std::expm1(2 * widening) / 2 - widening) +
-                 share * add_log_ratios(mean, c, log_std[c]) / 2;
-    result.entropy += agents_per_sample * (log_std[c] + 0.5 + kHalfLogTwoPi);
-  }
-  kernels::exponential(ratio, ratio);
+/// Finds each sample's advantage and agents, and what its minibatch makes of them.
+void Surrogate::survey_samples() {
+  learner_.device.sum<std::array<double, 4>>(
+      minibatches_.rows(),
+      [samples = minibatches_.samples(), agents = rollout_.agents, active = rollout_.active,
+       advantages = rollout_.advantage, gathered = advantage_,
+       recorded_row = recorded_row_](int row, auto& sums) {
+        auto& [count, actions, sum, square_sum] = sums;
+        const auto [kind, index] = samples[row];
+        for (int agent = 0; agent < agents; ++agent) {
+          const bool has_acted = kind == Sample::kRl && active[index * agents + agent] != 0;
+          recorded_row[row * agents + agent] = has_acted ? index * agents + agent : -1;
+          actions += has_acted ? 1 : 0;
+        }
+        if (kind != Sample::kRl) return;
+        const double advantage = gathered[row] = advantages[index];
+        count += 1;
+        sum += advantage;
+        square_sum += advantage * advantage;
+      },
+      [numbers = numbers_, normalizes = learner_.settings.normalize_advantage,
+       ent_coef = learner_.settings.ent_coef](const auto& sums) {
+        const auto [count, actions, sum, square_sum] = sums;
+        const double divisor = std::max(count, 1.0);
+        *numbers = {{count, 0, 0, 0, 0},
+                    1 / static_cast<float>(divisor),
+                    0,
+                    1,
+                    -static_cast<float>(ent_coef * (actions / divisor))};
+        if (!normalizes || count < 2) return;
+        const double variance = std::max(0.0, square_sum - sum * sum / count) / (count - 1);
+        numbers->advantage_mean = static_cast<float>(sum / count);
+        numbers->advantage_scale = static_cast<float>(1 / (std::sqrt(variance) + 1e-8));
+      });
+}
 
-  // L = −mean min(ρ A, clip(ρ) A) − c H.  dL / d log π = −ρ A / n, or 0 where the clip is in force.
-  const auto range = static_cast<float>(settings_.clip_range);
-  float objective = 0;
-  int clipped = 0;
-  for (int i = 0; i < count; ++i) {
-    const float bounded = std::min(std::max(ratio[i], 1 - range), 1 + range);
-    const float plain = ratio[i] * advantage_[i];
-    const float pessimistic = std::min(plain, bounded * advantage_[i]);
-    objective += pessimistic;
-    clipped += static_cast<int>(bounded != ratio[i]);
-    d_log_pi_[i] = plain == pessimistic ? -share * plain : 0;
-  }
-  result.loss = -share * objective - settings_.ent_coef * result.entropy;
-  result.clip_fraction = static_cast<double>(clipped) / count;
-
-  const auto entropy_slope = static_cast<float>(settings_.ent_coef * agents_per_sample);
-  for (int c = 0; c < mean.cols; ++c)
-    d_log_std[c] = backward(c, log_std[c], d_mean) - entropy_slope;
-  if (settings_.bound_coef > 0) result.loss += add_bound_loss(mean, share, d_mean);
-  return result;
+// L = −mean min(ρ A, clip(ρ) A) − c H.  dL / d log ρ = −ρ A / n, or 0 where the clip is in force.
+void Surrogate::clip_ratios() {
+  const std::span<float> ratio = comparison_.log_ratio.first(minibatches_.rows());
+  const auto range = static_cast<float>(learner_.settings.clip_range);
+  learner_.device.exponential(ratio, ratio);
+  learner_.device.sum<std::array<float, 4>>(
+      minibatches_.rows(),
+      [=, samples = minibatches_.samples(), numbers = numbers_, advantages = advantage_,
+       d_log_ratio = d_log_ratio_, kls = comparison_.kl,
+       entropies = comparison_.entropy](int row, auto& sums) {
+        if (samples[row].kind != Sample::kRl) return;
+        auto& [objective, clipped, kl, entropy] = sums;
+        const float advantage =
+            (advantages[row] - numbers->advantage_mean) * numbers->advantage_scale;
+        const float bounded = std::min(std::max(ratio[row], 1 - range), 1 + range);
+        const float plain = ratio[row] * advantage;
+        const float pessimistic = std::min(plain, bounded * advantage);
+        objective += pessimistic;
+        clipped += static_cast<float>(bounded != ratio[row]);
+        kl += kls[row];
+        entropy += entropies[row];
+        d_log_ratio[row] = plain == pessimistic ? -numbers->share * plain : 0;
+      },
+      [result = &numbers_->result, ent_coef = learner_.settings.ent_coef](const auto& sums) {
+        const auto [objective, clipped, kl, entropy] = sums;
+        const double count = std::max(result->samples, 1.0);
+        *result = {result->samples, -(objective + ent_coef * entropy) / count, entropy / count,
+                   kl / count, clipped / count};
+      });
 }
 
 // L = c · mean Σ max(|μ| − 1, 0)² / 2. Far past a bound every sample is clipped to the same action,
 // and nothing else would bring the mean back.
-double Surrogate::add_bound_loss(ConstMatrix mean, float share, Matrix d_mean) const {
-  const float weight = share * static_cast<float>(settings_.bound_coef);
-  float square_excess = 0;
-  for (int k = 0; k < move_count_; ++k) {
-    const int row = moves_[k].row;
-    for (int c = 0; c < mean.cols; ++c) {
-      const float excess = mean(row, c) - clip_to_unit(mean(row, c));
-      d_mean(row, c) += weight * excess;
-      square_excess += excess * excess;
-    }
-  }
-  return weight * square_excess / 2;
-}
-
-void Surrogate::gather_advantages(Samples samples) {
-  const std::span<float> advantage = advantage_.first(samples.size());
-  Moments moments;
-  for (std::size_t i = 0; i < samples.size(); ++i) {
-    advantage[i] = rollout_.advantage[samples[i].index];
-    moments.add(advantage[i]);
-  }
-  const double count = moments.count();
-  if (!settings_.normalize_advantage || count < 2) return;
-  const auto mean = static_cast<float>(moments.mean());
-  const auto scale =
-      static_cast<float>(1 / (std::sqrt(moments.variance() * count / (count - 1)) + 1e-8));
-  for (float& value : advantage) value = (value - mean) * scale;
-}
-
-void Surrogate::list_moves(Samples samples) {
-  int count = 0;
-  for (int i = 0; i < static_cast<int>(samples.size()); ++i) {
-    for (int agent = 0; agent < agents_; ++agent) {
-      const int stored = samples[i].index * agents_ + agent;
-      moves_[count] = {i, samples[i].row * agents_ + agent, stored};
-      count += static_cast<int>(rollout_.active[stored] != 0);
-    }
-  }
-  move_count_ = count;
-}
-
-// With z = (a − μ) / σ, action element c adds (z₀² − z²) / 2 − log(σ / σ₀) to log ρ.
-float Surrogate::add_log_ratios(ConstMatrix mean, int c, float log_std) {
-  const float precision = std::exp(-log_std);
-  const float old_precision = std::exp(-rollout_.log_std[c]);
-  const float widening = log_std - rollout_.log_std[c];
-  const ConstMatrix actions = rollout_.action.view();
-  const ConstMatrix old_means = rollout_.mean.view();
-  float* z = z_.row(c);
-  float square_shift = 0;
-  for (int k = 0; k < move_count_; ++k) {
-    const auto [sample, row, stored] = moves_[k];
-    const float action = actions(stored, c);
-    const float old_z = (action - old_means(stored, c)) * old_precision;
-    const float shift = (mean(row, c) - old_means(stored, c)) * old_precision;
-    z[k] = (action - mean(row, c)) * precision;
-    ratio_[sample] += 0.5F * (old_z * old_z - z[k] * z[k]) - widening;
-    square_shift += shift * shift;
-  }
-  return square_shift;
-}
-
-// d log π / dμ = z / σ,  d log π / d log σ = z² − 1
-float Surrogate::backward(int c, float log_std, Matrix d_mean) const {
-  const float precision = std::exp(-log_std);
-  const float* z = z_.row(c);
-  float d_log_std = 0;
-  for (int k = 0; k < move_count_; ++k) {
-    const float d_log_pi = d_log_pi_[moves_[k].sample];
-    d_mean(moves_[k].row, c) = d_log_pi * z[k] * precision;
-    d_log_std += d_log_pi * (z[k] * z[k] - 1);
-  }
-  return d_log_std;
+void Surrogate::add_bound_loss(ConstMatrix mean, Matrix d_mean) {
+  const auto coefficient = static_cast<float>(learner_.settings.bound_coef);
+  learner_.device.sum<float>(
+      mean.rows,
+      [=, numbers = numbers_, recorded_row = recorded_row_](int row, float& square_excess) {
+        if (recorded_row[row] < 0) return;
+        const float weight = numbers->share * coefficient;
+        for (int c = 0; c < mean.cols; ++c) {
+          const float excess = mean(row, c) - clip_to_unit(mean(row, c));
+          d_mean(row, c) += weight * excess;
+          square_excess += excess * excess;
+        }
+      },
+      [=, numbers = numbers_](float square_excess) {
+        numbers->result.loss += numbers->share * coefficient * square_excess / 2;
+      });
 }
 
 }  // namespace alula

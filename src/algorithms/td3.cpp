@@ -1,30 +1,18 @@
 // Twin Delayed DDPG: Fujimoto et al., "Addressing Function Approximation Error in Actor-Critic
 // Methods", 2018.
 
-#include "algorithms/td3.h"
-
 #include <algorithm>
 
-#include "core/parallel.h"
-#include "kernels/elementwise.h"
-#include "nn/action_bounds.h"
+#include "algorithms/off_policy.h"
 
 namespace alula {
 namespace {
 
 class Td3 final : public OffPolicy {
  public:
-  explicit Td3(Agent& agent)
-      : OffPolicy(agent),
-        target_actor_(agent.actor),
-        next_pass_(agent.actor, critic_batch_shape().size, critic_batch_shape().next_steps(),
-                   Workspace::Use::kForward),
-        next_action_(critic_batch_shape().next_rows(), agent.problem.action),
-        smoothing_(next_action_.rows(), agent.problem.action),
-        pass_(agent.actor, actor_batch_shape().size, actor_batch_shape().steps(),
-              Workspace::Use::kBackward),
-        action_(actor_batch_shape().trained_rows, agent.problem.action),
-        d_output_(action_.rows(), agent.problem.action) {}
+  Td3(const Settings& run_settings, const Problem& sizes, Resources& resources)
+      : OffPolicy(run_settings, sizes, kDeterministic, resources),
+        target_actor_(actor.model(), resources) {}
 
   void list_state(StateList& state) override {
     OffPolicy::list_state(state);
@@ -32,87 +20,96 @@ class Td3 final : public OffPolicy {
   }
 
  private:
-  // a = clip(tanh(output) + σ · noise)
+  void initialize_parts() override {
+    OffPolicy::initialize_parts();
+    target_actor_.assign(actor);
+  }
+
+  // a = clip(π(s) + σ · noise)
   void explore(ConstMatrix output, ConstMatrix noise, Matrix action) override {
-    kernels::activate(Activation::kTanh, output, action);
-    const auto sigma = static_cast<float>(settings_.exploration_noise);
-    for (std::size_t i = 0; i < action.size(); ++i) {
-      action.data[i] = clip_to_unit(action.data[i] + sigma * noise.data[i]);
-    }
+    distribution.mode(device, output, action);
+    const auto sigma = static_cast<float>(settings.exploration_noise);
+    device.for_each(action.rows, action.cols, [=](int r, int c) {
+      action(r, c) = clip_to_unit(action(r, c) + sigma * noise(r, c));
+    });
   }
 
-  void learn(const Turn& turn) override {
+  void learn(const Step& step) override {
     // The actor's own pass does not depend on the critics, so it can run beside the target's.
-    bool is_proposal_due = turn.actor_batch != nullptr;
-    const auto propose = [&] {
-      act_on(agent_.actor, turn.actor_batch->actor_now(), pass_, action_);
+    bool is_now_due = step.actor_batch != nullptr;
+    const auto propose_now = [&] {
+      if (std::exchange(is_now_due, false)) propose(actor, step.actor_batch->actor_now(), now_);
     };
-    for (Batch& batch : turn.critic_batches) {
-      const auto propose_next = [&] {
-        act_on(target_actor_, batch.actor_next(), next_pass_, next_action_);
-      };
-      std::exchange(is_proposal_due, false) ? side_by_side(propose, propose_next) : propose_next();
-      compute_targets(batch, turn.draws);
+    for (const Batch* batch : step.critic_batches) {
+      device.side_by_side_if(is_now_due, propose_now,
+                             [&] { propose(target_actor_, batch->actor_next(), next_); });
+      compute_targets(*batch, step.draws);
     }
-    if (is_proposal_due) propose();
+    propose_now();
 
-    if (!turn.critic_batches.empty()) {
-      critics_.fit(turn.critic_batches.front(), turn.critic_batches.back());
+    if (!step.critic_batches.empty()) {
+      critics_.fit(*step.critic_batches.front(), *step.critic_batches.back());
     }
-    if (turn.actor_batch != nullptr) improve_actor(*turn.actor_batch);
-    if (turn.is_every(settings_.critic_target_update_interval))
-      critics_.track(settings_.critic_tau);
-    if (turn.is_every(settings_.actor_target_update_interval)) {
-      target_actor_.track(agent_.actor, settings_.actor_tau);
+    if (step.actor_batch != nullptr) improve_actor(*step.actor_batch);
+    if (step.is_every(settings.critic_target_update_interval)) critics_.track(settings.critic_tau);
+    if (step.is_every(settings.actor_target_update_interval)) {
+      target_actor_.track(actor, settings.actor_tau);
     }
   }
 
-  static void act_on(const Network& actor, const Sequences& input, Workspace& pass,
-                     MatrixBuffer& action) {
-    kernels::activate(Activation::kTanh, actor.forward(input, pass), action.view());
+  void propose(const Network& network, const Sequences& input, Proposal& proposal) {
+    distribution.mode(device, network.forward(input, proposal.pass), proposal.draw.action);
   }
 
   // y = r + γ min Q′(s′, clip(π′(s′) + clip(σ · noise)))
-  void compute_targets(Batch& batch, Draws& draws) {
-    const std::span<float> noise = smoothing_.flat();
-    const std::span<float> action = next_action_.flat();
-    const auto sigma = static_cast<float>(settings_.target_policy_noise);
-    const auto limit = static_cast<float>(settings_.target_noise_clip);
-    draws.noise(noise);
-    for (std::size_t i = 0; i < action.size(); ++i) {
-      action[i] = clip_to_unit(action[i] + std::min(std::max(sigma * noise[i], -limit), limit));
-    }
-    const std::span<const float> q = critics_.next_values(batch, next_action_.view());
-    for (int r = 0; r < batch.trained_rows; ++r) {
-      batch.target[r] = batch.reward[r] + batch.discount[r] * q[batch.next_row[r]];
-    }
+  void compute_targets(const Batch& batch, Draws& draws) {
+    const Matrix noise = next_.noise;
+    const Matrix action = next_.draw.action;
+    const auto sigma = static_cast<float>(settings.target_policy_noise);
+    const auto limit = static_cast<float>(settings.target_noise_clip);
+    draws.noise(noise.flat());
+    device.for_ranges(action.rows, [=](int begin, int end) {
+      for (std::ptrdiff_t i = begin * action.stride; i < end * action.stride; ++i) {
+        const float shift = std::min(std::max(sigma * noise.data[i], -limit), limit);
+        action.data[i] = clip_to_unit(action.data[i] + shift);
+      }
+    });
+    const TwinCritics::Values q = critics_.next_values(batch, action);
+    device.for_each(batch.trained_rows,
+                    [q, target = batch.target, reward = batch.reward, discount = batch.discount,
+                     next_row = batch.next_row](int r) {
+                      target[r] = reward[r] + discount[r] * q[next_row[r]];
+                    });
   }
 
-  // L = −mean Q1(s, a),  a = tanh(output),  d output = −(1 − a²) ∂Q1/∂a
+  // L = −mean Q1(s, π(s))
   void improve_actor(const Batch& batch) {
-    const ConstMatrix action = action_.view();
-    const Matrix d_output = d_output_.view();
-    const auto [mean_value, dq_da] = critics_.judge(batch, action, TwinCritics::Judge::kFirst);
-    for (int c = 0; c < action.cols; ++c) {
-      for (int r = 0; r < action.rows; ++r) {
-        d_output(r, c) = -batch.weight[r] * (1 - action(r, c) * action(r, c)) * dq_da(r, c);
-      }
-    }
-    agent_.actor.backward(d_output, pass_, agent_.actor_optimizer.gradients());
-    agent_.step_actor(agent_.scheduled(settings_.actor_learning_rate), -mean_value);
+    const TwinCritics::Result result =
+        critics_.evaluate(batch, now_.draw.action, TwinCritics::Use::kFirst);
+    const double rate = settings.actor_learning_rate * schedule();
+    device.sum<float>(
+        batch.trained_rows,
+        [q = result.q, weight = batch.weight](int r, float& value) { value += weight[r] * q[r]; },
+        [rate, update = actor_optimizer.update()](float value) {
+          *update = {-value, rate};
+        });
+    distribution.draw_backward(device, now_.draw, batch.weight.data(), nullptr, result.dq_da,
+                               d_output_);
+    step_actor(now_.pass);
   }
 
   Network target_actor_;
-  Workspace next_pass_;
-  MatrixBuffer next_action_;
-  MatrixBuffer smoothing_;
-  Workspace pass_;
-  MatrixBuffer action_;
-  MatrixBuffer d_output_;
 };
+
+constexpr std::array<Algorithm::Default, 3> kDefaults = {
+    {{"learning_rate", "1e-3"}, {"policy_delay", "2"}, {"target_update_interval", "2"}}};
 
 }  // namespace
 
-std::unique_ptr<OffPolicy> make_td3(Agent& agent) { return std::make_unique<Td3>(agent); }
+extern constexpr Algorithm kTd3{.name = "td3",
+                                .key_group = "replay",
+                                .defaults = kDefaults,
+                                .check = OffPolicy::check,
+                                .make = make_learner<Td3>};
 
 }  // namespace alula

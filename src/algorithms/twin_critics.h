@@ -2,7 +2,6 @@
 
 #include <array>
 
-#include "algorithms/agent.h"
 #include "algorithms/batch.h"
 
 namespace alula {
@@ -11,54 +10,61 @@ namespace alula {
 class TwinCritics {
  public:
   /// For batches like `example`, of up to `max_size` transitions or windows.
-  TwinCritics(Agent& agent, const Batch& example, int max_size);
+  TwinCritics(Learner& learner, const Batch& example, int max_size, Resources& resources);
 
-  /// min(Q1′, Q2′) for each of the batch's next rows.
-  std::span<const float> next_values(const Batch& batch, ConstMatrix next_action);
+  void initialize();
+
+  /// Each twin's value of each row. A kernel indexes it for the smaller of the two.
+  struct Values {
+    std::array<const float*, 2> of_twin;
+    float operator[](int row) const { return std::min(of_twin[0][row], of_twin[1][row]); }
+  };
+
+  /// The targets' values of the batch's next rows. They last until the next call on the critics.
+  Values next_values(const Batch& batch, ConstMatrix next_action);
 
   /// One step of each critic towards the targets of its batch.
   void fit(const Batch& first, const Batch& second);
 
-  enum class Judge { kFirst, kSmaller };
+  enum class Use { kFirst, kSmaller };
 
-  struct Verdict {
-    double mean_value;
+  struct Result {
+    Values q;
     ConstMatrix dq_da;  // zero in rows that have no weight
   };
 
   /// Q and ∂Q / ∂a at the actor's actions in the batch's trained rows.
-  Verdict judge(const Batch& batch, ConstMatrix action, Judge judge);
+  Result evaluate(const Batch& batch, ConstMatrix action, Use use);
 
   /// Moves the targets towards the critics.
   void track(double tau);
 
   /// The smaller of the two, for one row.
-  float value(ConstMatrix input, ConstMatrix action) const;
+  const float* estimate(ConstMatrix input, ConstMatrix action);
 
   void list_state(StateList& state);
 
  private:
   struct alignas(kCacheLine) Twin {
-    Twin(const Agent& agent, int index, int max_size, int max_steps);
-
-    void fit(const Batch& batch, double learning_rate);
+    Twin(const Learner& learner, int max_size, int max_steps, Resources& resources);
 
     Network network;
     Network target;
     Adam optimizer;
+    Matrix d_output;
     Workspace pass;  // the target's too: one pass is over before the next starts
-    MatrixBuffer d_output;
-    Buffer<int> judged_rows;
+    std::span<int> own_rows;
+    int* own_row_count;
+    float* mean_value;
     ConstMatrix result;
-    double loss = 0;
-    double mean_value = 0;
-    double gradient_norm = 0;
   };
 
+  void fit(Twin& twin, const Batch& batch);
+
+  Learner& learner_;
+  Device& device_;
   std::array<Twin, 2> twins_;
-  Agent& agent_;
-  Buffer<float> next_values_;
-  MatrixBuffer dq_da_;
+  Matrix dq_da_;
 };
 
 }  // namespace alula

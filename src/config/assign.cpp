@@ -6,6 +6,7 @@
 #include <cmath>
 #include <utility>
 
+#include "algorithms/registry.h"
 #include "alula/errors.h"
 #include "core/key_error.h"
 #include "core/suggest.h"
@@ -168,7 +169,7 @@ void Config::set(std::string_view key, std::string_view value) {
 }
 
 std::string describe_unknown_key(std::string_view name, std::string_view algorithm) {
-  const bool has_algorithm = std::ranges::find(kAlgorithms, algorithm) != kAlgorithms.end();
+  const bool has_algorithm = find_algorithm(algorithm) != nullptr;
   const std::string start = fmt::format("unknown key {}{}", in_quotes(name),
                                         has_algorithm ? fmt::format(" for {}", algorithm) : "");
   const std::string_view head = name.substr(0, name.find('.'));

@@ -3,26 +3,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cassert>
 #include <cmath>
 
-#include "kernels/activation.h"
+#include "algorithms/registry.h"
+#include "config/assign.h"
+#include "core/activation.h"
 
 namespace alula {
 namespace {
 
 // The vocabulary of alula/config_keys.h.
 
-constexpr unsigned kSac = 1;
-constexpr unsigned kTd3 = 2;
-constexpr unsigned kPpo = 4;
-constexpr unsigned kOffPolicy = kSac | kTd3;
-constexpr unsigned kAll = kOffPolicy | kPpo;
-
-template <class T>
-std::array<T, kAlgorithms.size()> by_algorithm(T sac, T td3, T ppo) {
-  return {sac, td3, ppo};
-}
 Fallback same_as(std::string_view key) { return {.same_as = key}; }
 Fallback automatic(std::string_view meaning) { return {.automatic = meaning}; }
 std::vector<int> widths(auto... each) { return {each...}; }
@@ -33,6 +24,7 @@ Allowed at_least(double low) { return {.low = low}; }
 Allowed above(double low) { return {.low = low, .excludes_low = true}; }
 Allowed fraction_below_one() { return {.low = 0, .high = 1, .excludes_high = true}; }
 Allowed one_of(auto... choices) { return {.choices = {choices...}}; }
+Allowed registered() { return {.choices = algorithm_names()}; }
 Allowed layer_widths() { return between(1, kMaxWidth); }
 Allowed activations() { return {.choices = {kActivationNames.begin(), kActivationNames.end()}}; }
 
@@ -75,10 +67,8 @@ template <class T, class Given>
 Fallback to_fallback(const Given& given) {
   if constexpr (std::is_same_v<Given, Fallback>) {
     return given;
-  } else if constexpr (requires { std::tuple_size<Given>::value; }) {
-    return {.values = {to_value<T>(given[0]), to_value<T>(given[1]), to_value<T>(given[2])}};
   } else {
-    return to_fallback<T>(by_algorithm<T>(given, given, given));
+    return {.value = to_value<T>(T(given))};
   }
 }
 
@@ -92,20 +82,14 @@ Allowed within_type(Allowed allowed) {
 
 std::vector<Key> make_keys() {
   std::vector<Key> keys;
-#define ALULA_KEY(type, name, used_by, fallback, allowed, help)                                \
-  keys.push_back(                                                                              \
-      {#name, kTypeOf<type>, used_by, to_fallback<type>(fallback), within_type<type>(allowed), \
-       help, [](const Config& config) { return to_value(config.name); },                       \
+#define ALULA_KEY(type, name, used_by, fallback, allowed, help)                                 \
+  keys.push_back(                                                                               \
+      {#name, kTypeOf<type>, #used_by, to_fallback<type>(fallback), within_type<type>(allowed), \
+       help, [](const Config& config) { return to_value(config.name); },                        \
        [](Config& config, const std::optional<Value>& to) { assign(config.name, to); }});
 #include "alula/config_keys.h"
 #undef ALULA_KEY
   return keys;
-}
-
-std::size_t index_of(std::string_view algorithm) {
-  const auto index = std::ranges::find(kAlgorithms, algorithm) - kAlgorithms.begin();
-  assert(index < std::ssize(kAlgorithms));
-  return static_cast<std::size_t>(index);
 }
 
 std::string join(const std::vector<std::string>& words, std::string_view conjunction) {
@@ -127,19 +111,27 @@ std::string describe_range(const Allowed& allowed) {
 
 }  // namespace
 
-bool Key::applies_to(std::string_view algorithm) const {
-  return ((algorithms >> index_of(algorithm)) & 1U) != 0;
+std::vector<std::string> algorithm_names() {
+  std::vector<std::string> names;
+  for (const Algorithm* algorithm : algorithms()) names.emplace_back(algorithm->name);
+  return names;
 }
 
-const std::optional<Value>& Key::default_for(std::string_view algorithm) const {
-  return fallback.values[index_of(algorithm)];
+bool Key::applies_to(std::string_view algorithm) const {
+  return used_by == "all" || used_by == algorithm ||
+         used_by == find_algorithm(algorithm)->key_group;
+}
+
+std::optional<Value> Key::default_for(std::string_view algorithm) const {
+  for (const auto& [key, value] : find_algorithm(algorithm)->defaults) {
+    if (key == name) return checked_value(*this, std::string(value));
+  }
+  return fallback.value;
 }
 
 std::string Key::describe_algorithms() const {
-  std::vector<std::string> names;
-  for (const std::string_view algorithm : kAlgorithms) {
-    if (applies_to(algorithm)) names.emplace_back(algorithm);
-  }
+  std::vector<std::string> names = algorithm_names();
+  std::erase_if(names, [this](const std::string& algorithm) { return !applies_to(algorithm); });
   return join(names, " and ");
 }
 

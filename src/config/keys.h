@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <limits>
 #include <optional>
 #include <span>
@@ -13,7 +12,6 @@
 
 namespace alula {
 
-constexpr std::array<std::string_view, 3> kAlgorithms = {"sac", "td3", "ppo"};
 constexpr int kMaxLayers = 16;
 constexpr int kMaxWidth = 65536;
 
@@ -22,7 +20,7 @@ enum class KeyType { kBool, kInteger, kNumber, kText, kWidths };
 
 /// Where the value of an unset key comes from. Exactly one of the three applies.
 struct Fallback {
-  std::array<std::optional<Value>, kAlgorithms.size()> values{};
+  std::optional<Value> value{};  // unless the algorithm has its own
   std::string_view same_as{};    // the shared key
   std::string_view automatic{};  // in words
 };
@@ -40,7 +38,7 @@ struct Allowed {
 struct Key {
   std::string_view name;
   KeyType type;
-  unsigned algorithms;  // one bit for each of kAlgorithms
+  std::string_view used_by;
   Fallback fallback;
   Allowed allowed;
   std::string_view help;
@@ -51,7 +49,7 @@ struct Key {
   bool applies_to(std::string_view algorithm) const;
 
   /// Nothing for a key that is inherited or automatic.
-  const std::optional<Value>& default_for(std::string_view algorithm) const;
+  std::optional<Value> default_for(std::string_view algorithm) const;
 
   /// Such as "sac and td3".
   std::string describe_algorithms() const;
@@ -61,6 +59,9 @@ struct Key {
 };
 
 std::span<const Key> all_keys();
+
+/// The first is the default.
+std::vector<std::string> algorithm_names();
 
 /// Null if there is no such key.
 const Key* find_key(std::string_view name);

@@ -1,13 +1,16 @@
 #include "config/layers.h"
 
+#include <fmt/args.h>
 #include <fmt/format.h>
 
 #include <filesystem>
+#include <mutex>
+#include <set>
 
+#include "algorithms/registry.h"
 #include "alula/errors.h"
 #include "config/assign.h"
 #include "config/config_file.h"
-#include "config/settings.h"
 #include "config/task_schema.h"
 #include "core/embedded.h"
 #include "core/key_error.h"
@@ -26,7 +29,7 @@ Config checked(Config config) {
 }
 
 std::string algorithm_of(const Config& config) {
-  return config.algorithm.value_or(std::string(kAlgorithms.front()));
+  return config.algorithm.value_or(algorithm_names().front());
 }
 
 Config over_preset(const std::optional<Config>& preset, const Config& config) {
@@ -34,33 +37,27 @@ Config over_preset(const std::optional<Config>& preset, const Config& config) {
 }
 
 void check_combinations(const Settings& settings) {
-  const bool is_ppo = settings.algorithm == "ppo";
   if (settings.blas && settings.precision != "fp32") {
     throw KeyError({"blas"},
                    "'blas' multiplies in fp32; switch it off, or leave 'precision' at fp32");
   }
-  if (settings.lr_schedule == "kl" && !is_ppo) {
-    throw KeyError({"lr_schedule"},
-                   fmt::format("'lr_schedule' can be kl only for ppo; use constant, linear or "
-                               "cosine for {}",
-                               settings.algorithm));
-  }
-  if (!is_ppo && settings.is_recurrent() && settings.burn_in >= settings.sequence_length) {
-    throw KeyError({"burn_in", "sequence_length"},
-                   fmt::format("'burn_in' ({}) must be less than 'sequence_length' ({}), or no "
-                               "step of a window is left to learn from",
-                               settings.burn_in, settings.sequence_length));
-  }
-  if (settings.algorithm == "sac" && settings.tune_alpha &&
-      static_cast<float>(settings.alpha) == 0) {
-    throw KeyError({"alpha"},
-                   "'alpha' must be above 0 to be tuned; for none, also set tune_alpha = false");
-  }
-  if (!is_ppo && settings.shared_batch && settings.actor_batch_size != settings.batch_size) {
-    throw KeyError({"actor_batch_size", "batch_size"},
-                   fmt::format("'actor_batch_size' ({}) can differ from 'batch_size' ({}) only "
-                               "with shared_batch = false",
-                               settings.actor_batch_size, settings.batch_size));
+  const auto check = find_algorithm(settings.algorithm)->check;
+  const Conflict conflict = check == nullptr ? Conflict() : check(settings);
+  if (conflict.message == nullptr) return;
+  throw KeyError({conflict.keys.begin(), conflict.keys.end()},
+                 with_values(conflict.message, settings));
+}
+
+/// One copy of each text or list that settings have ever viewed.
+template <class T>
+Setting<T> kept(const std::optional<T>& value) {
+  if constexpr (std::is_arithmetic_v<T>) {
+    return value.value_or(T());
+  } else {
+    static std::mutex mutex;
+    static auto& values = *new std::set<T>();  // outlives any other static object
+    const std::lock_guard lock(mutex);
+    return *values.insert(value.value_or(T())).first;
   }
 }
 
@@ -166,11 +163,21 @@ Settings make_settings(const Config& resolved) {
     if (!key.fallback.automatic.empty()) key.put(full, std::numeric_limits<double>::quiet_NaN());
   }
   Settings settings;
-#define ALULA_KEY(type, name, used_by, fallback, allowed, help) \
-  settings.name = full.name.value_or(settings.name);
+#define ALULA_KEY(type, name, used_by, fallback, allowed, help) settings.name = kept(full.name);
 #include "alula/config_keys.h"
 #undef ALULA_KEY
   return settings;
+}
+
+std::string with_values(const char* message, const Settings& settings) {
+  fmt::dynamic_format_arg_store<fmt::format_context> values;
+  const auto add = [&]<class T>(const char* name, const T& value) {
+    if constexpr (!std::is_same_v<T, std::span<const int>>) values.push_back(fmt::arg(name, value));
+  };
+#define ALULA_KEY(type, name, used_by, fallback, allowed, help) add(#name, settings.name);
+#include "alula/config_keys.h"
+#undef ALULA_KEY
+  return fmt::vformat(message, values);
 }
 
 }  // namespace alula

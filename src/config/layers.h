@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "alula/config.h"
+#include "core/settings.h"
 
 namespace alula {
 
@@ -16,5 +17,15 @@ std::optional<Config> find_preset(std::string_view task, std::string_view algori
 /// `config` over presets/gymnasium/ for its algorithm, unless it says `preset = false`. Pass the
 /// result to a Trainer with the environment, or to resolve_for_own_env.
 Config with_gymnasium_preset(const Config& config);
+
+/// As Config::resolved, for an environment that the user supplies: `task` is only a label, no
+/// task's preset applies, and `env` is passed on unchecked.
+Config resolve_for_own_env(const Config& config);
+
+/// Its text and lists last as long as the process.
+Settings make_settings(const Config& resolved);
+
+/// One of an algorithm's messages, with each "{key}" replaced by that key's value.
+std::string with_values(const char* message, const Settings& settings);
 
 }  // namespace alula

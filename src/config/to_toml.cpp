@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "algorithms/registry.h"
 #include "alula/config.h"
 #include "alula/errors.h"
 #include "config/keys.h"
@@ -22,7 +23,7 @@ std::string write_key(const Key& key, const Config& config) {
     return fmt::format("{}{} = {}\n\n", help_comment(key), key.name, to_toml(*value));
   }
   const std::string algorithm = config.algorithm.value_or("");
-  if (std::ranges::count(kAlgorithms, algorithm) == 0 || !key.applies_to(algorithm)) return "";
+  if (!find_algorithm(algorithm) || !key.applies_to(algorithm)) return "";
   if (!key.fallback.automatic.empty()) {
     return fmt::format("# {}\n# Unless set, {} is {}.\n\n", key.help, key.name,
                        key.fallback.automatic);

@@ -110,6 +110,8 @@ inline void fill(Matrix matrix, float value) {
   for (int r = 0; r < matrix.rows; ++r) std::fill_n(matrix.row(r), matrix.cols, value);
 }
 
-constexpr int ceil_div(int count, int divisor) { return (count + divisor - 1) / divisor; }
+constexpr int ceil_div(int count, int divisor) {
+  return count == 0 ? 0 : (count - 1) / divisor + 1;
+}
 
 }  // namespace alula

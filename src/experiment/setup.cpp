@@ -8,7 +8,6 @@
 #include "alula/errors.h"
 #include "config/keys.h"
 #include "config/layers.h"
-#include "config/settings.h"
 #include "core/suggest.h"
 #include "policy/policy_data.h"
 #include "tasks/registry.h"
@@ -122,8 +121,8 @@ RunParts make_run_parts(const Config& config, const Hooks& hooks, const EnvMetad
   constexpr int kMostEvaluationEnvs = 10;
   const Settings settings = make_settings(config);
   if (find_task(settings.task)) return {};
-  const auto make = [task = settings.task, keywords = config.env, trained, seed = settings.seed,
-                     &hooks](int count) {
+  const auto make = [task = std::string(settings.task), keywords = config.env, trained,
+                     seed = settings.seed, &hooks](int count) {
     return make_outside_env(task, count, keywords, trained, seed, hooks);
   };
   const int evaluation_count = std::clamp(settings.eval_episodes, 1, kMostEvaluationEnvs);

@@ -110,15 +110,15 @@ void add_identity(const PolicyData& data, const std::string& name, TemplateField
 /// Leaves out the functions that this policy does not call, since compilers warn of them.
 void choose_arithmetic(const PolicyData& data, TemplateFields& fields) {
   auto& has = fields.conditions;
-  has["activates"] = !data.encoder.empty() || !data.hidden.empty();
+  has["activates"] = data.uses_activation();
   for (const std::string_view activation : kActivationNames) {
     has[std::string(activation)] = has["activates"] && activation == name_of(data.activation);
   }
-  has["recurrent"] = !data.gru.empty();
-  has["feed_forward"] = data.gru.empty();
+  has["recurrent"] = data.memory_size() > 0;
+  has["feed_forward"] = data.memory_size() == 0;
   has["normalizes"] = !data.observation_mean.empty();
-  has["squash_tanh"] = data.squash == Squash::kTanh;
-  has["squash_clip"] = data.squash == Squash::kClip;
+  has["squash_tanh"] = data.distribution.squash == Distribution::Squash::kTanh;
+  has["squash_clip"] = data.distribution.squash == Distribution::Squash::kClip;
   has["needs_tanh"] = has["recurrent"] || has["squash_tanh"] || has["tanh"];
   has["exponential"] = has["needs_tanh"] || has["elu"] || has["gelu"];
 }
@@ -153,19 +153,18 @@ ExportReport estimate_needs(const PolicyData& data, const CNetwork& network,
                             const Recording& recording, bool has_controller) {
   const std::int64_t stored = std::ssize(network.constants) + std::ssize(recording.observations) +
                               std::ssize(recording.actions) + std::ssize(recording.tolerances);
-  const std::int64_t layers =
-      std::ssize(data.encoder) + std::ssize(data.gru) + std::ssize(data.hidden);
+  const std::int64_t layers = std::ssize(data.layers) - 1;
   const std::int64_t state = std::max(1, data.memory_size());
   // The controller has two states, the observation on its stack, and a history smaller than that.
   const std::int64_t held = has_controller ? 2 * (state + data.observation_size()) : state;
 
   ExportReport report;
   report.flash_bytes = kFloatBytes * stored + kCodeBytes + kCodeBytesPerLayer * layers +
-                       (data.gru.empty() ? 0 : kGruCodeBytes) +
+                       (data.memory_size() == 0 ? 0 : kGruCodeBytes) +
                        (has_controller ? kControllerCodeBytes : 0);
   report.ram_bytes =
       kFloatBytes * (held + network.scratch_floats + data.action_size()) + kCallFrameBytes;
-  report.multiply_adds = network.multiply_adds;
+  report.multiply_adds = data.multiply_adds();
   report.has_controller = has_controller;
   return report;
 }

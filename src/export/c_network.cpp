@@ -44,20 +44,13 @@ std::span<const float> gate_of(std::span<const float> stacked, std::size_t gate)
 }
 
 /// Walks the layers. Each reads the vector `x_` and writes to the other of two scratch arrays.
-class Translator {
+class Translator final : Exporter {
  public:
   explicit Translator(const PolicyData& data) : data_(data) {
     const bool is_recurrent = data.memory_size() > 0;
     if (!is_recurrent) statement("(void)before;\n  (void)after;");
     add_input();
-    for (const DenseData& layer : data.encoder) add_hidden(layer);
-    int memory_offset = 1 + (data.previous_action ? data.action_size() : 0);
-    for (const GruData& layer : data.gru) {
-      add_gru(layer, memory_offset);
-      memory_offset += layer.width;
-    }
-    for (const DenseData& layer : data.hidden) add_hidden(layer);
-    add_dense(data.output);
+    data.export_layers(*this);
     add_action();
     if (is_recurrent) statement("if (after != 0) after[0] = 1.0f; /* The episode has begun. */");
     declare_scratch();
@@ -70,7 +63,7 @@ class Translator {
     const int size = data_.observation_size();
     const bool normalizes = !data_.observation_mean.empty();
     if (!normalizes && !data_.previous_action) return;
-    next_array(size + (data_.previous_action ? data_.action_size() : 0));
+    next_array(size + data_.previous_action_size());
     if (normalizes) {
       std::vector<float> pairs;
       for (std::size_t i = 0; i < data_.observation_mean.size(); ++i) {
@@ -86,35 +79,36 @@ class Translator {
     }
   }
 
-  void add_dense(const DenseData& layer) {
+  void dense(const Layer& layer, const Block& weight, const Block& bias) override {
     std::vector<float> packed;
-    append_dense(packed, layer.weight, layer.bias);
-    add_constants(fmt::format("Dense, {} to {}", layer.inputs, layer.outputs), packed);
-    network_.multiply_adds += std::ssize(layer.weight);
-    const std::string_view input = next_array(layer.outputs);
+    append_dense(packed, data_.values(layer, weight.name), data_.values(layer, bias.name));
+    add_constants(fmt::format("Dense, {} to {}", weight.rows, weight.cols), packed);
+    const std::string_view input = next_array(weight.cols);
     statement(
-        fmt::format("next = dense(next, {}, {}, {}, {});", input, layer.inputs, x_, layer.outputs));
+        fmt::format("next = dense(next, {}, {}, {}, {});", input, weight.rows, x_, weight.cols));
   }
 
-  void add_hidden(const DenseData& layer) {
-    add_dense(layer);
-    statement(fmt::format("activate({}, {});", x_, layer.outputs));
+  // The exported activate() is the policy's one activation.
+  void activate(Activation /*f*/, int size) override {
+    statement(fmt::format("activate({}, {});", x_, size));
   }
 
-  void add_gru(const GruData& layer, int offset) {
-    std::vector<float> packed = layer.initial_state;
+  void gru(const Layer& layer) override {
+    const int width = layer.outputs;
+    const int offset = std::exchange(memory_offset_, memory_offset_ + width);
+    std::vector<float> packed = data_.values(layer, "initial_state");
     for (const std::size_t gate : kGateOrder) {
-      append_dense(packed, gate_of(layer.weight_ih, gate), gate_of(layer.bias_ih, gate));
-      append_dense(packed, gate_of(layer.weight_hh, gate), gate_of(layer.bias_hh, gate));
+      const auto part = [&](const char* name) { return gate_of(data_.values(layer, name), gate); };
+      append_dense(packed, part("weight_ih"), part("bias_ih"));
+      append_dense(packed, part("weight_hh"), part("bias_hh"));
     }
-    add_constants(fmt::format("GRU, {} to {}", layer.inputs, layer.width), packed);
-    network_.multiply_adds += std::ssize(layer.weight_ih) + std::ssize(layer.weight_hh);
-    reserve("spare", 2 * layer.width);
-    const std::string_view input = next_array(layer.width);
+    add_constants(fmt::format("GRU, {} to {}", layer.inputs, width), packed);
+    reserve("spare", 2 * width);
+    const std::string_view input = next_array(width);
     statement(
         fmt::format("next = gru(next, {}, {}, before[0] > 0.0f ? before + {} : 0, {}, {}, spare);",
-                    input, layer.inputs, offset, x_, layer.width));
-    statement(fmt::format("if (after != 0) copy({}, {}, after + {});", x_, layer.width, offset));
+                    input, layer.inputs, offset, x_, width));
+    statement(fmt::format("if (after != 0) copy({}, {}, after + {});", x_, width, offset));
   }
 
   void add_action() {
@@ -161,6 +155,7 @@ class Translator {
   }
 
   const PolicyData& data_;
+  int memory_offset_ = 1 + data_.previous_action_size();
   CNetwork network_;
   std::string_view x_ = "observation";
   std::map<std::string_view, int> scratch_;

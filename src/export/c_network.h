@@ -15,7 +15,6 @@ struct CNetwork {
   std::string scratch_text;  // declarations
   std::string layers_text;   // statements
   std::int64_t scratch_floats = 0;
-  std::int64_t multiply_adds = 0;
 };
 
 CNetwork translate_network(const PolicyData& data);

@@ -19,15 +19,12 @@ constexpr double kLargestSum = 1e37;
 using Bounds = std::vector<double>;
 
 /// Carries bounds through the network, and notes whether any sum could become too large.
-class BoundPass {
+class BoundPass final : Exporter {
  public:
   BoundPass(const PolicyData& data, float limit) : data_(data) {
     take_observation(limit);
     if (data.previous_action) x_.resize(x_.size() + data.action_low.size(), 1);
-    for (const DenseData& layer : data.encoder) take_hidden(layer);
-    for (const GruData& layer : data.gru) take_gru(layer);
-    for (const DenseData& layer : data.hidden) take_hidden(layer);
-    sums(data.output.weight, data.output.bias, x_);
+    data.export_layers(*this);
   }
 
   bool is_safe() const { return is_safe_; }
@@ -42,19 +39,22 @@ class BoundPass {
       is_safe_ &= std::isfinite(limit + std::abs(mean));
   }
 
-  void take_hidden(const DenseData& layer) {
-    x_ = sums(layer.weight, layer.bias, x_);
-    // No activation is larger in size than its input.
-    if (data_.activation == Activation::kTanh || data_.activation == Activation::kFastTanh) {
-      x_.assign(x_.size(), 1);
-    }
+  void dense(const Layer& layer, const Block& weight, const Block& bias) override {
+    x_ = sums(data_.values(layer, weight.name), data_.values(layer, bias.name), x_);
   }
 
-  void take_gru(const GruData& layer) {
-    sums(layer.weight_ih, layer.bias_ih, x_);
+  // No activation is larger in size than its input.
+  void activate(Activation f, int size) override {
+    if (f == Activation::kTanh || f == Activation::kFastTanh) x_.assign(size, 1);
+  }
+
+  void gru(const Layer& layer) override {
+    sums(data_.values(layer, "weight_ih"), data_.values(layer, "bias_ih"), x_);
     x_.clear();
-    for (const float start : layer.initial_state) x_.push_back(std::max(1.0F, std::abs(start)));
-    sums(layer.weight_hh, layer.bias_hh, x_);
+    for (const float start : data_.values(layer, "initial_state")) {
+      x_.push_back(std::max(1.0F, std::abs(start)));
+    }
+    sums(data_.values(layer, "weight_hh"), data_.values(layer, "bias_hh"), x_);
   }
 
   Bounds sums(std::span<const float> weight, std::span<const float> bias, const Bounds& x) {

@@ -17,29 +17,25 @@ namespace alula {
 namespace {
 
 /// Follows the formulas above PolicyData, one method for each.
-class Translator {
+class Translator final : Exporter {
  public:
   explicit Translator(const PolicyData& data) : data_(data) {
-    std::string x = normalize(graph_.input("observation", data.observation_size()));
-    std::vector<std::string> next_memory;
-    std::string started;
+    x_ = normalize(graph_.input("observation", data.observation_size()));
     if (data.memory_size() > 0) {
       graph_.input("state", data.memory_size());
       const std::string flag = read_memory(1);
-      started = graph_.node("Greater", {flag, graph_.scalar(0)});
-      next_memory.push_back(clip(flag, 1, 1));
+      started_ = graph_.node("Greater", {flag, graph_.scalar(0)});
+      next_memory_.push_back(clip(flag, 1, 1));
     }
-    if (data.previous_action) x = concat({x, read_memory(data.action_size())});
+    if (data.previous_action) x_ = concat({x_, read_memory(data.action_size())});
+    data.export_layers(*this);
+    const bool is_tanh = data.distribution.squash == Distribution::Squash::kTanh;
+    x_ = is_tanh ? graph_.node("Tanh", {x_}) : clip(x_, -1, 1);
 
-    for (const DenseData& layer : data.encoder) x = activate(dense(layer, x));
-    for (const GruData& layer : data.gru) x = next_memory.emplace_back(gru(layer, x, started));
-    for (const DenseData& layer : data.hidden) x = activate(dense(layer, x));
-    x = dense(data.output, x);
-    x = data.squash == Squash::kTanh ? graph_.node("Tanh", {x}) : clip(x, -1, 1);
-
-    graph_.output("action", to_bounds(x), data.action_size());
-    if (data.previous_action) next_memory.insert(next_memory.begin() + 1, x);
-    if (!next_memory.empty()) graph_.output("next_state", concat(next_memory), data.memory_size());
+    graph_.output("action", to_bounds(x_), data.action_size());
+    if (data.previous_action) next_memory_.insert(next_memory_.begin() + 1, x_);
+    if (!next_memory_.empty())
+      graph_.output("next_state", concat(next_memory_), data.memory_size());
   }
 
   const OnnxGraph& graph() const { return graph_; }
@@ -53,15 +49,21 @@ class Translator {
     return clip(scaled, -data_.observation_clip, data_.observation_clip);
   }
 
-  std::string dense(const DenseData& layer, const std::string& x) {
-    return graph_.node(
-        "Gemm",
-        {x, graph_.floats(layer.weight, {layer.outputs, layer.inputs}), graph_.vector(layer.bias)},
-        {{"transB", 1}});
+  void dense(const Layer& layer, const Block& weight, const Block& bias) override {
+    x_ = affine(x_, data_.values(layer, weight.name), data_.values(layer, bias.name));
   }
 
-  std::string activate(const std::string& x) {
-    switch (data_.activation) {
+  std::string affine(const std::string& x, std::span<const float> weight,
+                     std::span<const float> bias) {
+    const OnnxGraph::Shape shape = {std::ssize(bias), std::ssize(weight) / std::ssize(bias)};
+    return graph_.node("Gemm", {x, graph_.floats(weight, shape), graph_.vector(bias)},
+                       {{"transB", 1}});
+  }
+
+  void activate(Activation f, int /*size*/) override { x_ = activated(f, x_); }
+
+  std::string activated(Activation f, const std::string& x) {
+    switch (f) {
       case Activation::kRelu:
         return graph_.node("Relu", {x});
       case Activation::kTanh:
@@ -93,19 +95,21 @@ class Translator {
   }
 
   /// One step, spelt out: converters for microcontrollers fail on the operator GRU.
-  std::string gru(const GruData& layer, const std::string& x, const std::string& started) {
-    const int width = layer.width;
+  void gru(const Layer& layer) override {
+    const int width = layer.outputs;
+    const auto array = [&](const char* name) { return std::span(data_.values(layer, name)); };
     const std::string h =
-        graph_.node("Where", {started, read_memory(width), graph_.vector(layer.initial_state)});
-    const std::string from_x = dense({layer.inputs, 3 * width, layer.weight_ih, layer.bias_ih}, x);
-    const std::string from_h = dense({width, 3 * width, layer.weight_hh, layer.bias_hh}, h);
+        graph_.node("Where", {started_, read_memory(width), graph_.vector(array("initial_state"))});
+    const std::string from_x = affine(x_, array("weight_ih"), array("bias_ih"));
+    const std::string from_h = affine(h, array("weight_hh"), array("bias_hh"));
     const std::string sum = graph_.node("Add", {from_x, from_h});
     const std::string r = graph_.node("Sigmoid", {columns(sum, 0, width)});
     const std::string z = graph_.node("Sigmoid", {columns(sum, width, width)});
     const std::string recalled = graph_.node("Mul", {r, columns(from_h, 2 * width, width)});
     const std::string n =
         graph_.node("Tanh", {graph_.node("Add", {columns(from_x, 2 * width, width), recalled})});
-    return graph_.node("Add", {n, graph_.node("Mul", {z, graph_.node("Sub", {h, n})})});
+    x_ = graph_.node("Add", {n, graph_.node("Mul", {z, graph_.node("Sub", {h, n})})});
+    next_memory_.push_back(x_);
   }
 
   std::string to_bounds(const std::string& unit) {
@@ -141,6 +145,9 @@ class Translator {
 
   const PolicyData& data_;
   OnnxGraph graph_;
+  std::string x_;        // the running vector
+  std::string started_;  // whether the episode has begun
+  std::vector<std::string> next_memory_;
   int memory_read_ = 0;
 };
 

@@ -32,11 +32,10 @@ bool is_unsafe(char previous, char letter) {
 std::string layer_list(const PolicyData& data) {
   std::string list = std::to_string(data.observation_size());
   if (data.previous_action) list += " and the previous action";
-  for (const DenseData& layer : data.encoder) list += fmt::format(", {}", layer.outputs);
-  for (const GruData& layer : data.gru) list += fmt::format(", GRU {}", layer.width);
-  for (const DenseData& layer : data.hidden) list += fmt::format(", {}", layer.outputs);
-  list += fmt::format(", {}", data.action_size());
-  if (data.encoder.empty() && data.hidden.empty()) return list;
+  for (const Layer& layer : data.layers) {
+    list += fmt::format(", {}{}", layer.has_memory ? "GRU " : "", layer.outputs);
+  }
+  if (!data.uses_activation()) return list;
   return fmt::format("{}; {}", list, name_of(data.activation));
 }
 

@@ -1,86 +1,56 @@
 #include "policy/actor_arrays.h"
 
 #include <algorithm>
-#include <string>
 
-#include "kernels/product.h"
+#include "policy/backend.h"
 
 namespace alula {
 namespace {
 
-/// Calls visit(array, block) for each array that both have. A block is its array's transpose.
-template <class Data, class Actor, class Visit>
-void for_each_array(Data& data, Actor& actor, const Visit& visit) {
-  const auto visit_dense = [&](auto& layer, const std::string& name, int first_output) {
-    visit(layer.weight, actor.block(name + ".weight").col_range(first_output, layer.outputs));
-    visit(layer.bias, actor.block(name + ".bias").col_range(first_output, layer.outputs));
-  };
-  const auto visit_stack = [&](auto& layers, const std::string& name) {
-    for (std::size_t i = 0; i < layers.size(); ++i)
-      visit_dense(layers[i], name + std::to_string(i), 0);
-  };
-  visit_stack(data.encoder, "encoder.");
-  for (std::size_t i = 0; i < data.gru.size(); ++i) {
-    const std::string name = "gru." + std::to_string(i);
-    visit(data.gru[i].weight_ih, actor.block(name + ".weight_ih"));
-    visit(data.gru[i].weight_hh, actor.block(name + ".weight_hh"));
-    visit(data.gru[i].bias_ih, actor.block(name + ".bias_ih"));
-    visit(data.gru[i].bias_hh, actor.block(name + ".bias_hh"));
-    visit(data.gru[i].initial_state, actor.block(name + ".initial_state"));
-  }
-  visit_stack(data.hidden, "hidden.");
-  visit_dense(data.output, "output", 0);
-  if (data.log_std_output.outputs > 0 && actor.shape().outputs > data.action_size()) {
-    visit_dense(data.log_std_output, "output", data.action_size());
-  }
-  if (!data.log_std.empty() && actor.shape().log_std_size > 0) {
-    visit(data.log_std, actor.block("log_std"));
-  }
+std::vector<float> downloaded(Device& device, std::span<const float> values) {
+  std::vector<float> copy(values.size());
+  device.download(values.data(), values.size_bytes(), copy.data());
+  return copy;
 }
 
-DenseData empty_dense(int inputs, int outputs) { return {inputs, outputs, {}, {}}; }
+/// visit(name, values, is_matrix), with each array's transpose. Where the output layer gives the
+/// log std too, a policy holds that half as a layer of its own.
+template <class Visit>
+void for_each_array(const Model& model, float* parameters, int action_size, const Visit& visit) {
+  model.for_each_block([&](const Layer* layer, const Block& block) {
+    const Matrix values = block.in(parameters);
+    const bool is_matrix = block.role != Block::kVector;
+    const bool is_split = layer == &model.layers().back() && values.cols > action_size;
+    visit(array_name(layer, block.name), is_split ? values.col_range(0, action_size) : values,
+          is_matrix);
+    if (!is_split) return;
+    visit(std::string("log_std_output.") + block.name, values.col_range(action_size, action_size),
+          is_matrix);
+  });
+}
 
 }  // namespace
 
-NetworkShape shape_of(const PolicyData& data) {
-  NetworkShape shape{
-      .inputs = data.observation_size() + (data.previous_action ? data.action_size() : 0),
-      .outputs = data.action_size() + data.log_std_output.outputs,
-      .activation = data.activation,
-  };
-  for (const DenseData& layer : data.encoder) shape.encoder.push_back(layer.outputs);
-  for (const GruData& layer : data.gru) shape.gru.push_back(layer.width);
-  for (const DenseData& layer : data.hidden) shape.hidden.push_back(layer.outputs);
-  return shape;
+void load_weights(const PolicyData& data, Device& device, const Network& actor) {
+  std::vector<float> parameters = downloaded(device, actor.parameters());
+  for_each_array(
+      actor.model(), parameters.data(), data.action_size(),
+      [&](const std::string& name, Matrix values, bool /*is_matrix*/) {
+        const auto found = data.weights.find(name);
+        if (found == data.weights.end()) return;
+        cpu_device().transpose({found->second.values.data(), values.cols, values.rows}, values);
+      });
+  device.upload(parameters.data(), actor.parameters().size_bytes(), actor.parameters().data());
 }
 
-void load_weights(const PolicyData& data, Network& actor) {
-  for_each_array(data, actor, [](const std::vector<float>& array, Matrix block) {
-    kernels::transpose({array.data(), block.cols, block.rows}, block);
-  });
-}
-
-void store_weights(const Network& actor, int action_size, PolicyData& data) {
-  const NetworkShape& shape = actor.shape();
-  int width = shape.inputs;
-  for (const int next : shape.encoder) {
-    data.encoder.push_back(empty_dense(std::exchange(width, next), next));
-  }
-  for (const int next : shape.gru) {
-    data.gru.push_back({std::exchange(width, next), next, {}, {}, {}, {}, {}});
-  }
-  for (const int next : shape.hidden) {
-    data.hidden.push_back(empty_dense(std::exchange(width, next), next));
-  }
-  data.output = empty_dense(width, action_size);
-  if (shape.outputs > action_size) data.log_std_output = data.output;
-  data.log_std.resize(shape.log_std_size);
-  data.activation = shape.activation;
-
-  for_each_array(data, actor, [](std::vector<float>& array, ConstMatrix block) {
-    array.resize(block.size());
-    kernels::transpose(block, {array.data(), block.cols, block.rows});
-  });
+void store_weights(Device& device, const Network& actor, int action_size, PolicyData& data) {
+  std::vector<float> parameters = downloaded(device, actor.parameters());
+  for_each_array(actor.model(), parameters.data(), action_size,
+                 [&](const std::string& name, Matrix values, bool is_matrix) {
+                   Tensor& tensor = data.weights[name];
+                   tensor = {std::vector<float>(values.size()), is_matrix ? values.rows : 0};
+                   cpu_device().transpose(values, {tensor.values.data(), values.cols, values.rows});
+                 });
 }
 
 void load_normalizer(const PolicyData& data, InputEncoder& encoder) {
@@ -91,10 +61,10 @@ void load_normalizer(const PolicyData& data, InputEncoder& encoder) {
                              std::max(data.observation_count, kLeastCount));
 }
 
-void store_normalizer(const InputEncoder& encoder, PolicyData& data) {
+void store_normalizer(Device& device, const InputEncoder& encoder, PolicyData& data) {
   if (!encoder.normalizer) return;
-  data.observation_mean = encoder.normalizer->mean();
-  data.observation_scale = encoder.normalizer->scale();
+  data.observation_mean = downloaded(device, encoder.normalizer->mean());
+  data.observation_scale = downloaded(device, encoder.normalizer->scale());
   data.observation_clip = encoder.normalizer->limit();
   data.observation_count = encoder.normalizer->count();
 }

@@ -1,22 +1,18 @@
 #pragma once
 
-#include "nn/input_encoder.h"
-#include "nn/network.h"
+#include "model/input_encoder.h"
+#include "model/network.h"
 #include "policy/policy_data.h"
 
-// Between a policy's plain arrays and the network that computes with them.
+// Between a policy's plain arrays and a network and normaliser on any device.
 
 namespace alula {
 
-NetworkShape shape_of(const PolicyData& data);
-
-/// Into a network with the same layers. A log std that only one of the two has is left out.
-void load_weights(const PolicyData& data, Network& actor);
-
-/// Sets the layers, the activation and the log std.
-void store_weights(const Network& actor, int action_size, PolicyData& data);
+/// For a network with the same layers. A log std that only one of the two has is left out.
+void load_weights(const PolicyData& data, Device& device, const Network& actor);
+void store_weights(Device& device, const Network& actor, int action_size, PolicyData& data);
 
 void load_normalizer(const PolicyData& data, InputEncoder& encoder);
-void store_normalizer(const InputEncoder& encoder, PolicyData& data);
+void store_normalizer(Device& device, const InputEncoder& encoder, PolicyData& data);
 
 }  // namespace alula

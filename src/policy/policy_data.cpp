@@ -6,13 +6,22 @@
 #include <cmath>
 
 #include "alula/errors.h"
+#include "io/value.h"
+#include "model/architecture.h"
 
 namespace alula {
 namespace {
 
-constexpr int kLargestWidth = 1 << 24;
+/// The arrays that are not weights. A file has the first two before the weights.
+constexpr std::array<std::pair<const char*, std::vector<float> PolicyData::*>, 4> kVectors = {{
+    {"observation_mean", &PolicyData::observation_mean},
+    {"observation_scale", &PolicyData::observation_scale},
+    {"action_low", &PolicyData::action_low},
+    {"action_high", &PolicyData::action_high},
+}};
 
 void check_array(const std::string& name, const std::vector<float>& values, std::size_t size) {
+  if (values.empty() && size > 0) throw ConfigError(fmt::format("the array '{}' is missing", name));
   if (values.size() != size) {
     throw ConfigError(fmt::format("'{}' has {} elements, but needs {}", name, values.size(), size));
   }
@@ -21,67 +30,105 @@ void check_array(const std::string& name, const std::vector<float>& values, std:
   }
 }
 
-void check_link(const std::string& name, int inputs, int outputs, int incoming) {
-  if (std::min(inputs, outputs) < 1 || std::max(inputs, outputs) > kLargestWidth) {
+void check_dimensions(const std::string& name, const Tensor& tensor, bool is_matrix) {
+  if (!tensor.values.empty() && (tensor.cols > 0) == is_matrix) return;
+  throw ConfigError(fmt::format("the array '{}' must be {}, and not empty", name,
+                                is_matrix ? "a matrix, outputs × inputs" : "a vector"));
+}
+
+const Tensor& checked_tensor(const PolicyData& data, const std::string& name, bool is_matrix) {
+  const auto found = data.weights.find(name);
+  if (found == data.weights.end())
+    throw ConfigError(fmt::format("the array '{}' is missing", name));
+  check_dimensions(name, found->second, is_matrix);
+  return found->second;
+}
+
+std::string first_array(Layer layer) {
+  layer.kind->declare(layer);
+  return array_name(&layer, layer.blocks[0].name);
+}
+
+/// Sizes a layer by its first weight. `incoming` is 0 where any number of inputs will do.
+Layer sized(const PolicyData& data, Layer layer, int incoming) {
+  constexpr std::size_t kLargestWidth = 1 << 24;
+  const std::string name = first_array(layer);
+  const Tensor& weight = checked_tensor(data, name, true);
+  layer.outputs = 1;
+  layer.kind->declare(layer);
+  const std::size_t inputs = weight.cols;
+  const std::size_t outputs = weight.values.size() / inputs / layer.blocks[0].cols;
+  if (outputs == 0 || std::max(inputs, outputs) > kLargestWidth) {
     throw ConfigError(
         fmt::format("'{}' cannot have {} inputs and {} outputs", name, inputs, outputs));
   }
-  if (inputs != incoming) {
-    throw ConfigError(fmt::format("'{}' takes {} inputs, but is given {}", name, inputs, incoming));
+  if (incoming > 0 && weight.cols != incoming) {
+    throw ConfigError(fmt::format("'{}' takes {} inputs, but is given {}",
+                                  name.substr(0, name.rfind('.')), inputs, incoming));
+  }
+  layer.inputs = weight.cols;
+  layer.outputs = static_cast<int>(outputs);
+  layer.kind->declare(layer);
+  return layer;
+}
+
+void find_layers(PolicyData& data) {
+  data.layers.clear();
+  const auto add = [&](const Layer& layer) {
+    data.layers.push_back(sized(data, layer, data.layers.empty() ? 0 : data.layers.back().outputs));
+  };
+  for (const Stack& stack : stacks()) {
+    Layer layer{.kind = &stack.kind(), .stack = stack.name, .index = 0, .f = data.activation};
+    for (; data.weights.contains(first_array(layer)); ++layer.index) add(layer);
+  }
+  add(output_layer(0, 0));
+
+  using enum Distribution::Spread;
+  const bool has_parameter = data.weights.contains("log_std");
+  data.distribution.spread = data.weights.contains("log_std_output.weight")
+                                 ? kOutput
+                                 : (has_parameter ? kParameter : kNone);
+  if (data.distribution.spread != kOutput) return;
+  if (has_parameter) throw ConfigError("a policy cannot have both 'log_std_output' and 'log_std'");
+  if (data.distribution.squash != Distribution::Squash::kTanh) {
+    throw ConfigError("'log_std_output' needs the tanh squash");
   }
 }
 
-/// Returns the width that it hands on.
-int check_layer(const std::string& name, const DenseData& layer, int incoming) {
-  check_link(name, layer.inputs, layer.outputs, incoming);
-  const std::size_t outputs = layer.outputs;
-  check_array(name + ".weight", layer.weight, outputs * layer.inputs);
-  check_array(name + ".bias", layer.bias, outputs);
-  return layer.outputs;
-}
-
-int check_layer(const std::string& name, const GruData& layer, int incoming) {
-  check_link(name, layer.inputs, layer.width, incoming);
-  const std::size_t gates = std::size_t{3} * layer.width;
-  check_array(name + ".weight_ih", layer.weight_ih, gates * layer.inputs);
-  check_array(name + ".weight_hh", layer.weight_hh, gates * layer.width);
-  check_array(name + ".bias_ih", layer.bias_ih, gates);
-  check_array(name + ".bias_hh", layer.bias_hh, gates);
-  check_array(name + ".initial_state", layer.initial_state, layer.width);
-  return layer.width;
-}
-
-template <class Layer>
-int check_stack(const char* name, const std::vector<Layer>& layers, int width) {
-  for (std::size_t i = 0; i < layers.size(); ++i) {
-    width = check_layer(fmt::format("{}.{}", name, i), layers[i], width);
+/// The name and shape of each of the weights, in the order of a file.
+std::vector<std::pair<std::string, Block>> expected_weights(const PolicyData& data) {
+  std::vector<Layer> layers = data.layers;
+  if (data.distribution.spread == Distribution::Spread::kOutput) {
+    layers.emplace_back(data.layers.back()).stack = "log_std_output";
   }
-  return width;
+  std::vector<std::pair<std::string, Block>> expected;
+  Model(layers, data.distribution.parameters(data.action_size()))
+      .for_each_block([&](const Layer* layer, const Block& block) {
+        expected.emplace_back(array_name(layer, block.name), block);
+      });
+  return expected;
 }
 
-int first_layer_inputs(const PolicyData& data) {
-  if (!data.encoder.empty()) return data.encoder[0].inputs;
-  if (!data.gru.empty()) return data.gru[0].inputs;
-  return data.hidden.empty() ? data.output.inputs : data.hidden[0].inputs;
-}
-
-void check_layers(const PolicyData& data) {
-  int width = check_stack("encoder", data.encoder, first_layer_inputs(data));
-  width = check_stack("gru", data.gru, width);
-  width = check_stack("hidden", data.hidden, width);
-  check_layer("output", data.output, width);
-  if (data.log_std_output != DenseData()) {
-    if (check_layer("log_std_output", data.log_std_output, width) != data.action_size()) {
-      throw ConfigError("'log_std_output' needs as many outputs as 'output'");
+void check_weights(const PolicyData& data) {
+  std::map<std::string, bool> is_used;
+  for (const auto& [name, block] : expected_weights(data)) {
+    const Tensor& tensor = checked_tensor(data, name, block.role != Block::kVector);
+    check_array(name, tensor.values, static_cast<std::size_t>(block.rows) * block.cols);
+    if (tensor.cols > 0 && tensor.cols != block.rows) {
+      throw ConfigError(
+          fmt::format("'{}' has {} columns, but needs {}", name, tensor.cols, block.rows));
     }
-    if (data.squash != Squash::kTanh) throw ConfigError("'log_std_output' needs the tanh squash");
-    check_array("log_std", data.log_std, 0);
+    is_used[name] = true;
   }
-  if (!data.log_std.empty()) check_array("log_std", data.log_std, data.action_size());
-  if (data.activation == Activation::kNone) throw ConfigError("a policy needs an activation");
-  if (data.previous_action && (data.gru.empty() || data.observation_size() < 1)) {
+  // Leaving an array out would silently give another function.
+  for (const auto& entry : data.weights) {
+    if (is_used[entry.first]) continue;
+    std::string layers;
+    for (const Stack& stack : stacks()) layers += fmt::format("{}.N, ", stack.name);
     throw ConfigError(
-        "'previous_action' needs a GRU, and more inputs than the action has elements");
+        fmt::format("a policy has no array {}; layers are named {}and output, with N counting from "
+                    "0 without gaps",
+                    in_quotes(entry.first), layers));
   }
 }
 
@@ -92,19 +139,67 @@ void check_names(const char* name, const std::vector<std::string>& names, std::s
 
 }  // namespace
 
-int PolicyData::observation_size() const {
-  return first_layer_inputs(*this) - (previous_action ? action_size() : 0);
+void PolicyData::put(const std::string& name, Tensor tensor) {
+  for (const auto& [known, member] : kVectors) {
+    if (name != known) continue;
+    check_dimensions(name, tensor, false);
+    this->*member = std::move(tensor.values);
+    return;
+  }
+  weights[name] = std::move(tensor);
+}
+
+std::vector<NamedArray> PolicyData::arrays() const {
+  std::vector<NamedArray> all;
+  for (const auto& [name, member] : kVectors) {
+    if (member == &PolicyData::action_low) {
+      for (const auto& entry : expected_weights(*this)) {
+        const Tensor& tensor = weights.at(entry.first);
+        all.push_back({entry.first, tensor.values, tensor.cols});
+      }
+    }
+    if (!(this->*member).empty()) all.push_back({name, this->*member, 0});
+  }
+  return all;
+}
+
+const std::vector<float>& PolicyData::values(const Layer& layer, const char* block) const {
+  return weights.at(array_name(&layer, block)).values;
+}
+
+void PolicyData::export_layers(Exporter& exporter) const {
+  for (const Layer& layer : layers) layer.kind->export_to(exporter, layer);
 }
 
 int PolicyData::memory_size() const {
-  if (gru.empty()) return 0;
-  int size = 1 + (previous_action ? action_size() : 0);
-  for (const GruData& layer : gru) size += layer.width;
-  return size;
+  int size = 0;
+  for (const Layer& layer : layers) size += layer.has_memory ? layer.outputs : 0;
+  return size == 0 ? 0 : 1 + previous_action_size() + size;
 }
 
-void check_policy_data(const PolicyData& data) {
-  check_layers(data);
+bool PolicyData::uses_activation() const {
+  return std::ranges::any_of(layers,
+                             [](const Layer& layer) { return layer.f != Activation::kNone; });
+}
+
+std::int64_t PolicyData::multiply_adds() const {
+  std::int64_t count = 0;
+  for (const Layer& layer : layers) {
+    for (const Block& block : layer.blocks) {
+      if (block.role != Block::kVector) count += std::int64_t{block.rows} * block.cols;
+    }
+  }
+  return count;
+}
+
+void complete_policy_data(PolicyData& data) {
+  if (data.activation == Activation::kNone) throw ConfigError("a policy needs an activation");
+  find_layers(data);
+  check_weights(data);
+  if (data.previous_action && (data.memory_size() == 0 || data.observation_size() < 1)) {
+    throw ConfigError(
+        "'previous_action' needs a GRU, and more inputs than the action has elements");
+  }
   const std::size_t normalized = data.observation_mean.empty() ? 0 : data.observation_size();
   check_array("observation_mean", data.observation_mean, normalized);
   check_array("observation_scale", data.observation_scale, normalized);

@@ -6,43 +6,31 @@
 #include <vector>
 
 #include "alula/parameters.h"
-#include "kernels/activation.h"
+#include "model/distribution.h"
 
 namespace alula {
 
-/// y = weight · x + bias, with the weight as outputs × inputs (PyTorch's Linear).
-struct DenseData {
-  int inputs = 0;
-  int outputs = 0;
-  std::vector<float> weight;
-  std::vector<float> bias;
+/// One array in PyTorch's layout: a weight is outputs × inputs, and a GRU's stack the gates r, z,
+/// n.
+struct Tensor {
+  std::vector<float> values;
+  int cols = 0;  // 0 for a vector
 
-  bool operator==(const DenseData&) const = default;
+  bool operator==(const Tensor&) const = default;
 };
 
-/// PyTorch's GRU: each weight and bias stacks the gates r, z, n.
-struct GruData {
-  int inputs = 0;
-  int width = 0;
-  std::vector<float> weight_ih;  // 3 width × inputs
-  std::vector<float> weight_hh;  // 3 width × width
-  std::vector<float> bias_ih;
-  std::vector<float> bias_hh;
-  std::vector<float> initial_state;
-
-  bool operator==(const GruData&) const = default;
+struct NamedArray {
+  std::string name;
+  std::span<const float> values;
+  int cols;
 };
-
-/// How the network's output is brought into [-1, 1].
-enum class Squash { kTanh, kClip };
 
 /// All of a policy, as plain arrays: what files hold and exporters read. One step computes
 ///
 ///   x = clamp((observation - observation_mean) · observation_scale, ±observation_clip)
-///   x = [x, previous unit action]                       if `previous_action`; zeros at a start
-///   x = output(hidden(gru(encoder(x))))                 `activation` after encoder and hidden
-///   layers u = squash(x)                                       the unit action action =
-///   clamp((high + low) / 2 + u · (high - low) / 2, low, high)
+///   x = [x, previous unit action]      if `previous_action`; zeros at a start
+///   u = squash(layers(x))              the unit action
+///   action = clamp((high + low) / 2 + u · (high - low) / 2, low, high)
 ///
 /// A recurrent policy's memory is [1, previous unit action if used, each GRU's state], and all
 /// zeros before an episode's first step, where the GRUs take their initial_state.
@@ -53,16 +41,13 @@ struct PolicyData {
   double observation_count = 0;  // lets fine-tuning continue the running statistics
 
   bool previous_action = false;
-  std::vector<DenseData> encoder;
-  std::vector<GruData> gru;
-  std::vector<DenseData> hidden;
-  DenseData output;
   Activation activation = Activation::kRelu;
-  Squash squash = Squash::kTanh;
+  /// By the names in files. Only sampling and fine-tuning read "log_std" or "log_std_output.…".
+  std::map<std::string, Tensor> weights;
 
-  // Only sampling and fine-tuning read these. A policy has at most one of them.
-  DenseData log_std_output;    // SAC: a second output layer
-  std::vector<float> log_std;  // PPO: one per action element
+  // The layers and the spread follow from the weights.
+  std::vector<Layer> layers;
+  Distribution distribution = kDeterministic;
 
   std::vector<float> action_low;
   std::vector<float> action_high;
@@ -80,14 +65,25 @@ struct PolicyData {
   std::int64_t steps = 0;
   std::map<std::string, std::string> metadata;  // EnvSpec::metadata
 
-  int action_size() const { return output.outputs; }
-  int observation_size() const;
+  /// Sets any array by its name in files.
+  void put(const std::string& name, Tensor tensor);
+
+  // These need complete data.
+  std::vector<NamedArray> arrays() const;  // in the order of a file
+  const std::vector<float>& values(const Layer& layer, const char* block) const;
+  void export_layers(Exporter& exporter) const;
+  int action_size() const { return layers.back().outputs; }
+  int previous_action_size() const { return previous_action ? action_size() : 0; }
+  int observation_size() const { return layers.front().inputs - previous_action_size(); }
   int memory_size() const;
+  bool uses_activation() const;
+  std::int64_t multiply_adds() const;  // of one step
 
   bool operator==(const PolicyData&) const = default;
 };
 
-/// Throws ConfigError, naming the array, unless the shapes chain and every number is finite.
-void check_policy_data(const PolicyData& data);
+/// Finds the layers and the spread. Throws ConfigError, naming the array, unless the shapes chain
+/// and every number is finite. A Policy's data is complete.
+void complete_policy_data(PolicyData& data);
 
 }  // namespace alula

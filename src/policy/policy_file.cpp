@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <limits>
-#include <set>
 
 #include "alula/errors.h"
+#include "core/matrix_state.h"
 #include "io/json_text.h"
 #include "io/safetensors.h"
 #include "io/value.h"
@@ -17,66 +17,12 @@ namespace {
 constexpr std::string_view kEnvPrefix = "env.";
 constexpr std::string_view kMetadataPrefix = "metadata.";
 
-std::string layer_name(std::string_view stack, std::size_t index) {
-  return fmt::format("{}.{}", stack, index);
-}
-
-class TensorLister {
- public:
-  StateList list(const PolicyData& data) {
-    add_vector("observation_mean", data.observation_mean);
-    add_vector("observation_scale", data.observation_scale);
-    add_stack("encoder", data.encoder);
-    add_stack("gru", data.gru);
-    add_stack("hidden", data.hidden);
-    add_layer("output", data.output);
-    add_layer("log_std_output", data.log_std_output);
-    add_vector("log_std", data.log_std);
-    add_vector("action_low", data.action_low);
-    add_vector("action_high", data.action_high);
-    return std::move(state_);
-  }
-
- private:
-  void add_vector(const std::string& name, const std::vector<float>& values) {
-    if (!values.empty()) add_constant<float>(state_, name, values);
-  }
-
-  void add_matrix(const std::string& name, const std::vector<float>& values, int cols) {
-    if (values.empty()) return;
-    add_vector(name, values);
-    detail::StateArray& array = state_.arrays().back();
-    array.is_matrix = true;
-    array.cols = static_cast<std::size_t>(cols);
-    array.rows = values.size() / array.cols;
-    array.row_stride = array.cols * sizeof(float);
-  }
-
-  void add_layer(const std::string& name, const DenseData& layer) {
-    add_matrix(name + ".weight", layer.weight, layer.inputs);
-    add_vector(name + ".bias", layer.bias);
-  }
-
-  void add_layer(const std::string& name, const GruData& layer) {
-    add_matrix(name + ".weight_ih", layer.weight_ih, layer.inputs);
-    add_matrix(name + ".weight_hh", layer.weight_hh, layer.width);
-    add_vector(name + ".bias_ih", layer.bias_ih);
-    add_vector(name + ".bias_hh", layer.bias_hh);
-    add_vector(name + ".initial_state", layer.initial_state);
-  }
-
-  template <class Layer>
-  void add_stack(std::string_view name, const std::vector<Layer>& layers) {
-    for (std::size_t i = 0; i < layers.size(); ++i) add_layer(layer_name(name, i), layers[i]);
-  }
-
-  StateList state_;
-};
+using Squash = Distribution::Squash;
 
 Metadata metadata_of(const PolicyData& data) {
   Metadata metadata = {
       {"activation", std::string(name_of(data.activation))},
-      {"squash", data.squash == Squash::kTanh ? "tanh" : "clip"},
+      {"squash", data.distribution.squash == Squash::kTanh ? "tanh" : "clip"},
       {"previous_action", json_parameter(data.previous_action)},
       {"observation_clip", json_number(data.observation_clip)},
       {"observation_count", json_number(data.observation_count)},
@@ -105,11 +51,10 @@ class PolicyReader {
 
   Policy read() {
     PolicyData data;
-    read_tensors(data);
     read_function(data);
     read_origin(data);
     try {
-      check_policy_data(data);
+      read_tensors(data);
       return Policy(std::move(data));
     } catch (const ConfigError& error) {
       file_.fail(error.what());
@@ -117,29 +62,16 @@ class PolicyReader {
   }
 
  private:
-  struct Matrix {
-    int rows;
-    int cols;
-    std::vector<float> values;
-  };
-
-  void read_tensors(PolicyData& data) {
-    data.observation_mean = optional_vector("observation_mean");
-    data.observation_scale = optional_vector("observation_scale");
-    data.encoder = dense_stack("encoder");
-    while (file_.has(layer_name("gru", data.gru.size()) + ".weight_ih")) {
-      data.gru.push_back(gru(layer_name("gru", data.gru.size())));
-    }
-    data.hidden = dense_stack("hidden");
-    data.output = dense("output");
-    if (file_.has("log_std_output.weight")) data.log_std_output = dense("log_std_output");
-    data.log_std = optional_vector("log_std");
-    data.action_low = floats("action_low");
-    data.action_high = floats("action_high");
-    // Leaving a tensor out would silently give another function.
-    for (const auto& entry : file_.tensors()) {
-      if (!used_.contains(entry.first))
-        file_.fail("no policy has a tensor " + in_quotes(entry.first));
+  void read_tensors(PolicyData& data) const {
+    for (const auto& [name, entry] : file_.tensors()) {
+      const bool is_matrix = entry.shape.size() == 2;
+      std::vector<float> values = file_.read_floats(name, is_matrix ? 2 : 1);
+      // Without elements, the size of the file would not bound the other dimension.
+      if (values.empty() || values.size() > std::numeric_limits<int>::max()) {
+        file_.fail(
+            fmt::format("the tensor {} cannot have {} elements", in_quotes(name), values.size()));
+      }
+      data.put(name, {std::move(values), is_matrix ? static_cast<int>(entry.shape[1]) : 0});
     }
   }
 
@@ -149,7 +81,7 @@ class PolicyReader {
     data.activation = *activation;
     const std::string& squash = file_.text("squash");
     if (squash != "tanh" && squash != "clip") file_.fail_on_value("squash");
-    data.squash = squash == "tanh" ? Squash::kTanh : Squash::kClip;
+    data.distribution.squash = squash == "tanh" ? Squash::kTanh : Squash::kClip;
     data.previous_action = file_.flag("previous_action");
     data.observation_clip = static_cast<float>(file_.number("observation_clip"));
     data.observation_count = file_.number("observation_count");
@@ -181,58 +113,21 @@ class PolicyReader {
     return std::move(*list);
   }
 
-  std::vector<float> floats(const std::string& name, std::size_t dimensions = 1) {
-    used_.insert(name);
-    return file_.read_floats(name, dimensions);
-  }
-
-  std::vector<float> optional_vector(const std::string& name) {
-    return file_.has(name) ? floats(name) : std::vector<float>();
-  }
-
-  Matrix matrix(const std::string& name) {
-    std::vector<float> values = floats(name, 2);
-    // Without elements, the size of the file would not bound the other dimension.
-    if (values.empty() || values.size() > std::numeric_limits<int>::max()) {
-      file_.fail(fmt::format("the tensor '{}' cannot have {} elements", name, values.size()));
-    }
-    const std::vector<std::uint64_t>& shape = file_.tensors().at(name).shape;
-    return {static_cast<int>(shape[0]), static_cast<int>(shape[1]), std::move(values)};
-  }
-
-  DenseData dense(const std::string& name) {
-    Matrix weight = matrix(name + ".weight");
-    return {weight.cols, weight.rows, std::move(weight.values), floats(name + ".bias")};
-  }
-
-  std::vector<DenseData> dense_stack(std::string_view name) {
-    std::vector<DenseData> layers;
-    while (file_.has(layer_name(name, layers.size()) + ".weight")) {
-      layers.push_back(dense(layer_name(name, layers.size())));
-    }
-    return layers;
-  }
-
-  GruData gru(const std::string& name) {
-    Matrix input = matrix(name + ".weight_ih");
-    Matrix hidden = matrix(name + ".weight_hh");
-    return {input.cols,
-            hidden.cols,
-            std::move(input.values),
-            std::move(hidden.values),
-            floats(name + ".bias_ih"),
-            floats(name + ".bias_hh"),
-            floats(name + ".initial_state")};
-  }
-
   SafetensorsReader file_;
-  std::set<std::string> used_;
 };
 
 }  // namespace
 
 std::string policy_to_bytes(const Policy& policy) {
-  StateList tensors = TensorLister().list(policy.data());
+  StateList tensors;
+  for (const auto& [name, values, cols] : policy.data().arrays()) {
+    if (cols == 0) {
+      add_constant(tensors, name, values);
+    } else {
+      const auto rows = static_cast<int>(values.size() / cols);
+      add_matrix(tensors, name, Matrix(const_cast<float*>(values.data()), rows, cols));
+    }
+  }
   std::string bytes;
   write_safetensors(kPolicyFormat, metadata_of(policy.data()), tensors.arrays(),
                     [&bytes](std::string_view piece) { bytes += piece; });

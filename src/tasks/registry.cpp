@@ -4,7 +4,6 @@
 
 #include "alula/program.h"
 #include "config/layers.h"
-#include "config/settings.h"
 #include "core/key_error.h"
 #include "core/suggest.h"
 #include "io/value.h"

@@ -1,5 +1,8 @@
 #include "train/checkpoint_setup.h"
 
+#include "config/layers.h"
+#include "train/sizing.h"
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -68,30 +71,14 @@ void require_fit(const SafetensorsReader& file, const EnvSpec& spec) {
   if (spec.action_high != high) refuse("action_high", spec.action_high, high);
 }
 
-/// No more than the weights that a network of these widths has.
-double least_weights(double inputs, const std::vector<int>& encoder, const std::vector<int>& gru,
-                     const std::vector<int>& hidden) {
-  double count = 0;
-  for (const std::vector<int>* widths : {&encoder, &gru, &hidden}) {
-    for (const double width : *widths) {
-      count += widths == &gru ? 3 * width * (inputs + width) : width * inputs;
-      inputs = width;
-    }
-  }
-  return count;
-}
-
 /// Building an Engine writes its weights and each environment's first observation. An honest file
 /// holds all of those, so a short file with huge sizes can be refused before they cost any memory.
 void require_room(const SafetensorsReader& file, const Settings& settings, const EnvSpec& spec) {
-  const double inputs = spec.privileged_size > 0
-                            ? std::min(spec.observation_size, spec.privileged_size)
-                            : spec.observation_size;
-  const double numbers =
-      least_weights(inputs, settings.actor_encoder, settings.actor_gru, settings.actor_hidden) +
-      least_weights(inputs, settings.critic_encoder, settings.critic_gru, settings.critic_hidden) +
-      static_cast<double>(settings.n_envs) * spec.observation_size;
-  if (numbers * sizeof(float) > static_cast<double>(file.data_size())) {
+  // Beside the weights there are gradients, which no file holds, and some padding.
+  const RunSize size(settings, make_problem(settings, spec));
+  const double bytes = size.needs[Arena::kNetworks].bytes / 2 - 1e6 +
+                       1.0 * sizeof(float) * settings.n_envs * spec.observation_size;
+  if (bytes > static_cast<double>(file.data_size())) {
     file.fail("damaged: its configuration describes more weights and environments than it holds");
   }
 }
@@ -109,7 +96,8 @@ void check_own_env(const SafetensorsReader& file, const Settings& settings, cons
 
 void check_built_in_task(const SafetensorsReader& file, const Settings& settings,
                          const Parameters& parameters) {
-  const std::unique_ptr<Env> one = make_task(settings.task, 1, parameters, TaskMode::kTraining);
+  const std::unique_ptr<Env> one =
+      make_task(std::string(settings.task), 1, parameters, TaskMode::kTraining);
   require_fit(file, one->spec());
   require_room(file, settings, one->spec());
 }

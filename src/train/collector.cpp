@@ -4,25 +4,26 @@
 
 #include "alula/errors.h"
 #include "core/float_mode.h"
-#include "core/stage_times.h"
-#include "kernels/elementwise.h"
+#include "core/matrix_state.h"
+#include "ops/cpu/cpu_device.h"
 #include "train/env_checks.h"
 #include "train/own_rewards.h"
 
 namespace alula {
 
-Collector::Collector(Env& env, Agent& agent, Teaching& teaching)
+Collector::Collector(Env& env, Learner& learner, Teaching& teaching, Staging& staging)
     : env_(env),
       spec_(env.spec()),
-      agent_(agent),
-      problem_(agent.problem),
+      learner_(learner),
+      problem_(learner.problem),
       teaching_(teaching),
-      actor_sees_privileged_(agent.settings.actor_observation == "privileged"),
+      staging_(staging),
+      actor_sees_privileged_(learner.settings.actor_observation == "privileged"),
       bounds_(spec_.action_low, spec_.action_high),
-      seeds_(agent.stream("episodes")),
+      seeds_(learner.stream("episodes")),
       now_(env),
       next_(env),
-      action_(problem_.actor_rows(), problem_.action),
+      action_(static_cast<std::size_t>(problem_.actor_rows()) * problem_.action),
       env_action_(action_),
       previous_action_(action_),
       outcome_(problem_.envs),
@@ -32,55 +33,60 @@ Collector::Collector(Env& env, Agent& agent, Teaching& teaching)
       episode_length_(problem_.envs),
       task_metrics_(spec_.metrics) {}
 
-void Collector::step(Algorithm& algorithm) {
-  const InStage environment(Stage::kEnvironment);
-  if (agent_.wants_new_episodes) start_episodes(algorithm);
-  agent_.wants_new_episodes = true;  // unless the step succeeds
+void Collector::step() {
+  const InStage environment(learner_.stage_listener, Stage::kEnvironment);
+  if (learner_.wants_new_episodes) start_episodes();
+  learner_.wants_new_episodes = true;  // unless the step succeeds
 
-  Situation before = situation();
+  Observations before = send_observations();
+  const Matrix action = staging_.send(by_agent(action_));
   {
-    const InStage acting(Stage::kActing);
-    before.teacher_action = teaching_.label(now_, starts_, previous_action_.view());
+    const InStage acting(learner_.stage_listener, Stage::kActing);
+    before.teacher_action =
+        staging_.send(teaching_.label(now_, starts_, by_agent(previous_action_)));
     const FloatMode mode = FloatMode::flush_to_zero();
-    algorithm.act(before, action_.view());
+    learner_.act(before, action);
+    staging_.fetch(action, by_agent(action_));
   }
-  if (!kernels::all_finite(action_.flat())) {
+  if (!all_finite(action_)) {
     throw TrainingError(
         "the actor's action is not finite; try a lower learning_rate, or "
         "normalize_observations");
   }
-  bounds_.to_env(action_.view(), env_action_.view());
-  next_.step(env_, env_action_.flat());
-  check_step(next_, spec_, agent_.steps);
+  bounds_.to_env(by_agent(action_), by_agent(env_action_));
+  next_.step(env_, env_action_);
+  check_step(next_, spec_, learner_.steps);
 
-  agent_.wants_new_episodes = false;
-  const InStage recording(Stage::kRecording);
+  learner_.wants_new_episodes = false;
+  const InStage recording(learner_.stage_listener, Stage::kRecording);
   {
     const FloatMode mode = FloatMode::flush_to_zero();
-    algorithm.record(transition_from(before));
+    learner_.record(transition_from(before, action));
   }
   follow_episodes();
   std::swap(now_, next_);
 }
 
-void Collector::start_episodes(Algorithm& algorithm) {
+void Collector::start_episodes() {
   next_.reset(env_, seeds_.bits());
-  check_observations(next_, spec_, agent_.steps);
+  check_observations(next_, spec_, learner_.steps);
   {
     const FloatMode mode = FloatMode::flush_to_zero();
-    algorithm.cut_episodes(situation());
+    learner_.cut_episodes(send_observations());
   }
   std::swap(now_, next_);
   for (int env = 0; env < problem_.envs; ++env) set_start(env, true);
 }
 
-Situation Collector::situation() const {
-  const ConstMatrix previous_action = previous_action_.view();
-  return {{for_actor(now_.observation, now_.privileged), previous_action, agent_starts_},
-          {for_critic(now_.observation, now_.privileged), previous_action.reshaped(problem_.envs),
-           starts_},
-          now_.active,
-          {}};
+Observations Collector::send_observations() {
+  const ConstMatrix previous_action = by_agent(previous_action_);
+  staging_.begin();
+  return {
+      staging_.send({for_actor(now_.observation, now_.privileged), previous_action, agent_starts_}),
+      staging_.send({for_critic(now_.observation, now_.privileged),
+                     previous_action.reshaped(problem_.envs), starts_}),
+      staging_.send(std::span(now_.active)),
+      {}};
 }
 
 ConstMatrix Collector::for_actor(const std::vector<float>& observation,
@@ -95,7 +101,7 @@ ConstMatrix Collector::for_critic(const std::vector<float>& observation,
           problem_.critic_observation};
 }
 
-Transition Collector::transition_from(const Situation& before) {
+Transition Collector::transition_from(const Observations& before, ConstMatrix action) {
   bool has_any_ended = false;
   for (int env = 0; env < problem_.envs; ++env) {
     Outcome outcome = next_.truncated[env] != 0 ? Outcome::kTruncated : Outcome::kRunning;
@@ -119,24 +125,25 @@ Transition Collector::transition_from(const Situation& before) {
   const std::vector<float>& observation = successors(next_.observation, next_.final_observation);
   const std::vector<float>& privileged = successors(next_.privileged, next_.final_privileged);
   return {before,
-          action_.view(),
-          next_.reward,
-          outcome_,
-          for_actor(observation, privileged),
-          for_critic(observation, privileged)};
+          action,
+          staging_.send(std::span(next_.reward)),
+          staging_.send(std::span(outcome_)),
+          staging_.send(for_actor(observation, privileged)),
+          staging_.send(for_critic(observation, privileged)),
+          OutcomeCounts(outcome_)};
 }
 
 void Collector::follow_episodes() {
-  copy(action_.view(), previous_action_.view());
+  previous_action_ = action_;
   const std::span<const float> rewards = own_rewards(env_, next_.reward);
   for (int env = 0; env < problem_.envs; ++env) {
     const Outcome outcome = outcome_[env];
     episode_return_[env] += rewards[env];
     episode_length_[env] += 1;
     if (outcome == Outcome::kTerminated || outcome == Outcome::kTruncated) {
-      agent_.stats.add(Stat::kEpisodeReturn, episode_return_[env]);
-      agent_.stats.add(Stat::kEpisodeLength, episode_length_[env]);
-      agent_.stats.add(Stat::kTerminatedShare, outcome == Outcome::kTerminated ? 1 : 0);
+      episode_metrics_.add(0, episode_return_[env]);
+      episode_metrics_.add(1, episode_length_[env]);
+      episode_metrics_.add(2, outcome == Outcome::kTerminated ? 1 : 0);
       task_metrics_.add_episode(next_, env);
     }
     if (outcome != Outcome::kRunning || starts_[env] != 0)
@@ -149,22 +156,28 @@ void Collector::set_start(int env, bool is_start) {
   starts_[env] = is_start ? 1 : 0;
   std::fill_n(&agent_starts_[first_row], problem_.agents, starts_[env]);
   if (!is_start) return;
-  fill(previous_action_.view().row_range(first_row, problem_.agents), 0);
+  fill(by_agent(previous_action_).row_range(first_row, problem_.agents), 0);
   episode_return_[env] = 0;
   episode_length_[env] = 0;
 }
 
+void Collector::take_metrics(Metrics& metrics) {
+  episode_metrics_.take("", metrics);
+  task_metrics_.take("task/", metrics);
+}
+
 void Collector::list_state(StateList& state) {
-  state.add("seeds", seeds_);
-  state.add("observation", now_.observation);
-  state.add("privileged", now_.privileged);
-  state.add("active", now_.active);
-  previous_action_.add_to(state, "previous_action");
-  state.add("starts", starts_);
-  state.add("agent_starts", agent_starts_);
-  state.add("episode_return", episode_return_);
-  state.add("episode_length", episode_length_);
-  state.add("task_metrics", task_metrics_);
+  state.add("stats", episode_metrics_);
+  state.add("collector.seeds", seeds_);
+  state.add("collector.observation", now_.observation);
+  state.add("collector.privileged", now_.privileged);
+  state.add("collector.active", now_.active);
+  add_matrix(state, "collector.previous_action", by_agent(previous_action_));
+  state.add("collector.starts", starts_);
+  state.add("collector.agent_starts", agent_starts_);
+  state.add("collector.episode_return", episode_return_);
+  state.add("collector.episode_length", episode_length_);
+  state.add("collector.task_metrics", task_metrics_);
 }
 
 }  // namespace alula

@@ -10,13 +10,20 @@
 #include <vector>
 
 #include "alula/trainer.h"
-#include "config/settings.h"
-#include "core/stage_times.h"
+#include "core/settings.h"
+#include "os/parallel.h"
+#include "os/stage_times.h"
+#include "policy/backend.h"
 
 namespace alula {
 
 inline constexpr const char* kOutOfMemory =
     "out of memory; lower buffer_size, n_envs or the networks' widths";
+
+class Collector;
+class Learner;
+class Staging;
+class Teaching;
 
 /// What an Engine is built from.
 struct EngineParts {
@@ -27,6 +34,7 @@ struct EngineParts {
   bool is_resumed = false;
   std::optional<Policy> teacher_policy;
   std::vector<std::string> changed_parameters{};
+  Backend backend{};
 };
 
 /// The one training loop, behind Trainer. It collects a step or makes an update, whichever is due,
@@ -51,7 +59,9 @@ class Engine {
 
   std::int64_t steps() const;
   const Config& config() const { return config_; }
-  const Settings& settings() const { return settings_; }
+  const Settings& settings() const;
+  const std::string& precision() const { return precision_; }
+  Learner& learner() const { return *learner_; }
   const EnvSpec& spec() const;
   bool is_built_in_task() const { return is_built_in_task_; }
   const std::optional<Policy>& teacher_policy() const;
@@ -84,19 +94,28 @@ class Engine {
   void finish_restoring(bool env_was_restored);
 
  private:
-  struct Parts;
-
-  void fit_settings_to_machine(bool is_resumed);
+  Settings settings_for_machine(bool is_resumed);
+  void build_learner(const Settings& settings, EngineParts& parts);
+  void update();
 
   Config config_;
-  Settings settings_;
+  std::string precision_;
   bool is_built_in_task_;
   std::vector<std::string> changed_parameters_;
   std::set<std::string> setup_warnings_;
   std::set<std::string> result_warnings_;
   std::int64_t goal_ = 0;
   StageTimes stage_times_;
-  std::unique_ptr<Parts> parts_;
+
+  std::unique_ptr<Env> env_;
+  Allocation allocation_;
+  Learner* learner_ = nullptr;     // lives in the allocation
+  std::vector<std::byte> mirror_;  // of a device's memory, while a checkpoint is written or read
+  std::unique_ptr<Staging> staging_;
+  std::unique_ptr<Teaching> teaching_;
+  std::unique_ptr<Collector> collector_;
+  int useful_threads_ = 1;
+  std::unique_ptr<ThreadPool> pool_;
 };
 
 }  // namespace alula

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "alula/errors.h"
-#include "kernels/elementwise.h"
+#include "ops/cpu/cpu_device.h"
 
 namespace alula {
 namespace {
@@ -41,7 +41,7 @@ void check_action(const EnvSpec& spec) {
 template <class IsRead>
 void check_finite(const std::vector<float>& values, std::size_t envs, const char* what,
                   const std::vector<std::string>& names, std::int64_t step, const IsRead& is_read) {
-  if (kernels::all_finite(values)) return;
+  if (all_finite(values)) return;
   const std::size_t width = values.size() / envs;
   for (std::size_t i = 0; i < values.size(); ++i) {
     if (std::isfinite(values[i]) || !is_read(i / width)) continue;

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "algorithms/agent.h"
+#include "algorithms/learner.h"
+#include "alula/config.h"
 #include "alula/env.h"
 #include "policy/policy_data.h"
 
@@ -15,6 +16,7 @@ void adopt_architecture(const PolicyData& policy, Config& config);
 Config with_initial_architecture(Config config);
 
 /// Copies the weights and the normaliser. Throws ConfigError, naming the key, if they do not fit.
-void start_from(const PolicyData& policy, const EnvSpec& spec, Agent& agent);
+void start_from(const PolicyData& policy, const EnvSpec& spec, const Config& config,
+                Learner& learner);
 
 }  // namespace alula

@@ -1,23 +1,33 @@
 #pragma once
 
+#include "algorithms/learner.h"
 #include "alula/env.h"
-#include "config/settings.h"
-#include "data/transition.h"
 
 // What follows from the sizes of a run, before anything is allocated for it.
 
 namespace alula {
 
+/// Holds the objects of a learner with as many layers as a configuration may have.
+inline constexpr std::size_t kLearnerObjectBytes = 256 << 10;
+
 /// Throws ConfigError where the settings and the environment do not go together.
-Problem make_problem(const Settings& settings, const EnvSpec& spec);
+Problem make_problem(const Settings& settings, const EnvSpec& spec, bool has_teacher = false);
 
-/// The bytes that the run will hold once its buffers are full.
-double estimate_memory(const Settings& settings, const Problem& problem);
+/// What a learner would take, found by building one without memory.
+struct RunSize {
+  RunSize(const Settings& settings, const Problem& problem);
 
-/// Throws ConfigError, with the estimate, if the run cannot fit in this machine.
-void check_memory(const Settings& settings, const Problem& problem);
+  /// Throws ConfigError, with the figures, if the run cannot fit in this machine.
+  void check() const;
 
-/// `settings.threads`, or for 0 as many as the work in one update can keep busy.
-int choose_threads(const Settings& settings, const Problem& problem);
+  /// As many as the work in one update can keep busy.
+  int useful_threads() const;
+
+  Arena learner;
+  std::array<Arena::Need, Arena::kUseCount> needs;  // with the collector's
+  double bytes = 0;                                 // once the buffers are full
+  double multiply_adds = 0;                         // of one of the critic's passes
+  const char* refusal = nullptr;
+};
 
 }  // namespace alula

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "algorithms/stats.h"
+#include "core/meter.h"
 #include "tasks/env_buffers.h"
 
 namespace alula {
@@ -17,10 +17,11 @@ class TaskMetrics {
       : specs_(std::move(specs)), meters_(specs_.size()) {}
 
   void add_episode(const EnvBuffers& output, std::size_t env) {
-    for (std::size_t i = 0; i < specs_.size(); ++i) {
-      const double value = output.metrics[env * specs_.size() + i];
-      meters_[i].add(specs_[i].root_mean_square ? value * value : value);
-    }
+    for (std::size_t i = 0; i < specs_.size(); ++i) add(i, output.metrics[env * specs_.size() + i]);
+  }
+
+  void add(std::size_t metric, double value) {
+    meters_[metric].add(specs_[metric].root_mean_square ? value * value : value);
   }
 
   /// Adds those that any episode has given since the last call.

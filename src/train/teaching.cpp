@@ -1,7 +1,7 @@
 #include "train/teaching.h"
 
 #include "alula/errors.h"
-#include "kernels/elementwise.h"
+#include "ops/cpu/cpu_device.h"
 #include "train/env_checks.h"
 
 namespace alula {
@@ -11,10 +11,11 @@ Teaching::Teaching(Teacher function, std::optional<Policy> policy, const EnvSpec
       policy_(std::move(policy)),
       envs_(envs),
       bounds_(spec.action_low, spec.action_high),
-      action_(envs * spec.agents, static_cast<int>(spec.action_low.size())) {
+      action_values_(spec.action_low.size() * envs * spec.agents),
+      action_(action_values_.data(), envs * spec.agents, static_cast<int>(spec.action_low.size())) {
   if (!policy_) return;
   check_fit(policy_->data(), spec, "the teacher");
-  if (envs > 0) policy_state_.emplace(*policy_, action_.rows());
+  if (envs > 0) policy_state_.emplace(*policy_, action_.rows);
 }
 
 ConstMatrix Teaching::label(const EnvBuffers& now, std::span<const std::uint8_t> starts,
@@ -27,15 +28,15 @@ ConstMatrix Teaching::label(const EnvBuffers& now, std::span<const std::uint8_t>
                            starts.last(envs_)};
   if (policy_ && policy_state_) {
     ask_policy(*policy_, *policy_state_, input,
-               previous_action.row_range(previous_action.rows - action_.rows(), action_.rows()));
+               previous_action.row_range(previous_action.rows - action_.rows, action_.rows));
   } else {
     function_(input, action_.flat());
   }
-  if (!kernels::all_finite(action_.flat())) {
+  if (!all_finite(action_.flat())) {
     throw TrainingError("the teacher gave an action that is not finite");
   }
-  bounds_.to_unit(action_.view(), action_.view());
-  return action_.view();
+  bounds_.to_unit(action_, action_);
+  return action_;
 }
 
 void Teaching::ask_policy(const Policy& policy, PolicyState& state, const TeacherInput& input,
@@ -43,11 +44,11 @@ void Teaching::ask_policy(const Policy& policy, PolicyState& state, const Teache
   const PolicyData& data = policy.data();
   // The teacher must remember what was done, which is not always what it advised.
   if (data.previous_action) {
-    const Matrix memory(state.memory().data(), action_.rows(), data.memory_size());
+    const Matrix memory(state.memory().data(), action_.rows, data.memory_size());
     copy(previous_action, memory.col_range(1, previous_action.cols));
   }
-  const int agents = action_.rows() / envs_;
-  for (int row = 0; row < action_.rows(); ++row) {
+  const int agents = action_.rows / envs_;
+  for (int row = 0; row < action_.rows; ++row) {
     if (input.episode_start[row / agents] != 0) state.reset(row);
   }
   policy.act(data.sees_privileged ? input.privileged : input.observation, action_.flat(), state);

@@ -3,8 +3,7 @@
 #include <optional>
 
 #include "alula/trainer.h"
-#include "core/buffer.h"
-#include "nn/action_bounds.h"
+#include "policy/action_bounds.h"
 #include "tasks/env_buffers.h"
 
 namespace alula {
@@ -13,8 +12,9 @@ namespace alula {
 class Teaching {
  public:
   Teaching(Teacher function, std::optional<Policy> policy, const EnvSpec& spec, int envs);
+  Teaching(const Teaching&) = delete;
+  Teaching& operator=(const Teaching&) = delete;
 
-  int envs() const { return envs_; }
   bool has_teacher() const { return function_ || policy_; }
   const std::optional<Policy>& policy() const { return policy_; }
 
@@ -33,7 +33,8 @@ class Teaching {
   std::optional<PolicyState> policy_state_;
   int envs_;
   ActionBounds bounds_;
-  MatrixBuffer action_;
+  std::vector<float> action_values_;
+  Matrix action_;
 };
 
 }  // namespace alula

@@ -22,7 +22,7 @@ bool Trainer::advance(std::int64_t steps, const std::function<bool()>& should_st
 std::int64_t Trainer::steps() const { return engine().steps(); }
 Metrics Trainer::take_metrics() { return engine().take_metrics(); }
 Policy Trainer::policy() const { return engine().policy(); }
-const std::string& Trainer::precision() const { return engine_->settings().precision; }
+const std::string& Trainer::precision() const { return engine_->precision(); }
 const Config& Trainer::config() const { return engine().config(); }
 
 float Trainer::value(std::span<const float> observation, std::span<const float> action) const {

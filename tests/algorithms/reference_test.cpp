@@ -7,13 +7,14 @@
 #include <map>
 #include <sstream>
 
-#include "algorithms/ppo.h"
-#include "algorithms/sac.h"
+#include "algorithms/off_policy.h"
 #include "algorithms/state_access.h"
-#include "algorithms/td3.h"
+#include "config/layers.h"
+#include "support/devices.h"
+#include "support/own_resources.h"
 #include "train/sizing.h"
 
-namespace alula {
+namespace alula::test {
 namespace {
 
 using Arrays = std::map<std::string, std::vector<double>>;
@@ -57,11 +58,13 @@ Settings settings_of(const Case& each) {
 }
 
 Problem problem_of(const Case& each, const Settings& settings) {
-  return make_problem(settings, {.observation_size = 3,
-                                 .privileged_size = each.number("privileged_size"),
-                                 .agents = each.number("agents", 1),
-                                 .action_low = {-1, -1},
-                                 .action_high = {1, 1}});
+  Problem problem = make_problem(settings, {.observation_size = 3,
+                                            .privileged_size = each.number("privileged_size"),
+                                            .agents = each.number("agents", 1),
+                                            .action_low = {-1, -1},
+                                            .action_high = {1, 1}});
+  problem.imitation_envs = each.number("imitation_envs");
+  return problem;
 }
 
 void expect_close(const std::string& name, const std::vector<double>& actual,
@@ -73,12 +76,17 @@ void expect_close(const std::string& name, const std::vector<double>& actual,
 }
 
 /// Weights, targets, Adam's mean gradients and every logged figure.
-void expect_result(const Case& each, Agent& agent, Algorithm& algorithm) {
-  StateAccess state(agent, algorithm);
+void expect_result(const Case& each, Learner& learner) {
+  EXPECT_FALSE(learner.take_fault());
+  StateAccess state(learner);
   for (const auto& [name, expected] : each.arrays.at("state")) {
     expect_close(name, state.read(name), expected);
   }
-  const std::map<std::string, double> metrics = agent.stats.take();
+  std::map<std::string, double> metrics;
+  const auto means = learner.take_stats();
+  for (std::size_t i = 0; i < means.size(); ++i) {
+    if (!std::isnan(means.at(i))) metrics[kStatNames.at(i)] = means.at(i);
+  }
   EXPECT_EQ(metrics.size(), each.arrays.at("metric").size());
   for (const auto& [name, expected] : each.arrays.at("metric")) {
     ASSERT_TRUE(metrics.contains(name)) << name;
@@ -86,9 +94,14 @@ void expect_result(const Case& each, Agent& agent, Algorithm& algorithm) {
   }
 }
 
-void write_start(const Case& each, Agent& agent, Algorithm& algorithm) {
-  StateAccess state(agent, algorithm);
+Learner& start_learner(const Case& each, Resources& resources) {
+  const Settings settings = settings_of(each);
+  Learner& learner =
+      *find_algorithm(settings.algorithm)->make(settings, problem_of(each, settings), resources);
+  learner.initialize();
+  StateAccess state(learner);
   for (const auto& [name, values] : each.arrays.at("start")) state.write(name, values);
+  return learner;
 }
 
 /// The fixture's batches and noise, with random numbers of the given size as padding.
@@ -96,7 +109,7 @@ class RecordedDraws final : public Draws {
  public:
   RecordedDraws(const Case& each, float padding) : case_(each), padding_(padding) {}
 
-  void batch(ReplayBatch& batch) override {
+  void batch(const ReplayBatch& batch) override {
     const std::string prefix = "batch." + std::to_string(batches_++) + ".";
     read(prefix + "actor_observation", batch.actor_observation.flat());
     read(prefix + "critic_observation", batch.critic_observation.flat());
@@ -129,32 +142,26 @@ class RecordedDraws final : public Draws {
   int noises_ = 0;
 };
 
-struct OffPolicyRun {
-  OffPolicyRun(const Case& each, float padding)
-      : settings(settings_of(each)),
-        agent(settings, problem_of(each, settings)),
-        algorithm(settings.algorithm == "sac" ? make_sac(agent) : make_td3(agent)) {
-    write_start(each, agent, *algorithm);
-    RecordedDraws draws(each, padding);
-    for (int i = 0; i < each.number("updates"); ++i) algorithm->update_from(draws);
-  }
-
-  Settings settings;
-  Agent agent;
-  std::unique_ptr<OffPolicy> algorithm;
-};
+Learner& run_updates(const Case& each, float padding, Resources& resources) {
+  auto& learner = static_cast<OffPolicy&>(start_learner(each, resources));
+  RecordedDraws draws(each, padding);
+  for (int i = 0; i < each.number("updates"); ++i) learner.update_from(draws);
+  return learner;
+}
 
 class OffPolicyUpdates : public testing::TestWithParam<Case> {};
 
 TEST_P(OffPolicyUpdates, AgreeWithAutodiff) {
-  OffPolicyRun run(GetParam(), 0);
-  expect_result(GetParam(), run.agent, *run.algorithm);
-  if (!run.settings.is_recurrent()) return;
+  on_each_device([](Device& device) {
+    OwnResources resources(device);
+    Learner& learner = run_updates(GetParam(), 0, resources);
+    expect_result(GetParam(), learner);
+    if (!learner.settings.is_recurrent()) return;
 
-  OffPolicyRun with_garbage(GetParam(), 1000);
-  expect_result(GetParam(), with_garbage.agent, *with_garbage.algorithm);
-  EXPECT_EQ(StateAccess(with_garbage.agent, *with_garbage.algorithm).read_all(),
-            StateAccess(run.agent, *run.algorithm).read_all());
+    Learner& with_garbage = run_updates(GetParam(), 1000, resources);
+    expect_result(GetParam(), with_garbage);
+    EXPECT_EQ(StateAccess(with_garbage).read_all(), StateAccess(learner).read_all());
+  });
 }
 
 /// Plays the fixture's environments to PPO, one step at a time.
@@ -179,18 +186,19 @@ class RecordedSteps {
 
   Transition at(int step) const {
     const ConstMatrix previous = rows("previous_action", step, problem_.action);
-    const Situation before{{rows("observation", step, problem_.actor_observation), previous,
-                            part(agent_starts_, step)},
-                           {rows("seen_by_critic", step, problem_.critic_observation),
-                            previous.reshaped(problem_.envs), part(starts_, step)},
-                           part(active_, step),
-                           rows("label", step, problem_.action)};
+    const Observations before{{rows("observation", step, problem_.actor_observation), previous,
+                               part(agent_starts_, step)},
+                              {rows("seen_by_critic", step, problem_.critic_observation),
+                               previous.reshaped(problem_.envs), part(starts_, step)},
+                              part(active_, step),
+                              rows("label", step, problem_.action)};
     return {before,
             rows("action", step, problem_.action),
             part(floats_.at("reward"), step),
             part(outcome_, step),
             {},
-            rows("next_seen_by_critic", step, problem_.critic_observation)};
+            rows("next_seen_by_critic", step, problem_.critic_observation),
+            OutcomeCounts(part(outcome_, step))};
   }
 
  private:
@@ -212,29 +220,31 @@ class RecordedSteps {
   std::vector<Outcome> outcome_;
 };
 
+void expect_ppo_iterations(const Case& each, Device& device) {
+  OwnResources resources(device);
+  Learner& ppo = start_learner(each, resources);
+  EXPECT_STREQ(ppo.refusal, nullptr);
+
+  const RecordedSteps steps(each, ppo.problem);
+  const Matrix action = resources.memory.matrix(ppo.problem.actor_rows(), ppo.problem.action);
+  auto samples = each.input("sample").begin();
+  for (int step = 0; step < steps.count(); ++step) {
+    ppo.act(steps.at(step).before, action);
+    ppo.record(steps.at(step));
+    if (!ppo.is_update_due()) continue;
+    // The reference's samples take the place of our own.
+    const auto size = std::ssize(action.flat()) * ppo.settings.n_steps;
+    StateAccess(ppo).write("rollout.action", {samples, samples + size});
+    samples += size;
+    while (ppo.is_update_due()) ppo.update();
+  }
+  expect_result(each, ppo);
+}
+
 class PpoIterations : public testing::TestWithParam<Case> {};
 
 TEST_P(PpoIterations, AgreeWithAutodiff) {
-  const Case& each = GetParam();
-  const Settings settings = settings_of(each);
-  Agent agent(settings, problem_of(each, settings));
-  const std::unique_ptr<Algorithm> ppo = make_ppo(agent, each.number("imitation_envs"));
-  write_start(each, agent, *ppo);
-
-  const RecordedSteps steps(each, agent.problem);
-  MatrixBuffer action(agent.problem.actor_rows(), agent.problem.action);
-  auto samples = each.input("sample").begin();
-  for (int step = 0; step < steps.count(); ++step) {
-    ppo->act(steps.at(step).before, action.view());
-    ppo->record(steps.at(step));
-    if (!ppo->is_update_due()) continue;
-    // The reference's samples take the place of our own.
-    const auto size = std::ssize(action.flat()) * settings.n_steps;
-    StateAccess(*ppo).write("rollout.action", {samples, samples + size});
-    samples += size;
-    while (ppo->is_update_due()) ppo->update();
-  }
-  expect_result(each, agent, *ppo);
+  on_each_device([](Device& device) { expect_ppo_iterations(GetParam(), device); });
 }
 
 const testing::PrintToStringParamName kNamed;
@@ -249,4 +259,4 @@ TEST(Fixtures, HoldCasesOfEachAlgorithm) {
 }
 
 }  // namespace
-}  // namespace alula
+}  // namespace alula::test

@@ -4,26 +4,35 @@
 
 #include <array>
 
+#include "config/layers.h"
+#include "support/own_resources.h"
+
 namespace alula {
 namespace {
 
 // Two steps of two agents, one of which has left in the second. Advantages are all zero.
 TEST(Surrogate, TheBoundLossMatchesNumbersOnPaper) {
-  Settings settings;
-  settings.clip_range = 0.2;
-  settings.bound_coef = 3;
-  Rollout rollout({.envs = 1, .agents = 2, .action = 2}, 2);
-  rollout.active.fill(1);
-  rollout.active[3] = 0;
-  const std::array<Minibatches::Sample, 2> samples = {{{0, 0}, {1, 1}}};
+  Config config;
+  config.algorithm = "ppo";
+  config.bound_coef = 3;
+  config.ent_coef = 0;
+  const Problem problem{.agents = 2, .actor_observation = 1, .critic_observation = 2, .action = 2};
+  test::OwnResources resources;
+  const Learner& ppo =
+      *find_algorithm("ppo")->make(make_settings(resolve_for_own_env(config)), problem, resources);
+  const Rollout rollout(problem, 2, resources.memory);
+  std::ranges::fill(rollout.active.first(3), 1);
+  Minibatches minibatches(rollout, 1, 2, 0, resources);
+  minibatches.initialize(Random());
+  minibatches.select(0);
   const std::array<float, 8> mean = {0.5, 1.5, -3, -1, 1.25, 0, 9, 9};
   const std::array<float, 2> log_std{};
   std::array<float, 8> d_mean{};
   std::array<float, 2> d_log_std{};
 
   const Surrogate::Result result =
-      Surrogate(settings, rollout, 2, 2)
-          .evaluate(samples, {mean.data(), 4, 2}, log_std, {d_mean.data(), 4, 2}, d_log_std);
+      *Surrogate(ppo, rollout, minibatches, resources.memory)
+           .evaluate({mean.data(), 4, 2}, log_std.data(), {d_mean.data(), 4, 2}, d_log_std.data());
   EXPECT_DOUBLE_EQ(result.loss, 3 * (0.25 + 4 + 0.0625) / 2 / 2);
   EXPECT_THAT(d_mean, testing::ElementsAre(0, 0.75, -3, 0, 0.375, 0, 0, 0));
   EXPECT_THAT(d_log_std, testing::Each(0));

@@ -6,7 +6,6 @@
 #include "config/helpers.h"
 #include "config/keys.h"
 #include "config/layers.h"
-#include "config/settings.h"
 #include "io/file.h"
 #include "tasks/registry.h"
 
@@ -24,7 +23,7 @@ Config resolve(const std::string& text) {
 
 TEST(Resolving, EveryTaskAndAlgorithmIsCompleteStableAndStorable) {
   for (const Task& task : all_tasks()) {
-    for (const std::string_view algorithm : kAlgorithms) {
+    for (const std::string_view algorithm : algorithm_names()) {
       SCOPED_TRACE(fmt::format("{} {}", task.name, algorithm));
       Config config;
       config.task = task.name;
@@ -180,7 +179,7 @@ std::string describe_default(const Key& key) {
   if (!key.fallback.automatic.empty()) return std::string(key.fallback.automatic);
   std::string first;
   std::string others;
-  for (const std::string_view algorithm : kAlgorithms) {
+  for (const std::string_view algorithm : algorithm_names()) {
     if (!key.applies_to(algorithm)) continue;
     const std::string value = fmt::format("`{}`", to_toml(*key.default_for(algorithm)));
     if (first.empty()) first = value;

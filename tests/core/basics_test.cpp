@@ -2,11 +2,9 @@
 
 #include <limits>
 #include <map>
-#include <new>
 #include <set>
 #include <thread>
 
-#include "core/buffer.h"
 #include "core/machine.h"
 #include "core/moments.h"
 #include "core/suggest.h"
@@ -16,38 +14,6 @@
 
 namespace alula::test {
 namespace {
-
-TEST(Buffer, IsZeroedAndAlignedAtAnySize) {
-  for (const std::size_t size : {1, 63, 64, 65, (1 << 20) - 1, 1 << 20, (1 << 20) + 1}) {
-    for (int round = 0; round < 2; ++round) {  // the second may get the first one's memory
-      Buffer<std::uint8_t> buffer(size);
-      EXPECT_EQ(reinterpret_cast<std::uintptr_t>(buffer.data()) % kCacheLine, 0U);
-      EXPECT_EQ(std::count(buffer.begin(), buffer.end(), 0), static_cast<std::ptrdiff_t>(size));
-      buffer.fill(7);
-      EXPECT_EQ(buffer[size - 1], 7);
-    }
-  }
-  EXPECT_TRUE(Buffer<float>(0).first(0).empty());
-}
-
-TEST(Buffer, CopiesAreDeepAndMovesAreNot) {
-  Buffer<int> original(3);
-  original[2] = 5;
-  Buffer<int> copied(1 << 20);
-  copied = original;
-  original[2] = 6;
-  ASSERT_EQ(copied.size(), 3U);
-  EXPECT_EQ(copied[2], 5);
-
-  const int* address = original.data();
-  const Buffer<int> moved = std::move(original);
-  EXPECT_EQ(moved.data(), address);
-  EXPECT_EQ(moved[2], 6);
-}
-
-TEST(Buffer, ThrowsWhenTheAddressSpaceIsTooSmall) {
-  EXPECT_THROW(Buffer<float>(std::size_t{1} << 60U), std::bad_alloc);
-}
 
 TEST(MatrixView, RangesAddressTheSameElements) {
   float values[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11};

@@ -1,4 +1,4 @@
-#include "core/parallel.h"
+#include "os/parallel.h"
 
 #include <gtest/gtest.h>
 #include <sys/wait.h>
@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "core/float_mode.h"
+#include "policy/backend.h"
 
 namespace alula {
 namespace {
@@ -149,7 +150,7 @@ TEST(ThreadPool, SideBySideRunsBothOnce) {
   int first = 0;
   int second = 0;
   for (const bool is_worth_it : {false, true}) {
-    side_by_side_if(
+    cpu_device().side_by_side_if(
         is_worth_it, [&] { first += 1; }, [&] { second += 10; });
   }
   EXPECT_EQ(first, 2);

@@ -69,7 +69,7 @@ struct Combination {
 
 Combination draw_combination(Random& random) {
   const auto sometimes = [&](int one_in) { return random.below(one_in) == 0; };
-  const std::string algorithm(kAlgorithms.at(random.below(3)));
+  const std::string algorithm(algorithm_names().at(random.below(3)));
   Combination drawn;
   drawn.keys += " sequence_length=4 algorithm=" + algorithm;
   if (algorithm == "ppo") drawn.keys += " n_steps=8";

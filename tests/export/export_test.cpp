@@ -46,13 +46,13 @@ TEST(Export, KeepsTheOldSourceIfTheHeaderCannotBeWritten) {
 
 TEST(Export, LimitsObservationsToWhatTheWeightsCannotOverflow) {
   PolicyData data = random_policy({.observations = 2, .actions = 1, .hidden = {1}});
-  data.hidden[0].weight = {1e6F, -1e6F};
-  data.output.weight = {1e5F};
+  data.weights["hidden.0.weight"].values = {1e6F, -1e6F};
+  data.weights["output.weight"].values = {1e5F};
   EXPECT_EQ(observation_limit(data), 1e24F);  // a gain of 2e11
   data.activation = Activation::kTanh;
   EXPECT_EQ(observation_limit(data), 1e30F);  // 2e6
 
-  data.hidden[0].weight = {1e35F, 1e35F};
+  data.weights["hidden.0.weight"].values = {1e35F, 1e35F};
   const Scratch folder;
   EXPECT_THAT([&] { export_c(Policy(data), folder.path()); },
               ThrowsMessage<ConfigError>(HasSubstr("weights are so large")));

@@ -9,6 +9,14 @@
 
 namespace alula {
 
+using Squash = Distribution::Squash;
+
+inline void put_dense(PolicyData& data, const std::string& name, const std::vector<float>& weight,
+                      const std::vector<float>& bias) {
+  data.put(name + ".weight", {weight, static_cast<int>(weight.size() / bias.size())});
+  data.put(name + ".bias", {bias});
+}
+
 struct PolicyShape {
   int observations = 5;
   int actions = 3;
@@ -22,8 +30,8 @@ struct PolicyShape {
 };
 
 /// A policy in which every array matters: no bias is zero, and no two bounds are alike.
-inline PolicyData random_policy(const PolicyShape& shape) {
-  Random random(1, "policy");
+inline PolicyData random_policy(const PolicyShape& shape, std::uint64_t seed = 1) {
+  Random random(seed, "policy");
   const auto draw = [&](int count, float low, float high) {
     std::vector<float> values(static_cast<std::size_t>(count));
     for (float& value : values) value = random.uniform(low, high);
@@ -34,24 +42,28 @@ inline PolicyData random_policy(const PolicyShape& shape) {
     return draw(outputs * inputs, -bound, bound);
   };
   int width = shape.observations + (shape.previous_action ? shape.actions : 0);
-  const auto dense = [&](int outputs) {
-    DenseData layer{width, outputs, weights(outputs, width), draw(outputs, -0.3F, 0.3F)};
-    width = outputs;
-    return layer;
-  };
-
   PolicyData data;
-  for (const int size : shape.encoder) data.encoder.push_back(dense(size));
-  for (const int size : shape.gru) {
-    data.gru.push_back({width, size, weights(3 * size, width), weights(3 * size, size),
-                        draw(3 * size, -0.3F, 0.3F), draw(3 * size, -0.3F, 0.3F),
-                        draw(size, -1.5F, 1.5F)});
+  const auto add_dense = [&](const std::string& name, int outputs) {
+    const std::vector<float> weight = weights(outputs, std::exchange(width, outputs));
+    put_dense(data, name, weight, draw(outputs, -0.3F, 0.3F));
+  };
+  const auto add_stack = [](const std::string& stack, const std::vector<int>& widths,
+                            const auto& add) {
+    for (std::size_t i = 0; i < widths.size(); ++i) add(stack + std::to_string(i), widths[i]);
+  };
+  add_stack("encoder.", shape.encoder, add_dense);
+  add_stack("gru.", shape.gru, [&](const std::string& name, int size) {
+    data.put(name + ".weight_ih", {weights(3 * size, width), width});
+    data.put(name + ".weight_hh", {weights(3 * size, size), size});
+    data.put(name + ".bias_ih", {draw(3 * size, -0.3F, 0.3F)});
+    data.put(name + ".bias_hh", {draw(3 * size, -0.3F, 0.3F)});
+    data.put(name + ".initial_state", {draw(size, -1.5F, 1.5F)});
     width = size;
-  }
-  for (const int size : shape.hidden) data.hidden.push_back(dense(size));
-  data.output = dense(shape.actions);
+  });
+  add_stack("hidden.", shape.hidden, add_dense);
+  add_dense("output", shape.actions);
   data.activation = shape.activation;
-  data.squash = shape.squash;
+  data.distribution.squash = shape.squash;
   data.previous_action = shape.previous_action;
   data.action_low = draw(shape.actions, -3, 0.5F);
   data.action_high = draw(shape.actions, 1, 10);
@@ -60,6 +72,7 @@ inline PolicyData random_policy(const PolicyShape& shape) {
     data.observation_scale = draw(shape.observations, 0.2F, 2);
     data.observation_clip = 10;
   }
+  complete_policy_data(data);
   return data;
 }
 

@@ -4,10 +4,10 @@
 #include <numbers>
 #include <numeric>
 
-#include "core/parallel.h"
 #include "flight/quadrotor/parameters.h"
 #include "flight/vehicles.h"
-#include "kernels/target.h"
+#include "ops/cpu/target.h"
+#include "os/parallel.h"
 #include "tasks/registry.h"
 #include "tasks/rig.h"
 
@@ -44,16 +44,16 @@ void hover(Rig& rig, int steps) {
 
 class OnEveryTarget : public testing::TestWithParam<std::string> {
  protected:
-  void SetUp() override { kernels::use_simd_target(GetParam()); }
-  void TearDown() override { kernels::use_simd_target(original_); }
+  void SetUp() override { use_simd_target(GetParam()); }
+  void TearDown() override { use_simd_target(original_); }
 
   static constexpr int kCount = 21;  // a whole vector and an awkward rest
   static constexpr int kLast = kCount - 1;
 
  private:
-  std::string original_ = kernels::simd_target();
+  std::string original_ = simd_target();
 };
-INSTANTIATE_TEST_SUITE_P(Quadrotor, OnEveryTarget, testing::ValuesIn(kernels::simd_targets()));
+INSTANTIATE_TEST_SUITE_P(Quadrotor, OnEveryTarget, testing::ValuesIn(simd_targets()));
 
 TEST_P(OnEveryTarget, FallsFreely) {
   Rig rig("quadrotor", kCount, calm());
@@ -136,7 +136,7 @@ TEST_P(OnEveryTarget, FollowsTheFigureEight) {
 TEST_P(OnEveryTarget, AgreesWithTheBestTargetNoiseIncluded) {
   const Parameters noisy{{"gust", 0.1}, {"attitude_noise", 0.01}, {"episode_seconds", 0.1}};
   const std::vector<float> here = Rig("quadrotor", kCount, noisy).trace(25, kCount);
-  kernels::use_simd_target(kernels::simd_targets().front());
+  use_simd_target(simd_targets().front());
   const std::vector<float> best = Rig("quadrotor", kCount, noisy).trace(25, kCount);
   EXPECT_THAT(here, testing::Pointwise(testing::FloatNear(1e-4F), best));
 }

@@ -26,11 +26,11 @@ RELEASED = Path(__file__).with_name("released.json")
 QUADROTOR = ROOT / "tests/samples/quadrotor-ppo.safetensors"
 
 USERS = {
-    "kAll": "sac td3 ppo",
-    "kOffPolicy": "sac td3",
-    "kSac": "sac",
-    "kTd3": "td3",
-    "kPpo": "ppo",
+    "all": "sac td3 ppo",
+    "replay": "sac td3",
+    "sac": "sac",
+    "td3": "td3",
+    "ppo": "ppo",
 }
 TINY = "--quiet --steps 600 --set preset=false --set eval_episodes=1 --set batch_size=16"
 TINY += " --set actor_hidden=4 --set critic_hidden=4 --set n_envs=2 --set log_interval=600"

@@ -1,4 +1,5 @@
 #include "policy/policy_file.h"
+#include "export/random_policy.h"
 
 #include <limits>
 
@@ -13,25 +14,17 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 
 PolicyData full_policy() {
-  Random random;
-  const auto draw = [&](int count) {
-    std::vector<float> values(count);
-    for (float& value : values) value = random.uniform(0.1F, 1);
-    return values;
-  };
-  const auto dense = [&](int in, int out) { return DenseData{in, out, draw(in * out), draw(out)}; };
-  PolicyData data;
-  data.observation_mean = draw(3);
-  data.observation_scale = draw(3);
+  // "hidden.10" sorts before "hidden.2".
+  PolicyData data = random_policy({.observations = 3,
+                                   .actions = 2,
+                                   .encoder = {4},
+                                   .gru = {2},
+                                   .hidden = {2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 7},
+                                   .normalizes = true,
+                                   .previous_action = true});
+  put_dense(data, "log_std_output", std::vector(14, 0.5F), {1, 2});
   data.observation_clip = 9.9F;
   data.observation_count = 12.5;
-  data.previous_action = true;
-  data.encoder = {dense(5, 4)};
-  data.gru = {{4, 2, draw(24), draw(12), draw(6), draw(6), draw(2)}};
-  data.hidden.assign(11, dense(2, 2));  // "hidden.10" sorts before "hidden.2"
-  data.hidden.back() = dense(2, 7);
-  data.output = dense(7, 2);
-  data.log_std_output = dense(7, 2);
   data.activation = Activation::kGelu;
   data.action_low = {-1, 0};
   data.action_high = {1, 10};
@@ -49,6 +42,7 @@ PolicyData full_policy() {
   data.seed = std::numeric_limits<std::int64_t>::max();
   data.steps = 5000000000;
   data.metadata = {{"checksum", "0000000000000000"}, {"format", "{"}};
+  complete_policy_data(data);
   return data;
 }
 
@@ -58,9 +52,9 @@ TEST(PolicyFile, KeepsEveryField) {
   Policy(data).save(scratch / "p");
   EXPECT_TRUE(Policy::load(scratch / "p").data() == data);
 
-  data.log_std_output = {};
-  data.log_std = {-1, 0};
-  data.squash = Squash::kClip;
+  std::erase_if(data.weights, [](const auto& array) { return array.first.starts_with("log_std"); });
+  data.put("log_std", {{-1, 0}});
+  data.distribution = kGaussian;
   data.is_built_in_task = true;
   EXPECT_TRUE(policy_from_bytes(policy_to_bytes(Policy(data)), "p").data() == data);
 }
@@ -91,8 +85,8 @@ TEST(PolicyFile, AWellFormedFileThatIsNoPolicyIsRefused) {
     return error_of<FileError>([&] { policy_from_bytes(with_header_edit(bytes, from, to), "p"); });
   };
   EXPECT_THAT(refusal("gelu", "swish"), HasSubstr("'activation' cannot be 'swish'"));
-  EXPECT_THAT(refusal("hidden.4.weight", "hidden.44.weight"), HasSubstr("no policy has a tensor"));
-  EXPECT_THAT(refusal("action_low", "action_min"), HasSubstr("lacks the tensor 'action_low'"));
+  EXPECT_THAT(refusal("hidden.4.weight", "hidden.44.weight"), HasSubstr("has no array"));
+  EXPECT_THAT(refusal("action_low", "action_min"), HasSubstr("has no array 'action_min'"));
   EXPECT_THAT(refusal("[4,5]", "[5,4]"), HasSubstr("encoder"));
 
   SplitFile split(bytes);

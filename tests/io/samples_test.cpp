@@ -3,6 +3,7 @@
 
 #include "alula/run.h"
 #include "config/keys.h"
+#include "config/layers.h"
 #include "io/file_support.h"
 #include "io/readers.h"
 #include "support/simd_targets.h"
@@ -65,12 +66,13 @@ TEST(Samples, CoverEveryTaskAlgorithmAndActivationWithoutAPreset) {
     const std::string path = ALULA_TESTS_DIR "/samples/" + name + "/checkpoint.safetensors";
     const Settings settings = make_settings(read_checkpoint_summary(path).config);
     EXPECT_FALSE(settings.preset) << name;
-    covered.insert({settings.task, settings.actor_activation,
-                    settings.algorithm + (settings.is_recurrent() ? " with a GRU" : "")});
+    covered.insert(
+        {std::string(settings.task), std::string(settings.actor_activation),
+         std::string(settings.algorithm) + (settings.is_recurrent() ? " with a GRU" : "")});
   }
   std::vector<std::string> wanted = find_key("activation")->allowed.choices;
   for (const Task& task : all_tasks()) wanted.emplace_back(task.name);
-  for (const std::string_view algorithm : kAlgorithms) {
+  for (const std::string_view algorithm : algorithm_names()) {
     wanted.emplace_back(algorithm);
     wanted.push_back(std::string(algorithm) + " with a GRU");
   }

@@ -6,7 +6,9 @@
 
 #include "alula/errors.h"
 #include "alula/policy.h"
+#include "export/random_policy.h"
 #include "policy/actor_arrays.h"
+#include "policy/backend.h"
 #include "policy/policy_data.h"
 #include "support/guarded_matrix.h"
 #include "support/plain_math.h"
@@ -29,8 +31,9 @@ Floats draw(int count, Random& random, float bound = 0.6F) {
   return values;
 }
 
-DenseData random_dense(int inputs, int outputs, Random& random) {
-  return {inputs, outputs, draw(inputs * outputs, random), draw(outputs, random)};
+void add_log_std_output(PolicyData& data, Random& random) {
+  const Floats weight = draw(data.layers.back().inputs * kActions, random);
+  put_dense(data, "log_std_output", weight, draw(kActions, random));
 }
 
 struct Kind {
@@ -45,37 +48,25 @@ const Kind kFeedForward{{}, {}, {17, 8}};
 const Kind kRecurrent{{6}, {9, 4}, {5}, true};
 
 PolicyData random_policy(const Kind& kind, Random& random) {
-  PolicyData data;
-  data.previous_action = kind.previous_action;
-  int width = kObservations + (kind.previous_action ? kActions : 0);
-  for (const int next : kind.encoder) {
-    data.encoder.push_back(random_dense(std::exchange(width, next), next, random));
-  }
-  for (const int next : kind.gru) {
-    data.gru.push_back({width, next, draw(3 * next * width, random), draw(3 * next * next, random),
-                        draw(3 * next, random), draw(3 * next, random), draw(next, random)});
-    width = next;
-  }
-  for (const int next : kind.hidden) {
-    data.hidden.push_back(random_dense(std::exchange(width, next), next, random));
-  }
-  data.output = random_dense(width, kActions, random);
+  PolicyData data = alula::random_policy({.observations = kObservations,
+                                          .actions = kActions,
+                                          .encoder = kind.encoder,
+                                          .gru = kind.gru,
+                                          .hidden = kind.hidden,
+                                          .previous_action = kind.previous_action},
+                                         random.bits());
   data.action_low = {0, -3};
   data.action_high = {10, -1};
   return data;
-}
-
-Vector linear(const Floats& weight, const Floats& bias, const Vector& x) {
-  Vector y(bias.begin(), bias.end());
-  for (std::size_t i = 0; i < weight.size(); ++i) y[i / x.size()] += weight[i] * x[i % x.size()];
-  return y;
 }
 
 /// One episode, by the formula in policy_data.h.
 class PlainEpisode {
  public:
   explicit PlainEpisode(const PolicyData& data) : data_(&data) {
-    for (const GruData& gru : data.gru) states_.push_back(to_doubles(as_row(gru.initial_state)));
+    for (int i = 0; has(name("gru.", i) + ".weight_ih"); ++i) {
+      states_.push_back(to_doubles(as_row(array(name("gru.", i) + ".initial_state"))));
+    }
   }
 
   Vector act(Vector x) {
@@ -84,15 +75,15 @@ class PlainEpisode {
     for (std::size_t i = 0; i < data.observation_mean.size(); ++i) {
       x[i] = std::clamp((x[i] - data.observation_mean[i]) * data.observation_scale[i], -clip, clip);
     }
-    x = through(data.encoder, data.previous_action ? joined(x, unit_) : x);
-    for (std::size_t i = 0; i < data.gru.size(); ++i) {
-      const GruData& gru = data.gru[i];
-      x = states_[i] = plain_gru_step(linear(gru.weight_ih, gru.bias_ih, x),
-                                      linear(gru.weight_hh, gru.bias_hh, states_[i]), states_[i]);
+    x = through("encoder.", data.previous_action ? joined(x, unit_) : x);
+    for (int i = 0; i < std::ssize(states_); ++i) {
+      x = states_[i] = plain_gru_step(linear(name("gru.", i), x, "_ih"),
+                                      linear(name("gru.", i), states_[i], "_hh"), states_[i]);
     }
-    x = linear(data.output.weight, data.output.bias, through(data.hidden, x));
+    x = linear("output", through("hidden.", x));
     for (int i = 0; i < kActions; ++i) {
-      unit_[i] = data.squash == Squash::kTanh ? std::tanh(x[i]) : std::clamp(x[i], -1.0, 1.0);
+      unit_[i] =
+          data.distribution.squash == Squash::kTanh ? std::tanh(x[i]) : std::clamp(x[i], -1.0, 1.0);
       x[i] = data.action_low[i] + (unit_[i] + 1) / 2 * (data.action_high[i] - data.action_low[i]);
     }
     return x;
@@ -106,9 +97,20 @@ class PlainEpisode {
   }
 
  private:
-  Vector through(const std::vector<DenseData>& layers, Vector x) const {
-    for (const DenseData& layer : layers) {
-      x = plain_activation(data_->activation, linear(layer.weight, layer.bias, x));
+  static std::string name(const char* stack, int index) { return stack + std::to_string(index); }
+  bool has(const std::string& key) const { return data_->weights.contains(key); }
+  const Floats& array(const std::string& key) const { return data_->weights.at(key).values; }
+
+  Vector linear(const std::string& layer, const Vector& x, const char* suffix = "") const {
+    const Floats& weight = array(layer + ".weight" + suffix);
+    Vector y = to_doubles(as_row(array(layer + ".bias" + suffix)));
+    for (std::size_t i = 0; i < weight.size(); ++i) y[i / x.size()] += weight[i] * x[i % x.size()];
+    return y;
+  }
+
+  Vector through(const char* stack, Vector x) const {
+    for (int i = 0; has(name(stack, i) + ".weight"); ++i) {
+      x = plain_activation(data_->activation, linear(name(stack, i), x));
     }
     return x;
   }
@@ -155,14 +157,14 @@ TEST(Policy, ActsAsThePlainFormulaDoes) {
       SCOPED_TRACE(++variant);
       PolicyData data = random_policy(kind, random);
       data.activation = f;
-      data.squash = variant % 2 == 0 ? Squash::kTanh : Squash::kClip;
+      data.distribution.squash = variant % 2 == 0 ? Squash::kTanh : Squash::kClip;
       if (variant % 4 < 2) {
         data.observation_mean = draw(kObservations, random);
         data.observation_scale = {0.5F, 2, 1};
         data.observation_clip = 2.5F;
       }
-      if (variant % 3 == 0 && data.squash == Squash::kTanh) {
-        data.log_std_output = random_dense(data.output.inputs, kActions, random);
+      if (variant % 3 == 0 && data.distribution.squash == Squash::kTanh) {
+        add_log_std_output(data, random);
       }
       on_each_target([&] {
         for (const int rows : {1, 7}) expect_plain_actions(data, rows);
@@ -176,8 +178,8 @@ TEST(Policy, ReachesItsBoundsAndNeverLeavesThem) {
   for (const Squash squash : {Squash::kTanh, Squash::kClip}) {
     for (int repeat = 0; repeat < 100; ++repeat) {
       PolicyData data = random_policy(kLinear, random);
-      data.squash = squash;
-      data.output.weight = {1, 0, 0, -1, 0, 0};
+      data.distribution.squash = squash;
+      data.weights["output.weight"].values = {1, 0, 0, -1, 0, 0};
       data.action_low = draw(kActions, random, 100);
       data.action_high = {data.action_low[0] + random.uniform(), data.action_low[1] + 33.3F};
       const Policy policy(data);
@@ -194,8 +196,8 @@ TEST(Policy, ReachesItsBoundsAndNeverLeavesThem) {
 /// With bounds of ±1 and means of 0.1 and −0.2, whatever it sees.
 PolicyData constant_policy(Squash squash) {
   PolicyData data;
-  data.output = {1, kActions, {0, 0}, {0.1F, -0.2F}};
-  data.squash = squash;
+  put_dense(data, "output", {0, 0}, {0.1F, -0.2F});
+  data.distribution.squash = squash;
   data.action_low = {-1, -1};
   data.action_high = {1, 1};
   return data;
@@ -211,7 +213,8 @@ void expect_normal_before_squashing(const PolicyData& data, const Vector& deviat
   for (int c = 0; c < kActions; ++c) {
     Vector noise = to_doubles(action.view().col_range(c, 1));
     for (double& x : noise) {
-      x = ((data.squash == Squash::kTanh ? std::atanh(x) : x) - data.output.bias[c]) /
+      x = ((data.distribution.squash == Squash::kTanh ? std::atanh(x) : x) -
+           data.weights.at("output.bias").values[c]) /
           deviations[c];
     }
     EXPECT_LT(kolmogorov_statistic(noise), kKolmogorovLimit) << c;
@@ -220,10 +223,10 @@ void expect_normal_before_squashing(const PolicyData& data, const Vector& deviat
 
 TEST(Policy, SamplesFromItsDistribution) {
   PolicyData ppo = constant_policy(Squash::kClip);
-  ppo.log_std = {-2, -3};
+  ppo.put("log_std", {{-2, -3}});
   expect_normal_before_squashing(ppo, {std::exp(-2), std::exp(-3)});
   PolicyData sac = constant_policy(Squash::kTanh);
-  sac.log_std_output = {1, kActions, {0, 0}, {0, -1}};
+  put_dense(sac, "log_std_output", {0, 0}, {0, -1});
   expect_normal_before_squashing(sac, {1, std::exp(-1)});
 
   const Policy td3(constant_policy(Squash::kTanh));
@@ -237,8 +240,8 @@ TEST(Policy, SamplesFromItsDistribution) {
 TEST(Policy, RemembersTheSampledActionAfterClipping) {
   Random random(5);
   PolicyData data = random_policy(kRecurrent, random);
-  data.squash = Squash::kClip;
-  data.log_std = {0.5F, 0.5F};
+  data.distribution.squash = Squash::kClip;
+  data.put("log_std", {{0.5F, 0.5F}});
   const Policy policy(data);
   PolicyState state(policy);
   Floats action(kActions);
@@ -252,7 +255,7 @@ TEST(Policy, RemembersTheSampledActionAfterClipping) {
 TEST(Policy, AnErrorChangesNothing) {
   Random random(6);
   PolicyData data = random_policy(kRecurrent, random);
-  for (float& weight : data.encoder[0].weight) weight *= 1000;
+  for (float& weight : data.weights["encoder.0.weight"].values) weight *= 1000;
   const Policy policy(data);
   const Policy other(random_policy(kFeedForward, random));
   on_each_target([&] {
@@ -287,11 +290,12 @@ TEST(Policy, RefusesDataThatDoesNotFit) {
     spoil(data);
     EXPECT_THAT([&] { return Policy(data); }, ThrowsMessage<ConfigError>(HasSubstr(name)));
   };
-  refuses("gru.1.weight_hh", [](PolicyData& data) { data.gru[1].weight_hh.pop_back(); });
-  refuses("output.bias", [](PolicyData& data) { data.output.bias[1] = kNan; });
-  refuses("'output' takes 5", [](PolicyData& data) { data.hidden.clear(); });
+  refuses("gru.1.weight_hh",
+          [](PolicyData& data) { data.weights["gru.1.weight_hh"].values.pop_back(); });
+  refuses("output.bias", [](PolicyData& data) { data.weights["output.bias"].values[1] = kNan; });
+  refuses("'output' takes 5", [](PolicyData& data) { data.weights.erase("hidden.0.weight"); });
   refuses("observation_scale", [](PolicyData& data) { data.observation_mean = {0, 0, 0}; });
-  refuses("log_std", [](PolicyData& data) { data.log_std = {0}; });
+  refuses("log_std", [](PolicyData& data) { data.put("log_std", {{0}}); });
   refuses("action_low", [](PolicyData& data) { data.action_low[0] = 11; });
   refuses("action_high", [](PolicyData& data) { data.action_high[0] = HUGE_VALF; });
   refuses("action_names", [](PolicyData& data) { data.action_names = {"one"}; });
@@ -335,15 +339,15 @@ TEST(Policy, CanBeSharedBetweenThreads) {
 TEST(ActorArrays, SurviveTheTripThroughANetwork) {
   Random random(10);
   PolicyData data = random_policy(kRecurrent, random);
-  data.log_std_output = random_dense(data.output.inputs, kActions, random);
-  Network actor(shape_of(data));
-  load_weights(data, actor);
+  add_log_std_output(data, random);
+  std::vector<Layer> layers = data.layers;
+  layers.back().outputs = 2 * kActions;
+  Allocation allocation(kCacheLine);
+  const auto actor = allocation.build<Network>(Model(layers));
+  load_weights(data, cpu_device(), actor);
   PolicyData stored;
-  stored.previous_action = true;
-  stored.action_low = data.action_low;
-  stored.action_high = data.action_high;
-  store_weights(actor, kActions, stored);
-  EXPECT_TRUE(stored == data);
+  store_weights(cpu_device(), actor, kActions, stored);
+  EXPECT_EQ(stored.weights, data.weights);
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include "alula/evaluate.h"
 #include "alula/run.h"
 #include "io/safetensors.h"
-#include "kernels/blas.h"
+#include "ops/cpu/blas.h"
 #include "run/run_support.h"
 #include "train/checkpoint_setup.h"
 #include "train/engine.h"
@@ -108,9 +108,8 @@ TEST(LateFailures, ARunWithBlasResumesOnAnyBuild) {
 
   TrainingRun run = TrainingRun::resume(scratch.path());
   const Engine& engine = run.trainer().engine();
-  EXPECT_EQ(engine.settings().blas, kernels::has_blas());
-  EXPECT_EQ(engine.setup_warning().find("without 'blas'") == std::string::npos,
-            kernels::has_blas());
+  EXPECT_EQ(engine.settings().blas, has_blas());
+  EXPECT_EQ(engine.setup_warning().find("without 'blas'") == std::string::npos, has_blas());
   EXPECT_TRUE(run.train());
   EXPECT_EQ(Config::load(scratch / "config.toml").blas, true);
 }

@@ -6,7 +6,7 @@
 #include <numbers>
 #include <vector>
 
-#include "kernels/activation.h"
+#include "core/activation.h"
 
 // The definitions in double precision, with no thought for speed.
 

@@ -15,11 +15,12 @@ Policy open_loop_policy(const std::string& task, const Parameters& env) {
   const EnvSpec spec = make_task(task, 1, env)->spec();
   const int actions = static_cast<int>(spec.action_low.size());
   PolicyData data;
-  data.output = {spec.observation_size, actions,
-                 std::vector<float>(spec.action_low.size() * spec.observation_size),
-                 spec.rest_action};
-  data.output.bias.resize(actions);
-  data.squash = Squash::kClip;
+  std::vector<float> bias = spec.rest_action;
+  bias.resize(actions);
+  data.put("output.weight",
+           {std::vector<float>(bias.size() * spec.observation_size), spec.observation_size});
+  data.put("output.bias", {bias});
+  data.distribution = kGaussian;
   data.action_low = spec.action_low;
   data.action_high = spec.action_high;
   data.task = task;

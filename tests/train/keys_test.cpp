@@ -6,7 +6,7 @@
 #include <set>
 
 #include "alula/run.h"
-#include "core/parallel.h"
+#include "os/parallel.h"
 #include "train/probe.h"
 
 namespace alula::probe {

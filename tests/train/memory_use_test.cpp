@@ -2,6 +2,8 @@
 #include <cstdlib>
 #include <new>
 
+#include "config/keys.h"
+#include "model/architecture.h"
 #include "train/probe.h"
 #include "train/sizing.h"
 
@@ -79,38 +81,29 @@ TEST_P(MemoryUse, TrainingAllocatesNothing) {
             0U);
 }
 
-// No buffer here reaches a megabyte, from where on it would bypass operator new.
-TEST_P(MemoryUse, TheEstimateIsWithinAFactorOfTwo) {
-  const auto measure = [](const std::string& keys, int envs = 2) {
-    Task task{.envs = envs};
-    task.spec.observation_size = 10;
-    const Config settings = config(keys);
-    std::unique_ptr<Env> env = env_of(task);
-    const std::size_t before = allocated_bytes;
-    const Trainer trainer(settings, std::move(env));
-    const auto bytes = static_cast<double>(allocated_bytes - before);
-    const Settings& resolved = trainer.engine().settings();
-    return std::pair(bytes, estimate_memory(resolved, make_problem(resolved, task.spec)));
-  };
-  const bool has_windows = GetParam().ends_with("_gru") && !is_ppo();
-  const std::string batch = has_windows ? "batch_size=300 " : "batch_size=1500 ";
-  const std::string wide = "actor_hidden=100,100 critic_hidden=100,100 ";
-  std::vector<std::pair<std::string, int>> sizes = {
-      {is_ppo() ? "n_steps=9000" : "buffer_size=20000", 2},
-      {"actor_hidden=400,400 critic_hidden=400,400", 2},
-      {wide + batch + (is_ppo() ? "n_steps=750" : ""), 2},
-      {wide + (is_ppo() ? "n_steps=4" : ""), 2000},
-  };
-  if (!is_ppo()) sizes.emplace_back(batch + "shared_batch=false", 2);
-  if (has_windows) sizes.emplace_back(wide + "sequence_length=1 batch_size=1000", 2);
+TEST_P(MemoryUse, TheLearnerGetsWhatWasMeasured) {
+  std::size_t asked = 0;
+  const Backend counting{
+      .allocate = [&](std::size_t size) { return allocate_zeroed(asked = size); }};
+  const Task task{.envs = 50};
+  Trainer trainer(std::make_unique<Engine>(EngineParts{.config = config("actor_hidden=100,100"),
+                                                       .env = env_of(task),
+                                                       .teacher = {},
+                                                       .teacher_policy = {},
+                                                       .backend = counting}));
+  const Settings& settings = trainer.engine().settings();
+  EXPECT_GT(asked, sizeof(float) * 4 * 100 * 100);  // weights, gradients and two moments
+  EXPECT_NEAR(RunSize(settings, make_problem(settings, task.spec)).bytes / asked, 1, 0.02);
+}
 
-  // What does not grow with the sizes, such as reading the configuration, drops out.
-  const auto [base_bytes, base_estimate] = measure("");
-  for (const auto& [keys, envs] : sizes) {
-    const auto [bytes, estimate] = measure(keys, envs);
-    const double ratio = (estimate - base_estimate) / (bytes - base_bytes);
-    EXPECT_THAT(ratio, AllOf(testing::Gt(0.5), testing::Lt(2))) << keys << ", " << envs << " envs";
+TEST_P(MemoryUse, TheMostLayersThatAConfigurationMayHaveFit) {
+  std::string widths = "=2";
+  for (int layer = 1; layer < kMaxLayers; ++layer) widths += ",2";
+  std::string keys = is_ppo() ? "" : "shared_batch=false";
+  for (const std::string network : {" actor_", " critic_"}) {
+    for (const Stack& stack : stacks()) keys += network + stack.name + widths;
   }
+  EXPECT_TRUE(trained(config(keys), {}, 32).take_metrics().contains("actor_loss"));
 }
 
 TEST_P(MemoryUse, AbsurdSizesAreRefusedBeforeAnythingIsAllocated) {

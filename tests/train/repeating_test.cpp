@@ -7,7 +7,7 @@
 #include <set>
 
 #include "alula/evaluate.h"
-#include "core/parallel.h"
+#include "os/parallel.h"
 #include "train/probe.h"
 
 namespace alula::probe {
@@ -126,8 +126,7 @@ TEST_P(Repeating, FineTuningStartsFromThePolicyAndItsShape) {
   Trainer trainer = trained(settings, {}, 0);
   const PolicyData start = trainer.policy().data();
   EXPECT_EQ(action_of(trainer.policy(), {0.3F, 0.5F}), action_of(source, {0.3F, 0.5F}));
-  EXPECT_EQ(start.log_std, source.data().log_std);
-  EXPECT_EQ(start.log_std_output, source.data().log_std_output);
+  EXPECT_EQ(start.weights, source.data().weights);
   if (GetParam().starts_with("td3")) {
     EXPECT_EQ(state_of(trainer, "actor_target."), state_of(trainer, "actor."));
   }
@@ -139,7 +138,7 @@ TEST_P(Repeating, FineTuningStartsFromThePolicyAndItsShape) {
   trainer.advance(60);
   resumed.advance(60);
   EXPECT_EQ(weights_of(resumed), weights_of(trainer));
-  EXPECT_NE(trainer.policy().data().output, start.output);
+  EXPECT_NE(trainer.policy().data().weights.at("output.weight"), start.weights.at("output.weight"));
   EXPECT_NEAR(trainer.policy().data().observation_mean.at(0), start.observation_mean.at(0), 0.01);
 }
 

@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <thread>
 
-#include "kernels/blas.h"
-#include "kernels/target.h"
+#include "ops/cpu/blas.h"
+#include "ops/cpu/target.h"
 #include "train/probe.h"
 
 namespace alula::probe {
@@ -27,13 +27,13 @@ class EmulatedBf16 {
 
 class PlainestTarget {
  public:
-  PlainestTarget() { kernels::use_simd_target(kernels::simd_targets().back()); }
-  ~PlainestTarget() { kernels::use_simd_target(before_); }
+  PlainestTarget() { use_simd_target(simd_targets().back()); }
+  ~PlainestTarget() { use_simd_target(before_); }
   PlainestTarget(const PlainestTarget&) = delete;
   PlainestTarget& operator=(const PlainestTarget&) = delete;
 
  private:
-  std::string before_ = kernels::simd_target();
+  std::string before_ = simd_target();
 };
 
 /// The distance between two runs' weights, as a share of how far the first has moved.
@@ -74,7 +74,7 @@ TEST_P(SpeedKeys, WithoutNativeBf16ItSaysSoAndRunsFp32) {
 
 TEST_P(SpeedKeys, BlasFollowsOurProductsOrIsRefused) {
   const Config blas = config(kWide + "blas=true");
-  if (kernels::has_blas()) {
+  if (has_blas()) {
     // Sums this long are rounded differently, so no gap would mean that the key is ignored.
     const std::string deep = "actor_hidden=600,32 critic_hidden=600,32 ";
     const double gap = relative_gap(config(deep), config(deep + "blas=true"));
@@ -106,13 +106,13 @@ TEST(StageTimes, AnInnerStageTakesItsTimeFromTheOuter) {
   const auto seconds = [&](Stage stage) { return times.seconds().at(static_cast<int>(stage)); };
   const auto start = std::chrono::steady_clock::now();
   {
-    const StageTimes::Scope scope(&times);
-    const InStage outer(Stage::kActor);
-    const InStage inner(Stage::kCritics);
+    const StageTimes::Scope scope(times);
+    const InStage outer(StageTimes::listen, Stage::kActor);
+    const InStage inner(StageTimes::listen, Stage::kCritics);
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
   const std::chrono::duration<double> whole = std::chrono::steady_clock::now() - start;
-  { const InStage outside_the_scope(Stage::kActing); }
+  { const InStage outside_the_scope(StageTimes::listen, Stage::kActing); }
   EXPECT_GE(seconds(Stage::kCritics), 0.002);
   EXPECT_LE(seconds(Stage::kCritics) + seconds(Stage::kActor), whole.count());
   EXPECT_EQ(seconds(Stage::kActing), 0);

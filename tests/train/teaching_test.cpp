@@ -38,7 +38,8 @@ TEST(Imitation, DistillationLearnsFromAPrivilegedTeacherInTheTasksUnits) {
     Trainer trainer = trained(config, task, 3000, teacher);
     EXPECT_NEAR(action_of(trainer.policy(), {0.5F, 0})[0], 3, 0.4) << learner;
     EXPECT_NEAR(action_of(trainer.policy(), {-0.5F, 0})[0], 7, 0.4) << learner;
-    EXPECT_EQ(trainer.policy().data().log_std.at(0), static_cast<float>(std::log(0.5)));
+    EXPECT_EQ(trainer.policy().data().weights.at("log_std").values.at(0),
+              static_cast<float>(std::log(0.5)));
     EXPECT_FALSE(trainer.take_metrics().contains("kl"));
   }
 }

@@ -5,9 +5,9 @@
 
 #include "alula/errors.h"
 #include "core/machine.h"
-#include "core/parallel.h"
 #include "experiment/report/stages.h"
 #include "io/value.h"
+#include "os/parallel.h"
 #include "policy/policy_data.h"
 #include "tasks/registry.h"
 #include "train/run_folder.h"
@@ -24,11 +24,7 @@ int affordable_episodes(const PolicyData& data) {
   constexpr double kStepCost = 1000;  // the simulator's, as multiply-adds
   constexpr double kMost = 100;
   constexpr double kFewest = 10;
-  std::size_t weights = data.output.weight.size();
-  for (const DenseData& layer : data.encoder) weights += layer.weight.size();
-  for (const GruData& layer : data.gru) weights += layer.weight_ih.size() + layer.weight_hh.size();
-  for (const DenseData& layer : data.hidden) weights += layer.weight.size();
-  const double per_episode = (static_cast<double>(weights) + kStepCost) *
+  const double per_episode = (static_cast<double>(data.multiply_adds()) + kStepCost) *
                              require_task(data.task).steps_to_survive(data.env);
   const double episodes = std::min(kMultiplyAddsPerRow / per_episode, kMost);
   return episodes < kFewest ? 0 : static_cast<int>(episodes);

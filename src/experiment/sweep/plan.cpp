@@ -8,7 +8,6 @@
 #include "alula/errors.h"
 #include "config/assign.h"
 #include "config/layers.h"
-#include "config/settings.h"
 #include "experiment/setup.h"
 #include "tasks/registry.h"
 

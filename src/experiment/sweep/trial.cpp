@@ -23,7 +23,7 @@ JobResult check(const Config& config, const detail::Hooks& hooks) {
   const Trainer trainer(config, make_run_parts(config, hooks).env);
   const Settings& settings = trainer.engine().settings();
   const Problem problem = make_problem(settings, trainer.engine().spec());
-  return {Status::kDone, "", estimate_memory(settings, problem)};
+  return {Status::kDone, "", RunSize(settings, problem).bytes};
 }
 
 void require_same_run(Config stored, const Config& wanted) {

@@ -6,7 +6,7 @@
 #include <numbers>
 
 #include "flight/quadrotor/fleet.h"
-#include "kernels/simd.h"
+#include "ops/cpu/simd.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "flight/quadrotor/dynamics.cpp"

@@ -7,8 +7,8 @@
 #include <numbers>
 #include <utility>
 
-#include "core/parallel.h"
 #include "flight/quadrotor/fleet.h"
+#include "os/parallel.h"
 #include "tasks/built_in.h"
 
 namespace alula {

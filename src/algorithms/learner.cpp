@@ -1,0 +1,181 @@
+#include "algorithms/learner.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "core/matrix_state.h"
+#include "model/architecture.h"
+
+namespace alula {
+namespace {
+
+InputEncoder make_encoder(const Settings& settings, int observation, std::span<const int> gru,
+                          int action, Resources& resources) {
+  const int previous_action = !gru.empty() && settings.previous_action ? action : 0;
+  return {observation, settings.normalize_observations, previous_action, resources};
+}
+
+AdamOptions adam_options(const Settings& settings, const char* subject, double beta1, double beta2,
+                         double epsilon) {
+  return {subject,
+          beta1,
+          beta2,
+          epsilon,
+          {settings.input_weight_decay, settings.hidden_weight_decay, settings.output_weight_decay},
+          settings.max_grad_norm,
+          settings.max_grad_value};
+}
+
+}  // namespace
+
+Learner::Learner(const Settings& run_settings, const Problem& sizes, Distribution actions,
+                 bool critic_takes_action, Resources& resources)
+    : device(resources.device),
+      settings(run_settings),
+      problem(sizes),
+      distribution(actions),
+      actor_input(make_encoder(settings, problem.actor_observation, settings.actor_gru,
+                               problem.action, resources)),
+      critic_input(make_encoder(settings, problem.critic_observation, settings.critic_gru,
+                                problem.agents * problem.action, resources)),
+      critic_model(alula::critic_model(settings, critic_input.size(),
+                                       critic_takes_action ? problem.action : 0,
+                                       resources.objects)),
+      actor(actor_model(settings, actor_input.size(), distribution.outputs(problem.action),
+                        distribution.parameters(problem.action,
+                                                static_cast<float>(std::log(settings.initial_std))),
+                        resources.objects),
+            resources),
+      actor_optimizer(actor.model(),
+                      adam_options(settings, "the actor", settings.actor_adam_beta1,
+                                   settings.actor_adam_beta2, settings.actor_adam_epsilon),
+                      resources),
+      stats(resources.memory.charge(Arena::kEnvironments).one<Stats>()),
+      fault(resources.memory.one<Fault>()),
+      reward_factor(resources.memory.one<float>()),
+      return_moments_(resources.memory.one<Moments>()),
+      discounted_return_(resources.memory.array<double>(problem.envs)),
+      counted_rows_(resources.memory.array<std::uint8_t>(problem.actor_rows())),
+      value_input_(resources.memory.matrix(1, critic_input.size())),
+      no_previous_action_(resources.memory.matrix(1, problem.agents * problem.action)) {}
+
+AdamOptions Learner::critic_adam_options() const {
+  return adam_options(settings, "the critic", settings.critic_adam_beta1,
+                      settings.critic_adam_beta2, settings.critic_adam_epsilon);
+}
+
+void Learner::initialize(std::span<const float> rest_action) {
+  for (InputEncoder* input : {&actor_input, &critic_input}) {
+    if (input->normalizer) input->normalizer->initialize();
+  }
+  actor.initialize(stream("actor weights"));
+  actor_optimizer.initialize();
+  device.write(reward_factor, static_cast<float>(settings.reward_scale));
+
+  // A new actor's mean is close to the rest action, whatever it sees.
+  constexpr float kOutputShrink = 0.1F;
+  const Matrix weight = actor.block(actor.model().layers().back().blocks[0]);
+  const Matrix bias = actor.block(actor.model().layers().back().blocks[1]);
+  device.for_each(weight.rows, weight.cols, [=](int r, int c) { weight(r, c) *= kOutputShrink; });
+  device.fill(bias, 0);
+  for (std::size_t i = 0; i < rest_action.size(); ++i) {
+    device.write(bias.data + i, distribution.mean_for(rest_action[i]));
+  }
+  initialize_parts();
+}
+
+void Learner::observe(const Transition& transition) {
+  steps += transition.counts.steps;
+  const Observations& before = transition.before;
+  const std::span<const Outcome> outcome = transition.outcome;
+  if (actor_input.normalizer && critic_input.normalizer) {
+    std::uint8_t* counted = counted_rows_.data();
+    device.for_each(problem.envs,
+                    [=](int env) { counted[env] = outcome[env] != Outcome::kSkipped; });
+    critic_input.normalizer->observe(before.critic.observation, counted);
+    device.for_each(problem.envs, problem.agents,
+                    [=, active = before.active, agents = problem.agents](int env, int agent) {
+                      const int row = env * agents + agent;
+                      counted[row] = active[row] != 0 && outcome[env] != Outcome::kSkipped;
+                    });
+    actor_input.normalizer->observe(before.actor.observation, counted);
+  }
+  if (!settings.normalize_rewards) return;
+  device.once([outcome, reward = transition.reward, starts = before.critic.starts,
+               sums = discounted_return_, moments = return_moments_, gamma = settings.gamma] {
+    for (std::size_t env = 0; env < sums.size(); ++env) {
+      if (outcome[env] == Outcome::kSkipped) continue;
+      sums[env] = reward[env] + (starts[env] != 0 ? 0 : gamma * sums[env]);
+      moments->add(sums[env]);
+    }
+  });
+}
+
+void Learner::refresh_normalizers() {
+  if (actor_input.normalizer) actor_input.normalizer->refresh();
+  if (critic_input.normalizer) critic_input.normalizer->refresh();
+}
+
+void Learner::refresh_reward_factor() {
+  if (!settings.normalize_rewards) return;
+  device.once([factor = reward_factor, moments = return_moments_, scale = settings.reward_scale] {
+    constexpr double kLeastVariance = 1e-12;  // until returns differ there is no scale to divide by
+    const double variance = moments->variance();
+    if (variance > kLeastVariance) *factor = static_cast<float>(scale / std::sqrt(variance));
+  });
+}
+
+double Learner::schedule(std::int64_t steps_ago) const {
+  const double progress = std::clamp(
+      static_cast<double>(steps - steps_ago) / static_cast<double>(settings.steps), 0.0, 1.0);
+  if (settings.lr_schedule == "linear") return 1 - progress;
+  if (settings.lr_schedule == "cosine") return (1 + std::cos(std::numbers::pi * progress)) / 2;
+  return 1;
+}
+
+void Learner::log_step(const Adam& optimizer, Stat loss) {
+  device.once([loss, update = optimizer.update(), logged = stats, first_fault = fault] {
+    if (!*first_fault) *first_fault = update->fault;
+    if (!update->was_made) return;
+    int stat = static_cast<int>(loss);
+    for (const double figure : {update->loss, update->gradient_norm, update->learning_rate}) {
+      logged->add(static_cast<Stat>(stat++), figure);
+    }
+  });
+}
+
+Fault Learner::take_fault() {
+  const Fault found = device.read(fault);
+  if (found) device.write(fault, {});
+  return found;
+}
+
+std::array<double, kStatNames.size()> Learner::take_stats() {
+  Stats taken = device.read(stats);
+  std::array<double, kStatNames.size()> means{};
+  for (std::size_t i = 0; i < means.size(); ++i) means[i] = taken.lines[i].meter.take();
+  device.write(stats, taken);
+  return means;
+}
+
+float Learner::value(ConstMatrix observation, ConstMatrix action) {
+  const ConstMatrix input = critic_input.encode(observation, no_previous_action_, value_input_);
+  return device.read(estimate(input, action)) / device.read(reward_factor);
+}
+
+void Learner::list_state(StateList& state) {
+  add_counter(state, "steps", steps);
+  add_counter(state, "updates", updates);
+  state.add("wants_new_episodes", wants_new_episodes);
+  state.add("actor", actor);
+  state.add("actor_adam", actor_optimizer);
+  state.add("actor_input", actor_input);
+  state.add("critic_input", critic_input);
+  state.add("discounted_return", discounted_return_);
+  state.add("return_moments", *return_moments_);
+  state.add("reward_factor", *reward_factor);
+  state.add("stats", *stats);
+}
+
+}  // namespace alula

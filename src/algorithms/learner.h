@@ -1,0 +1,121 @@
+#pragma once
+
+#include <cstdint>
+
+#include "algorithms/registry.h"
+#include "algorithms/stats.h"
+#include "core/moments.h"
+#include "core/stage.h"
+#include "experience/transition.h"
+#include "model/adam.h"
+#include "model/distribution.h"
+#include "model/input_encoder.h"
+#include "model/network.h"
+
+namespace alula {
+
+/// The base of every algorithm: the actor, the input and reward scaling, and the counters. It knows
+/// no file, clock or environment. Between any two calls its state is complete.
+class Learner {
+ public:
+  /// Gives the weights their first values. `rest_action` is the host's, in [-1, 1], or empty.
+  void initialize(std::span<const float> rest_action = {});
+
+  /// Writes an exploring action in [-1, 1] for each agent.
+  virtual void act(const Observations& now, Matrix action) = 0;
+
+  /// What came of that action. If the environment fails, this is never called.
+  virtual void record(const Transition& transition) = 0;
+
+  /// The running episodes end here, before their time.
+  virtual void cut_episodes(const Observations& /*last*/) {}
+
+  /// Updates come one small piece at a time, so that a run can stop between any two.
+  virtual bool is_update_due() const = 0;
+  virtual void update() = 0;
+
+  /// The keys that keep the first update waiting. "{key}" stands for that key's value.
+  virtual const char* what_delays_updates() const = 0;
+
+  /// The number that was not finite, if an update has met one. No weight changes from then until
+  /// this is called.
+  Fault take_fault();
+
+  /// The means since the last call, in the order of kStatNames; NaN where there was nothing.
+  std::array<double, kStatNames.size()> take_stats();
+
+  /// The critic's estimate, in the task's reward units, for one observation and action.
+  float value(ConstMatrix observation, ConstMatrix action);
+
+  /// Whoever adds state lists this first.
+  virtual void list_state(StateList& state);
+
+  /// What the schedule multiplies learning rates by at this step, or at an earlier one.
+  double schedule(std::int64_t steps_ago = 0) const;
+
+  Random stream(std::string_view purpose, int index = 0) const {
+    return Random(settings.seed, purpose, index);
+  }
+
+  AdamOptions critic_adam_options() const;
+
+  /// After an optimiser's step: logs its loss, norm and rate from `loss` on, or keeps its fault.
+  void log_step(const Adam& optimizer, Stat loss);
+
+  Device& device;
+  Settings settings;
+  const Problem problem;
+  const Distribution distribution;
+  InputEncoder actor_input;
+  InputEncoder critic_input;
+  const Model critic_model;
+  Network actor;
+  Adam actor_optimizer;
+
+  std::int64_t steps = 0;
+  std::int64_t updates = 0;
+  bool wants_new_episodes = true;  // before the next step
+  StageListener stage_listener = nullptr;
+
+  // What an algorithm's constructor finds.
+  int batch_rows = 0;             // of the critic's largest pass
+  const char* refusal = nullptr;  // why it cannot run at these sizes, if so
+
+  // On the device.
+  Stats* const stats;
+  Fault* const fault;
+  float* const reward_factor;  // what rewards are multiplied by
+
+ protected:
+  Learner(const Settings& run_settings, const Problem& sizes, Distribution actions,
+          bool critic_takes_action, Resources& resources);
+  ~Learner() = default;
+
+  virtual void initialize_parts() = 0;
+
+  /// The critic's output for one encoded input.
+  virtual const float* estimate(ConstMatrix input, ConstMatrix action) = 0;
+
+  /// Counts a step and adds it to the running statistics.
+  void observe(const Transition& transition);
+
+  /// Let those statistics take effect.
+  void refresh_normalizers();
+  void refresh_reward_factor();
+
+ private:
+  Moments* return_moments_;
+  std::span<double> discounted_return_;
+  std::span<std::uint8_t> counted_rows_;
+  Matrix value_input_;
+  Matrix no_previous_action_;
+};
+
+/// For Algorithm::make.
+template <class Kind>
+Learner* make_learner(const Settings& settings, const Problem& problem, Resources& resources) {
+  Learner* learner = resources.objects.make<Kind>(settings, problem, resources);
+  return resources.objects.fits() ? learner : nullptr;
+}
+
+}  // namespace alula

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <array>
+#include <span>
+#include <string_view>
+
+#include "core/settings.h"
+
+namespace alula {
+
+class Learner;
+struct Problem;
+struct Resources;
+
+/// Why settings do not go together, if there is a message. In it "{key}" stands for a key's value.
+struct Conflict {
+  const char* message = nullptr;
+  std::array<std::string_view, 2> keys{};  // those at fault, the likeliest first
+};
+
+/// All that the rest of Alula knows of an algorithm. Each defines one, at the end of its file.
+struct Algorithm {
+  struct Default {
+    std::string_view key;
+    std::string_view value;  // as for --set
+  };
+
+  std::string_view name;
+
+  /// It takes the keys that config_keys.h marks with `all`, with its name, or with this group.
+  std::string_view key_group{};
+  std::span<const Default> defaults{};  // where they differ from the keys' own
+
+  bool trains_teams = false;
+  bool takes_teacher = false;
+
+  Conflict (*check)(const Settings& settings) = nullptr;
+
+  /// Null if `resources.objects` is too small. Once all has fitted, call Learner::initialize.
+  Learner* (*make)(const Settings& settings, const Problem& problem,
+                   Resources& resources) = nullptr;
+};
+
+/// The first is the default.
+std::span<const Algorithm* const> algorithms();
+
+/// Null if there is none of that name.
+const Algorithm* find_algorithm(std::string_view name);
+
+}  // namespace alula

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string_view>
+
+#include "alula/state.h"
+#include "core/matrix.h"
+
+namespace alula {
+
+/// The range of counters in a checkpoint: far from both any real run and overflow.
+inline constexpr double kLargestCount = 0x1p62;
+
+template <class T>
+void add_counter(StateList& state, std::string_view name, T& counter,
+                 double largest = kLargestCount) {
+  state.add(name, counter);
+  state.require_range(0, largest);
+}
+
+/// Lists contiguous rows as one array of two dimensions, and returns its entry.
+template <class T>
+detail::StateArray& add_matrix(StateList& state, std::string_view name, MatrixView<T> matrix) {
+  state.add(name, matrix.flat());
+  detail::StateArray& array = state.arrays().back();
+  array.is_matrix = true;
+  array.rows = array.max_rows = matrix.rows;
+  array.cols = matrix.cols;
+  array.row_stride = array.cols * sizeof(T);
+  return array;
+}
+
+}  // namespace alula

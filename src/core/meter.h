@@ -1,0 +1,32 @@
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <span>
+#include <utility>
+
+namespace alula {
+
+/// A mean that starts anew each time it is taken.
+class Meter {
+ public:
+  /// NaN stands for no value.
+  void add(double value) {
+    if (std::isnan(value)) return;
+    sum_and_count_[0] += value;
+    sum_and_count_[1] += 1;
+  }
+
+  /// NaN if nothing was added.
+  double take() {
+    const auto [sum, count] = std::exchange(sum_and_count_, {});
+    return count > 0 ? sum / count : std::nan("");
+  }
+
+  std::span<double> state() { return sum_and_count_; }
+
+ private:
+  std::array<double, 2> sum_and_count_{};
+};
+
+}  // namespace alula

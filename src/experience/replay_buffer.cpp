@@ -1,0 +1,95 @@
+#include "experience/replay_buffer.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "core/matrix_state.h"
+
+namespace alula {
+namespace {
+
+constexpr int kOldest = std::numeric_limits<std::int32_t>::max() - 1;
+
+}  // namespace
+
+ReplayBuffer::ReplayBuffer(const Problem& problem, std::int64_t capacity, Resources& resources)
+    : device_(&resources.device),
+      problem_(problem),
+      critic_offset_(problem.shares_observation ? 0 : problem.actor_observation),
+      action_offset_(critic_offset_ + problem.critic_observation) {
+  Arena& memory = resources.memory.charge(Arena::kReplay);
+  const double slots = std::ceil(static_cast<double>(capacity) / lanes()) + 1;
+  slots_ = rows_of(slots, 1);
+  records_ = memory.matrix(slots * lanes(), action_offset_ + problem.action + 1);
+  kind_ = memory.array<std::uint8_t>(records_.rows);
+  age_ = memory.array<std::int32_t>(records_.rows);
+  newest_ = memory.array<std::int32_t>(lanes());
+  used_slots_ = memory.one<int>();
+}
+
+void ReplayBuffer::initialize() {
+  device_->for_each(lanes(), [newest = newest_](int lane) { newest[lane] = -1; });
+}
+
+void ReplayBuffer::add(const Transition& transition) {
+  device_->once([buffer = *this, transition] {
+    for (int lane = 0; lane < buffer.lanes(); ++lane) buffer.add_lane(transition, lane);
+  });
+}
+
+void ReplayBuffer::add_lane(const Transition& transition, int lane) const {
+  const Observations& before = transition.before;
+  const Outcome outcome = transition.outcome[lane];
+  if (outcome == Outcome::kSkipped) return;
+  if (before.actor.starts[lane] != 0 || newest_[lane] < 0) {
+    push(lane, before.actor.observation.row(lane), before.critic.observation.row(lane), 0);
+  }
+  const std::size_t at = index(newest(lane));
+  float* step = record(newest(lane)) + action_offset_;
+  copy_row(transition.action.row(lane), problem_.action, step);
+  step[problem_.action] = transition.reward[lane];
+  kind_[at] = outcome == Outcome::kTerminated ? kTerminalStep : kStep;
+  push(lane, transition.next_actor_observation.row(lane),
+       transition.next_critic_observation.row(lane), std::min(age_[at] + 1, kOldest));
+}
+
+void ReplayBuffer::push(int lane, const float* actor_observation, const float* critic_observation,
+                        int age) const {
+  const Position next = after(newest(lane));
+  newest_[lane] = next.slot;
+  *used_slots_ = std::max(*used_slots_, next.slot + 1);
+  copy_row(actor_observation, critic_offset_, record(next));
+  copy_row(critic_observation, problem_.critic_observation, record(next) + critic_offset_);
+  kind_[index(next)] = kNoStep;
+  age_[index(next)] = age;
+}
+
+bool ReplayBuffer::rewind_to_episode_start(Position& at) const {
+  if (newest_[at.lane] < 0) return false;
+  const int age = age_[index(at)];
+  const int past_newest = at.slot - newest_[at.lane];
+  const int older_slots = (past_newest > 0 ? past_newest : past_newest + slots_) - 1;
+  if (age > older_slots) return false;
+  at.slot -= age;
+  if (at.slot < 0) at.slot += slots_;
+  return true;
+}
+
+void ReplayBuffer::list_state(StateList& state) {
+  const auto add_used_rows = [&](const char* name, auto matrix) {
+    detail::StateArray& array = add_matrix(state, name, matrix);
+    array.rows = index({0, device_->read(used_slots_)});
+    array.is_growing = true;
+  };
+  add_used_rows("records", records_);
+  add_used_rows("kind", MatrixView(kind_.data(), records_.rows, 1));
+  state.require_range(kNoStep, kTerminalStep);
+  add_used_rows("age", MatrixView(age_.data(), records_.rows, 1));
+  state.require_range(0, kOldest);
+  state.add("newest", newest_);
+  state.require_range(-1, slots_ - 1);
+  add_counter(state, "used_slots", *used_slots_, slots_);
+}
+
+}  // namespace alula

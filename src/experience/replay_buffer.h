@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+
+#include "alula/state.h"
+#include "experience/transition.h"
+#include "ops/device.h"
+
+namespace alula {
+
+/// A ring of slots for each environment. A slot holds an observation and the step taken from it,
+/// whose successor is in the next slot. An episode's last observation has a slot with no step, and
+/// so has the newest one, which is why nothing that follows steps can run over the write position.
+class ReplayBuffer {
+ public:
+  struct Position {
+    int lane;
+    int slot;
+  };
+
+  /// Room for that many transitions, less one for each episode that has ended.
+  ReplayBuffer(const Problem& problem, std::int64_t capacity, Resources& resources);
+
+  void initialize();
+  void add(const Transition& transition);
+  void list_state(StateList& state);
+
+  // The rest is for kernels, which capture a copy of this object.
+
+  int lanes() const { return problem_.envs; }
+  int used_slots() const { return *used_slots_; }
+
+  Position after(Position at) const { return {at.lane, at.slot + 1 == slots_ ? 0 : at.slot + 1}; }
+  bool has_step(Position at) const { return kind_[index(at)] != kNoStep; }
+  bool is_terminal(Position at) const { return kind_[index(at)] == kTerminalStep; }
+  bool is_episode_start(Position at) const { return age_[index(at)] == 0; }
+  bool is_newest(Position at) const { return at.slot == newest_[at.lane]; }
+  Position newest(int lane) const { return {lane, newest_[lane]}; }
+
+  /// Moves to the start of the episode, unless that has been overwritten.
+  bool rewind_to_episode_start(Position& at) const;
+
+  const float* actor_observation(Position at) const { return record(at); }
+  const float* critic_observation(Position at) const { return record(at) + critic_offset_; }
+  const float* action(Position at) const { return record(at) + action_offset_; }
+  float reward(Position at) const { return record(at)[records_.cols - 1]; }
+
+  /// Not at an episode's start. Even the oldest slot has it: the newest has not yet got an action
+  /// to overwrite it with.
+  const float* previous_action(Position at) const {
+    return action({at.lane, (at.slot == 0 ? slots_ : at.slot) - 1});
+  }
+
+ private:
+  enum Kind : std::uint8_t { kNoStep, kStep, kTerminalStep };
+
+  std::size_t index(Position at) const {
+    return static_cast<std::size_t>(at.slot) * lanes() + at.lane;
+  }
+  float* record(Position at) const { return records_.data + index(at) * records_.cols; }
+  void add_lane(const Transition& transition, int lane) const;
+  void push(int lane, const float* actor_observation, const float* critic_observation,
+            int age) const;
+
+  Device* device_;
+  Problem problem_;
+  int slots_;  // per lane
+  int critic_offset_;
+  int action_offset_;
+  Matrix records_;  // observations, action and reward together: one cache miss per draw
+  std::span<std::uint8_t> kind_;
+  std::span<std::int32_t> age_;     // steps since the episode's start
+  std::span<std::int32_t> newest_;  // per lane; -1 before its first step
+  int* used_slots_;                 // of the fullest lane
+};
+
+}  // namespace alula

@@ -1,0 +1,153 @@
+#include "experience/replay_sampler.h"
+
+#include <algorithm>
+#include <array>
+
+namespace alula {
+
+ReplayBatch::ReplayBatch(const Problem& problem, int batch_size, int window_length, Arena& memory)
+    : size(batch_size),
+      trained_rows(rows_of(batch_size, std::max(window_length, 1))),
+      first_next_row(window_length == 0 ? batch_size : 0),
+      actor_observation(memory.charge(Arena::kBatches).matrix(rows(), problem.actor_observation)),
+      critic_observation(
+          memory.matrix(rows(), problem.shares_observation ? 0 : problem.critic_observation)),
+      previous_action(memory.matrix(rows(), has_windows() ? problem.action : 0)),
+      starts(memory.array<std::uint8_t>(rows())),
+      action(memory.matrix(trained_rows, problem.action)),
+      reward(memory.array<float>(trained_rows)),
+      discount(memory.array<float>(trained_rows)),
+      next_row(memory.array<int>(trained_rows)),
+      weight(memory.array<float>(trained_rows)) {}
+
+void ReplaySampler::sample(const ReplayBatch& batch) {
+  device_->once([sampler = *this, batch] {
+    batch.has_windows() ? sampler.sample_windows(batch) : sampler.sample_transitions(batch);
+  });
+}
+
+void ReplaySampler::sample_windows(const ReplayBatch& batch) const {
+  for (const Matrix& matrix :
+       {batch.actor_observation, batch.critic_observation, batch.previous_action, batch.action}) {
+    fill(matrix, 0);
+  }
+  for (const std::span<float> values : {batch.reward, batch.discount, batch.weight}) {
+    std::fill(values.begin(), values.end(), 0.0F);
+  }
+  std::fill(batch.next_row.begin(), batch.next_row.end(), 0);
+  std::fill(batch.starts.begin(), batch.starts.end(), 1);
+  for (int window = 0; window < batch.size; ++window) sample_window(window, batch);
+
+  const auto trained = std::count(batch.weight.begin(), batch.weight.end(), 1.0F);
+  const float share = 1 / static_cast<float>(std::max<std::ptrdiff_t>(trained, 1));
+  for (float& weight : batch.weight) weight *= share;
+}
+
+void ReplaySampler::sample_transitions(const ReplayBatch& batch) const {
+  // Draw first and fetch ahead, so that the cache misses of a large buffer overlap.
+  constexpr int kAtOnce = 32;
+  std::array<Position, kAtOnce> drawn;
+  for (int first = 0; first < batch.size; first += kAtOnce) {
+    const int count = std::min(kAtOnce, batch.size - first);
+    for (int i = 0; i < count; ++i) {
+      drawn[i] = draw_step();
+      __builtin_prefetch(buffer_.actor_observation(drawn[i]));
+      __builtin_prefetch(buffer_.actor_observation(buffer_.after(drawn[i])));
+    }
+    for (int i = 0; i < count; ++i) {
+      const int row = first + i;
+      copy_observations(drawn[i], row, batch);
+      copy_step(drawn[i], options_.n_step, row, batch);
+      copy_observations(drawn[i], batch.first_next_row + row, batch);
+      batch.next_row[row] = row;
+    }
+  }
+  std::fill(batch.weight.begin(), batch.weight.end(), 1 / static_cast<float>(batch.size));
+}
+
+/// Packs pieces of episodes into one window. After an episode's end it goes on with the next
+/// episode, so that early steps are seen as often as late ones.
+void ReplaySampler::sample_window(int window, const ReplayBatch& batch) const {
+  const int length = batch.trained_rows / batch.size;
+  Position at = draw_window_start();
+  for (int time = 0;;) {
+    int max_steps = length - time;
+    const double full = options_.full_window_probability;
+    if (full < 1 && random_->uniform() >= full) {
+      max_steps = std::min(max_steps, 1 + random_->below(length));
+    }
+    time += copy_piece(at, max_steps, time * batch.size + window, batch) + 1;
+    if (time >= length) return;
+    const bool has_next_episode = !buffer_.has_step(at) && !buffer_.is_newest(at);
+    at = has_next_episode ? buffer_.after(at) : draw_window_start();
+  }
+}
+
+/// Copies up to `max_steps` steps and the slot after them, where it leaves `at`. Returns the steps.
+int ReplaySampler::copy_piece(Position& at, int max_steps, int first_row,
+                              const ReplayBatch& batch) const {
+  const int burn_in = buffer_.is_episode_start(at) ? 0 : options_.burn_in;
+  for (int step = 0;; ++step, at = buffer_.after(at)) {
+    const int row = first_row + step * batch.size;
+    copy_observations(at, row, batch);
+    batch.starts[row] = step == 0 ? 1 : 0;
+    if (!buffer_.is_episode_start(at)) {
+      copy_row(buffer_.previous_action(at), batch.action.cols, batch.previous_action.row(row));
+    }
+    if (step == max_steps || !buffer_.has_step(at)) return step;
+
+    Position ahead = at;
+    const int span = copy_step(ahead, std::min(options_.n_step, max_steps - step), row, batch);
+    batch.next_row[row] = row + span * batch.size;
+    batch.weight[row] = step >= burn_in ? 1 : 0;
+  }
+}
+
+ReplaySampler::Position ReplaySampler::draw_step() const {
+  // About half of all slots or more hold a step, so only a forged checkpoint exhausts this.
+  constexpr int kMostDraws = 10'000;
+  for (int draw = 1;; ++draw) {
+    const int lane = buffer_.lanes() == 1 ? 0 : random_->below(buffer_.lanes());
+    const Position at{lane, random_->below(buffer_.used_slots())};
+    if (buffer_.has_step(at) || draw == kMostDraws) return at;
+  }
+}
+
+ReplaySampler::Position ReplaySampler::draw_window_start() const {
+  if (!options_.windows_from_start) return draw_step();
+  for (int draw = 0; draw < 32 * buffer_.lanes(); ++draw) {  // enough to try every lane
+    Position at = draw_step();
+    if (buffer_.rewind_to_episode_start(at)) return at;
+    // The newest episode stands in for the one that is partly overwritten.
+    at = buffer_.newest(at.lane);
+    if (buffer_.rewind_to_episode_start(at)) return at;
+  }
+  return draw_step();  // every start has been overwritten
+}
+
+inline void ReplaySampler::copy_observations(Position at, int row, const ReplayBatch& batch) const {
+  copy_row(buffer_.actor_observation(at), batch.actor_observation.cols,
+           batch.actor_observation.row(row));
+  copy_row(buffer_.critic_observation(at), batch.critic_observation.cols,
+           batch.critic_observation.row(row));
+}
+
+/// Sums up to `max_steps` rewards within the episode, moves `at` past them and returns their count.
+inline int ReplaySampler::copy_step(Position& at, int max_steps, int row,
+                                    const ReplayBatch& batch) const {
+  copy_row(buffer_.action(at), batch.action.cols, batch.action.row(row));
+  const auto gamma = static_cast<float>(options_.gamma);
+  float reward = 0;
+  float discount = 1;
+  int steps = 0;
+  do {
+    reward += discount * buffer_.reward(at);
+    discount *= buffer_.is_terminal(at) && !options_.ignore_termination ? 0 : gamma;
+    at = buffer_.after(at);
+  } while (++steps < max_steps && buffer_.has_step(at));
+  batch.reward[row] = reward;
+  batch.discount[row] = discount;
+  return steps;
+}
+
+}  // namespace alula

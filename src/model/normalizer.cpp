@@ -1,0 +1,96 @@
+#include "model/normalizer.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "core/matrix_state.h"
+
+namespace alula {
+namespace {
+
+constexpr double kVarianceFloor = 1e-8;
+
+}  // namespace
+
+Normalizer::Normalizer(int size, Resources& resources) : device_(resources.device), size_(size) {
+  Arena& memory = resources.memory.charge(Arena::kNetworks);
+  const auto doubles = [&] { return memory.array<double>(size); };
+  on_device_ = {memory.one<double>(),
+                doubles(),
+                doubles(),
+                memory.one<double>(),
+                doubles(),
+                doubles(),
+                doubles(),
+                memory.array<float>(size),
+                memory.array<float>(size)};
+}
+
+void Normalizer::initialize() { device_.fill({on_device_.applied_scale.data(), 1, size_}, 1); }
+
+void Normalizer::observe(ConstMatrix rows, const std::uint8_t* counts) {
+  const Arrays& all = on_device_;
+  device_.once([=, new_count = all.new_count, origin = all.new_origin] {
+    const std::uint8_t* end = counts + rows.rows;
+    const std::uint8_t* first = std::find(counts, end, 1);
+    if (*new_count == 0 && first != end) {
+      std::copy_n(rows.row(static_cast<int>(first - counts)), rows.cols, origin.begin());
+    }
+    *new_count += static_cast<double>(std::count(first, end, 1));
+  });
+  device_.add_moments(rows, counts, all.new_origin.data(), all.new_sum.data(),
+                      all.new_square_sum.data());
+}
+
+// Chan's merge: var = (1 − s) var_old + s var_new + s (1 − s) δ², for the new rows' share s.
+void Normalizer::refresh() {
+  device_.for_ranges(size_, [all = on_device_](int begin, int end) {
+    if (*all.new_count == 0) return;
+    const double share = *all.new_count / (*all.count + *all.new_count);
+    const double per_row = 1 / *all.new_count;
+    for (int i = begin; i < end; ++i) {
+      const double offset = std::exchange(all.new_sum[i], 0) * per_row;
+      const double mean_square = std::exchange(all.new_square_sum[i], 0) * per_row;
+      const double new_variance = std::max(0.0, mean_square - offset * offset);
+      const double delta = all.new_origin[i] + offset - all.mean[i];
+      all.mean[i] += share * delta;
+      all.variance[i] += share * (new_variance - all.variance[i] + (1 - share) * delta * delta);
+      all.applied_mean[i] = static_cast<float>(all.mean[i]);
+      all.applied_scale[i] = static_cast<float>(1 / std::sqrt(all.variance[i] + kVarianceFloor));
+    }
+  });
+  device_.once([count = on_device_.count, new_count = on_device_.new_count] {
+    *count += std::exchange(*new_count, 0);
+  });
+}
+
+void Normalizer::assign(std::span<const float> mean, std::span<const float> scale, float limit,
+                        double count) {
+  limit_ = limit;
+  device_.write(on_device_.count, count);
+  device_.upload(mean.data(), mean.size_bytes(), on_device_.applied_mean.data());
+  device_.upload(scale.data(), scale.size_bytes(), on_device_.applied_scale.data());
+  device_.for_each(size_, [all = on_device_](int i) {
+    const double precision = static_cast<double>(all.applied_scale[i]) * all.applied_scale[i];
+    all.mean[i] = all.applied_mean[i];
+    all.variance[i] = precision > 0 ? std::max(0.0, 1 / precision - kVarianceFloor) : 0;
+  });
+}
+
+void Normalizer::list_state(StateList& state) {
+  constexpr double kLargest = std::numeric_limits<double>::max();
+  add_counter(state, "count", *on_device_.count, kLargest);
+  state.add("mean", on_device_.mean);
+  state.add("variance", on_device_.variance);
+  add_counter(state, "new_count", *on_device_.new_count, kLargest);
+  state.add("new_origin", on_device_.new_origin);
+  state.add("new_sum", on_device_.new_sum);
+  state.add("new_square_sum", on_device_.new_square_sum);
+  state.add("applied_mean", on_device_.applied_mean);
+  state.add("applied_scale", on_device_.applied_scale);
+  add_counter(state, "limit", limit_, kLargest);
+}
+
+}  // namespace alula

@@ -1,0 +1,137 @@
+// The two operations that cross lanes: transposing, and dot products.
+
+#if defined(ALULA_CPU_SHUFFLE_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef ALULA_CPU_SHUFFLE_INL_H
+#undef ALULA_CPU_SHUFFLE_INL_H
+#else
+#define ALULA_CPU_SHUFFLE_INL_H
+#endif
+
+#include <algorithm>
+
+#include "ops/cpu/lanes-inl.h"
+#include "ops/cpu/product.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace alula::HWY_NAMESPACE {
+
+#if HWY_TARGET == HWY_SCALAR
+
+HWY_INLINE void transpose_4x4(ConstMatrix from, Matrix to) {
+  for (int r = 0; r < 4; ++r) {
+    for (int c = 0; c < 4; ++c) to(c, r) = from(r, c);
+  }
+}
+
+HWY_INLINE void sum_each(const Vec (&vectors)[4], float* sums) {
+  for (int i = 0; i < 4; ++i) sums[i] = sum_lanes(vectors[i]);
+}
+
+#else
+
+HWY_INLINE void transpose_4x4(ConstMatrix from, Matrix to) {
+  const hn::FixedTag<float, 4> d;
+  const auto r0 = hn::LoadU(d, from.row(0));
+  const auto r1 = hn::LoadU(d, from.row(1));
+  const auto r2 = hn::LoadU(d, from.row(2));
+  const auto r3 = hn::LoadU(d, from.row(3));
+  const auto even_left = hn::InterleaveLower(d, r0, r2);
+  const auto odd_left = hn::InterleaveLower(d, r1, r3);
+  const auto even_right = hn::InterleaveUpper(d, r0, r2);
+  const auto odd_right = hn::InterleaveUpper(d, r1, r3);
+  hn::StoreU(hn::InterleaveLower(d, even_left, odd_left), d, to.row(0));
+  hn::StoreU(hn::InterleaveUpper(d, even_left, odd_left), d, to.row(1));
+  hn::StoreU(hn::InterleaveLower(d, even_right, odd_right), d, to.row(2));
+  hn::StoreU(hn::InterleaveUpper(d, even_right, odd_right), d, to.row(3));
+}
+
+template <class Tag>
+HWY_INLINE void store_sum_of_quads(Tag d, hn::Vec<Tag> v, float* sums) {
+  if constexpr (hn::MaxLanes(Tag()) == 4) {
+    hn::StoreU(v, d, sums);
+  } else {
+    const hn::Half<Tag> half;
+    store_sum_of_quads(half, hn::Add(hn::LowerHalf(half, v), hn::UpperHalf(half, v)), sums);
+  }
+}
+
+/// sums[i] = the sum of vectors[i]'s lanes, with the shuffles shared among the four.
+HWY_INLINE void sum_each(const Vec (&vectors)[4], float* sums) {
+  const auto fold = [](Vec a, Vec b) HWY_ATTR {
+    return hn::Add(hn::InterleaveLower(Floats(), a, b), hn::InterleaveUpper(Floats(), a, b));
+  };
+  store_sum_of_quads(Floats(), fold(fold(vectors[0], vectors[2]), fold(vectors[1], vectors[3])),
+                     sums);
+}
+
+#endif
+
+HWY_NOINLINE inline void transpose_matrix(ConstMatrix from, Matrix to) {
+#if HWY_TARGET != HWY_SCALAR
+  if (from.cols == 2 && from.stride == 2 && from.rows % kLanes == 0) {  // a layer with two outputs
+    for (int r = 0; r < from.rows; r += kLanes) {
+      const Vec first = AllLanes::load(from.row(r));
+      const Vec second = AllLanes::load(from.row(r) + kLanes);
+      AllLanes::store(hn::ConcatEven(Floats(), second, first), to.row(0) + r);
+      AllLanes::store(hn::ConcatOdd(Floats(), second, first), to.row(1) + r);
+    }
+    return;
+  }
+#endif
+  const int block_rows = from.rows / 4 * 4;
+  const int block_cols = from.cols / 4 * 4;
+  for (int r = 0; r < block_rows; r += 4) {
+    for (int c = 0; c < block_cols; c += 4) {
+      transpose_4x4({&from(r, c), 4, 4, from.stride}, {&to(c, r), 4, 4, to.stride});
+    }
+  }
+  for (int r = block_rows; r < from.rows; ++r) {
+    for (int c = 0; c < block_cols; ++c) to(c, r) = from(r, c);
+  }
+  for (int c = block_cols; c < from.cols; ++c) {
+    for (int r = 0; r < from.rows; ++r) to(c, r) = from(r, c);
+  }
+}
+
+/// The dot products of four contiguous lines with a fifth.
+HWY_INLINE void four_dots(const float* const (&lines)[4], const float* other, int depth,
+                          float* sums) {
+  Vec dots[4] = {zeros(), zeros(), zeros(), zeros()};
+  for_each_vector(depth, [&](std::size_t k, auto lanes) HWY_ATTR {
+    const Vec shared = lanes.load(other + k);
+    for (int i = 0; i < 4; ++i) dots[i] = hn::MulAdd(lanes.load(lines[i] + k), shared, dots[i]);
+  });
+  sum_each(dots, sums);
+}
+
+/// c = start + a · b as dot products, for a's rows and b's columns that are contiguous. `start` is
+/// not null.
+HWY_NOINLINE HWY_FLATTEN inline void multiply_by_dots(const Product p) {
+  float sums[4];
+  int row = 0;
+  for (; row + 4 <= p.c.rows; row += 4) {
+    const float* const rows[4] = {p.a.at(row, 0), p.a.at(row + 1, 0), p.a.at(row + 2, 0),
+                                  p.a.at(row + 3, 0)};
+    for (int col = 0; col < p.c.cols; ++col) {
+      four_dots(rows, p.b.at(0, col), p.depth, sums);
+      for (int i = 0; i < 4; ++i) {
+        p.c(row + i, col) = p.start[(row + i) * p.start_stride + col] + sums[i];
+      }
+    }
+  }
+  // The last rows take four columns at a time instead.
+  for (; row < p.c.rows; ++row) {
+    for (int col = 0; col < p.c.cols; col += 4) {
+      const auto column = [&](int i) { return p.b.at(0, std::min(col + i, p.c.cols - 1)); };
+      four_dots({column(0), column(1), column(2), column(3)}, p.a.at(row, 0), p.depth, sums);
+      for (int i = 0; i < 4 && col + i < p.c.cols; ++i) {
+        p.c(row, col + i) = p.start[row * p.start_stride + col + i] + sums[i];
+      }
+    }
+  }
+}
+
+}  // namespace alula::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,90 @@
+#include "algorithms/learner.h"
+#include "train/probe.h"
+#include "train/sealed_device.h"
+
+namespace alula::probe {
+namespace {
+
+Trainer trainer_on(const Backend& backend, const Config& config, const Task& task,
+                   const Teacher& teacher = {}) {
+  return Trainer(std::make_unique<Engine>(EngineParts{.config = config,
+                                                      .env = env_of(task),
+                                                      .teacher = teacher,
+                                                      .teacher_policy = {},
+                                                      .backend = backend}));
+}
+
+/// Training, metrics, values, policies and checkpoints, on the portable device and sealed in.
+void expect_same_when_sealed(const Config& config, const Task& task, const Teacher& teacher = {}) {
+  PortableDevice portable;
+  SealedDevice sealed;
+  Trainer plain = trainer_on({&portable}, config, task, teacher);
+  Trainer strict = trainer_on(sealed.backend(), config, task, teacher);
+  sealed.hide_from_kernels(&strict.engine().learner());
+  for (Trainer* trainer : {&plain, &strict}) {
+    trainer->advance(45);
+    trainer->restart_episodes();
+    trainer->advance(35);
+  }
+  EXPECT_EQ(state_of(strict), state_of(plain));
+  const Metrics metrics = strict.take_metrics();
+  EXPECT_TRUE(metrics.contains("actor_loss") && metrics.contains("critic_loss"));
+  EXPECT_EQ(metrics, plain.take_metrics());
+  EXPECT_TRUE(strict.policy().data() == plain.policy().data());
+  const std::vector<float> seen(plain.engine().learner().problem.critic_observation, 0.5F);
+  EXPECT_EQ(value_of(strict, seen), value_of(plain, seen));
+
+  for (Trainer* trainer : {&plain, &strict}) {
+    StateAccess(trainer->engine()).write("actor.hidden.0.bias", std::vector(16, 0.25));
+    trainer->engine().finish_restoring(true);
+    trainer->advance(32);
+  }
+  EXPECT_EQ(state_of(strict), state_of(plain));
+}
+
+class OnADevice : public LearnerTest {};
+
+TEST_P(OnADevice, TheHostNeverTouchesBatchData) {
+  expect_same_when_sealed(config(), {});
+
+  Task task{.filler = 1};
+  task.spec.privileged_size = 3;
+  task.spec.action_low = {-1, 0};
+  task.spec.action_high = {1, 3};
+  task.spec.rest_action = {0, 1};
+  const std::string shared =
+      "normalize_observations=true normalize_rewards=true critic_layer_norm=true activation=gelu "
+      "critic_encoder=6 noise_correlation=0.5 weight_decay=0.1 max_grad_norm=1 ";
+  expect_same_when_sealed(
+      config(shared + (is_ppo() ? "lr_schedule=kl bound_coef=1" : "shared_batch=false n_step=3")),
+      task);
+}
+
+TEST_P(OnADevice, AFaultReachesTheHost) {
+  SealedDevice sealed;
+  Trainer trainer = trainer_on(sealed.backend(), config("reward_scale=1e30"), {});
+  EXPECT_THAT(error_of<TrainingError>([&] { trainer.advance(100); }),
+              testing::HasSubstr("is not finite"));
+}
+
+INSTANTIATE_TEST_SUITE_P(Each, OnADevice, kEveryLearner, learner_name);
+
+TEST(SealedDevice, TrainsTeamsWithATeacher) {
+  Task task;
+  task.spec.agents = 2;
+  expect_same_when_sealed(configure("ppo_gru", "imitation_ratio=1 teacher_forcing_updates=3"), task,
+                          [](const TeacherInput& /*input*/, std::span<float> actions) {
+                            std::ranges::fill(actions, 0.5F);
+                          });
+}
+
+TEST(SealedDeviceDeathTest, StopsAHostThatReadsItsMemory) {
+  SealedDevice sealed;
+  const Trainer trainer = trainer_on(sealed.backend(), configure("sac"), {});
+  const volatile float* weights = trainer.engine().learner().actor.parameters().data();
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_DEATH(std::printf("%f", *weights), "");
+}
+
+}  // namespace
+}  // namespace alula::probe
