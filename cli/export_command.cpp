@@ -6,9 +6,9 @@
 #include "alula/evaluate.h"
 #include "alula/export.h"
 #include "command.h"
-#include "io/value.h"
+#include "formats/value.h"
 #include "output.h"
-#include "train/run_folder.h"
+#include "run/run_folder.h"
 
 namespace alula::cli {
 namespace {

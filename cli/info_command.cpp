@@ -5,10 +5,10 @@
 
 #include "alula/version.h"
 #include "command.h"
-#include "core/machine.h"
 #include "ops/cpu/bf16.h"
 #include "ops/cpu/blas.h"
 #include "ops/cpu/target.h"
+#include "os/machine.h"
 #include "output.h"
 
 namespace alula::cli {

@@ -9,9 +9,9 @@
 #include <cmath>
 #include <cstdio>
 
-#include "io/file.h"
-#include "io/json_text.h"
-#include "io/value.h"
+#include "formats/json_text.h"
+#include "formats/value.h"
+#include "os/file.h"
 
 namespace alula::cli {
 

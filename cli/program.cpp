@@ -11,10 +11,10 @@
 #include "alula/version.h"
 #include "command.h"
 #include "core/suggest.h"
-#include "io/value.h"
+#include "formats/value.h"
 #include "output.h"
+#include "run/engine.h"
 #include "signals.h"
-#include "train/engine.h"
 
 namespace alula::cli {
 namespace {

@@ -5,10 +5,10 @@
 #include "config/keys.h"
 #include "experiment/setup.h"
 #include "output.h"
+#include "run/checkpoint.h"
+#include "run/engine.h"
+#include "run/run_folder.h"
 #include "signals.h"
-#include "train/checkpoint.h"
-#include "train/engine.h"
-#include "train/run_folder.h"
 #include "training.h"
 
 namespace alula::cli {

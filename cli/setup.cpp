@@ -1,7 +1,7 @@
 #include "setup.h"
 
 #include "alula/errors.h"
-#include "io/value.h"
+#include "formats/value.h"
 
 namespace alula::cli {
 

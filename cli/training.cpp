@@ -8,8 +8,8 @@
 #include "alula/evaluate.h"
 #include "output.h"
 #include "progress.h"
+#include "run/engine.h"
 #include "signals.h"
-#include "train/engine.h"
 
 namespace alula::cli {
 namespace {

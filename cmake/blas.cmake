@@ -18,7 +18,7 @@ if(NOT BLAS_FOUND OR NOT cblas_header)
                       "  conda install -c conda-forge openblas\n")
 endif()
 
-set_source_files_properties(src/kernels/blas.cpp PROPERTIES
+set_source_files_properties(src/ops/cpu/blas.cpp PROPERTIES
                             COMPILE_DEFINITIONS ALULA_CBLAS_HEADER="${cblas_header}")
 # By path, so that the installed package need not look for it again.
 target_link_libraries(alula PRIVATE ${BLAS_LIBRARIES})

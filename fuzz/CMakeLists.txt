@@ -6,7 +6,7 @@ endif()
 # them. The sanitize preset covers them.
 get_target_property(sources alula SOURCES)
 foreach(source IN LISTS sources)
-  if(source MATCHES "/src/kernels/|/quadrotor/dynamics|embedded")
+  if(source MATCHES "/src/ops/cpu/|/quadrotor/dynamics|embedded")
     set(option -fno-sanitize=all)
   else()
     set(option -fsanitize=fuzzer-no-link)

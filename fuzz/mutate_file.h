@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-#include "io/readers.h"
+#include "formats/readers.h"
 
 extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t max_size);
 

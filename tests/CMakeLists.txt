@@ -1,4 +1,4 @@
-# One program per folder: test_kernels, test_io, ...
+# One program per folder: test_ops, test_formats, ...
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
 foreach(source IN LISTS test_sources)
   string(REGEX MATCH "^[^/]+" folder ${source})
@@ -20,11 +20,11 @@ add_executable(quadrotor_trace flight/quadrotor_trace.cpp)
 target_include_directories(quadrotor_trace PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(quadrotor_trace PRIVATE alula fmt::fmt)
 
-target_link_libraries(test_export PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(test_deploy PRIVATE ${CMAKE_DL_LIBS})
 target_link_libraries(test_flight PRIVATE ${CMAKE_DL_LIBS})
 
-# Writes the policies that tests/export/test_*.py export.
-add_executable(write_export_samples export/write_export_samples.cpp)
+# Writes the policies that tests/deploy/test_*.py export.
+add_executable(write_export_samples deploy/write_export_samples.cpp)
 target_include_directories(write_export_samples PRIVATE ${PROJECT_SOURCE_DIR}/src .)
 target_compile_definitions(write_export_samples PRIVATE
                            ALULA_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")

@@ -5,10 +5,10 @@
 #include "config/keys.h"
 #include "config/layers.h"
 #include "core/suggest.h"
+#include "run/checkpoint.h"
+#include "run/fine_tune.h"
+#include "run/run_folder.h"
 #include "tasks/registry.h"
-#include "train/checkpoint.h"
-#include "train/fine_tune.h"
-#include "train/run_folder.h"
 
 namespace alula::python {
 namespace {

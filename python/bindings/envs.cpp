@@ -2,7 +2,7 @@
 
 #include "alula/tasks.h"
 #include "bindings.h"
-#include "io/safetensors.h"
+#include "formats/safetensors.h"
 #include "shared_buffers.h"
 #include "tasks/registry.h"
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "alula/errors.h"
+#include "run/own_rewards.h"
 #include "shared_buffers.h"
-#include "train/own_rewards.h"
 
 namespace alula::python {
 namespace {

@@ -4,12 +4,12 @@
 #include "alula/errors.h"
 #include "alula/run.h"
 #include "bindings.h"
+#include "formats/json_text.h"
 #include "heartbeat.h"
-#include "io/json_text.h"
 #include "python_env.h"
-#include "train/engine.h"
-#include "train/run_config.h"
-#include "train/run_loop.h"
+#include "run/engine.h"
+#include "run/run_config.h"
+#include "run/run_loop.h"
 
 namespace alula::python {
 namespace {

@@ -10,7 +10,7 @@
 #include "alula/errors.h"
 #include "core/key_error.h"
 #include "core/suggest.h"
-#include "io/toml_text.h"
+#include "formats/toml_text.h"
 
 namespace alula {
 namespace {

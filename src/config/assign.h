@@ -5,7 +5,7 @@
 
 #include "alula/config.h"
 #include "config/keys.h"
-#include "io/value.h"
+#include "formats/value.h"
 
 namespace alula {
 

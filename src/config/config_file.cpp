@@ -8,8 +8,8 @@
 #include "alula/errors.h"
 #include "config/assign.h"
 #include "config/task_schema.h"
-#include "io/plain_text.h"
-#include "io/toml_text.h"
+#include "formats/plain_text.h"
+#include "formats/toml_text.h"
 
 namespace alula {
 namespace {

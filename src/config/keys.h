@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "alula/config.h"
-#include "io/value.h"
+#include "formats/value.h"
 
 namespace alula {
 

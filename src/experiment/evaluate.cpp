@@ -8,8 +8,8 @@
 
 #include "alula/errors.h"
 #include "policy/policy_data.h"
+#include "run/evaluation.h"
 #include "tasks/registry.h"
-#include "train/evaluation.h"
 
 namespace alula {
 

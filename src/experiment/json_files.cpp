@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "alula/errors.h"
-#include "train/run_folder.h"
+#include "run/run_folder.h"
 
 namespace alula {
 namespace {

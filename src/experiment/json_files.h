@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "experiment/sweep/plan.h"
-#include "io/open_folder.h"
+#include "os/open_folder.h"
 
 // The JSON that sweeps store and reports read. It is in one file because its parser is slow to
 // compile.

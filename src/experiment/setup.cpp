@@ -10,10 +10,10 @@
 #include "config/layers.h"
 #include "core/suggest.h"
 #include "policy/policy_data.h"
+#include "run/evaluation.h"
+#include "run/fine_tune.h"
+#include "run/run_folder.h"
 #include "tasks/registry.h"
-#include "train/evaluation.h"
-#include "train/fine_tune.h"
-#include "train/run_folder.h"
 
 namespace alula {
 namespace {

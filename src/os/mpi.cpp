@@ -10,7 +10,7 @@
 #include <optional>
 
 #include "alula/errors.h"
-#include "io/file.h"
+#include "os/file.h"
 
 namespace alula {
 namespace {

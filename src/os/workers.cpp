@@ -19,7 +19,7 @@
 #include <new>
 
 #include "alula/errors.h"
-#include "io/file.h"
+#include "os/file.h"
 
 namespace alula {
 namespace {

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "alula/errors.h"
-#include "io/value.h"
+#include "formats/value.h"
 #include "model/architecture.h"
 
 namespace alula {

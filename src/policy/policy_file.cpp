@@ -6,9 +6,9 @@
 
 #include "alula/errors.h"
 #include "core/matrix_state.h"
-#include "io/json_text.h"
-#include "io/safetensors.h"
-#include "io/value.h"
+#include "formats/json_text.h"
+#include "formats/safetensors.h"
+#include "formats/value.h"
 #include "policy/policy_data.h"
 
 namespace alula {

@@ -4,7 +4,7 @@
 
 #include "alula/errors.h"
 #include "config/layers.h"
-#include "io/safetensors_header.h"
+#include "formats/safetensors_header.h"
 
 namespace alula {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "core/key_error.h"
 #include "core/suggest.h"
-#include "io/value.h"
+#include "formats/value.h"
 
 namespace alula {
 namespace {

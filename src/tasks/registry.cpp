@@ -6,7 +6,7 @@
 #include "config/layers.h"
 #include "core/key_error.h"
 #include "core/suggest.h"
-#include "io/value.h"
+#include "formats/value.h"
 
 namespace alula {
 namespace {

@@ -10,9 +10,9 @@
 #include "algorithms/off_policy.h"
 #include "algorithms/state_access.h"
 #include "config/layers.h"
+#include "run/sizing.h"
 #include "support/devices.h"
 #include "support/own_resources.h"
-#include "train/sizing.h"
 
 namespace alula::test {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "alula/errors.h"
 #include "config/config_file.h"
-#include "io/file_support.h"
+#include "formats/file_support.h"
 
 namespace alula {
 

@@ -3,8 +3,8 @@
 
 #include "alula/random.h"
 #include "config/helpers.h"
-#include "io/plain_text.h"
-#include "io/toml_text.h"
+#include "formats/plain_text.h"
+#include "formats/toml_text.h"
 
 namespace alula {
 namespace {

@@ -6,7 +6,7 @@
 #include "config/helpers.h"
 #include "config/keys.h"
 #include "config/layers.h"
-#include "io/file.h"
+#include "os/file.h"
 #include "tasks/registry.h"
 
 namespace alula {

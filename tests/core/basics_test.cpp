@@ -5,10 +5,10 @@
 #include <set>
 #include <thread>
 
-#include "core/machine.h"
 #include "core/moments.h"
 #include "core/suggest.h"
-#include "io/file_support.h"
+#include "formats/file_support.h"
+#include "os/machine.h"
 #include "support/guarded_matrix.h"
 #include "support/plain_math.h"
 

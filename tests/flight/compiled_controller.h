@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "alula/export.h"
-#include "io/file_support.h"
+#include "formats/file_support.h"
 
 namespace alula {
 

@@ -7,7 +7,7 @@
 #include <numbers>
 
 #include "alula/evaluate.h"
-#include "export/random_policy.h"
+#include "deploy/random_policy.h"
 #include "flight/compiled_controller.h"
 #include "flight/quadrotor/parameters.h"
 #include "flight/vehicles.h"

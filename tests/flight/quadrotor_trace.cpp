@@ -9,7 +9,7 @@
 #include <iostream>
 
 #include "alula/tasks.h"
-#include "io/toml_text.h"
+#include "formats/toml_text.h"
 #include "tasks/env_buffers.h"
 
 namespace {

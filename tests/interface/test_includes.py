@@ -48,7 +48,7 @@ def test_algorithms_see_no_file_clock_or_environment():
 
 def test_only_kernels_and_dynamics_see_highway():
     users = {str(path.parent) for path, name in includes("src") if name.startswith("hwy/")}
-    assert users == {"src/kernels", "src/flight/quadrotor"}
+    assert users == {"src/ops/cpu", "src/flight/quadrotor"}
 
 
 def test_only_the_list_of_tasks_names_flight():

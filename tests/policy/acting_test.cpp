@@ -6,7 +6,7 @@
 
 #include "alula/errors.h"
 #include "alula/policy.h"
-#include "export/random_policy.h"
+#include "deploy/random_policy.h"
 #include "policy/actor_arrays.h"
 #include "policy/backend.h"
 #include "policy/policy_data.h"

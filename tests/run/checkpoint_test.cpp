@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "io/readers.h"
+#include "formats/readers.h"
 #include "run/run_support.h"
 #include "tasks/registry.h"
 

@@ -2,11 +2,11 @@
 
 #include "alula/evaluate.h"
 #include "alula/run.h"
-#include "io/safetensors.h"
+#include "formats/safetensors.h"
 #include "ops/cpu/blas.h"
+#include "run/checkpoint_setup.h"
+#include "run/engine.h"
 #include "run/run_support.h"
-#include "train/checkpoint_setup.h"
-#include "train/engine.h"
 
 namespace alula {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "alula/batch_env.h"
 #include "alula/trainer.h"
-#include "io/file_support.h"
+#include "formats/file_support.h"
 
 namespace alula {
 

@@ -6,8 +6,8 @@
 
 #include "alula/evaluate.h"
 #include "policy/policy_data.h"
+#include "run/engine.h"
 #include "run/run_support.h"
-#include "train/engine.h"
 
 namespace alula {
 namespace {

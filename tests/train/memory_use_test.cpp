@@ -4,8 +4,8 @@
 
 #include "config/keys.h"
 #include "model/architecture.h"
+#include "run/sizing.h"
 #include "train/probe.h"
-#include "train/sizing.h"
 
 // Every form is replaced, since a sanitizer's own would not match ours.
 

@@ -11,9 +11,9 @@
 #include "algorithms/state_access.h"
 #include "alula/errors.h"
 #include "alula/trainer.h"
-#include "io/file_support.h"
+#include "formats/file_support.h"
 #include "policy/policy_data.h"
-#include "train/engine.h"
+#include "run/engine.h"
 
 namespace alula::probe {
 

@@ -10,8 +10,8 @@
 #include "alula/version.h"
 #include "core/statistics.h"
 #include "experiment/report/stages.h"
-#include "io/json_text.h"
-#include "io/value.h"
+#include "formats/json_text.h"
+#include "formats/value.h"
 #include "tasks/registry.h"
 
 namespace alula::report {

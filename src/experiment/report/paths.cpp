@@ -5,7 +5,7 @@
 
 #include "experiment/report/stages.h"
 #include "experiment/sweep/grid.h"
-#include "train/run_folder.h"
+#include "run/run_folder.h"
 
 namespace alula::report {
 namespace {

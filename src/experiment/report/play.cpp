@@ -4,13 +4,13 @@
 #include <cmath>
 
 #include "alula/errors.h"
-#include "core/machine.h"
 #include "experiment/report/stages.h"
-#include "io/value.h"
+#include "formats/value.h"
+#include "os/machine.h"
 #include "os/parallel.h"
 #include "policy/policy_data.h"
+#include "run/run_folder.h"
 #include "tasks/registry.h"
-#include "train/run_folder.h"
 
 namespace alula::report {
 namespace {

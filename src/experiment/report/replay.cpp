@@ -5,8 +5,8 @@
 #include "alula/errors.h"
 #include "experiment/report/stages.h"
 #include "policy/policy_data.h"
+#include "run/evaluation.h"
 #include "tasks/registry.h"
-#include "train/evaluation.h"
 
 namespace alula::report {
 namespace {

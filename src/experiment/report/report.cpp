@@ -8,8 +8,8 @@
 #include "alula/errors.h"
 #include "core/embedded.h"
 #include "experiment/report/stages.h"
-#include "io/file.h"
-#include "io/value.h"
+#include "formats/value.h"
+#include "os/file.h"
 #include "tasks/registry.h"
 
 namespace alula {

@@ -7,9 +7,9 @@
 #include "alula/errors.h"
 #include "experiment/json_files.h"
 #include "experiment/report/stages.h"
-#include "io/plain_text.h"
-#include "io/toml_text.h"
-#include "train/run_folder.h"
+#include "formats/plain_text.h"
+#include "formats/toml_text.h"
+#include "run/run_folder.h"
 
 namespace alula::report {
 namespace {

@@ -7,8 +7,8 @@
 
 #include "alula/errors.h"
 #include "experiment/json_files.h"
-#include "io/value.h"
-#include "train/run_folder.h"
+#include "formats/value.h"
+#include "run/run_folder.h"
 
 namespace alula::sweep {
 namespace {

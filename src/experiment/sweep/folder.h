@@ -1,7 +1,7 @@
 #pragma once
 
 #include "experiment/sweep/plan.h"
-#include "io/open_folder.h"
+#include "os/open_folder.h"
 
 namespace alula::sweep {
 

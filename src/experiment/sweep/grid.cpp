@@ -9,7 +9,7 @@
 #include "alula/detail/commands.h"
 #include "alula/errors.h"
 #include "config/assign.h"
-#include "io/checksum.h"
+#include "formats/checksum.h"
 
 namespace alula::sweep {
 namespace {

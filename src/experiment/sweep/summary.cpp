@@ -6,7 +6,7 @@
 
 #include "core/statistics.h"
 #include "experiment/sweep/folder.h"
-#include "io/value.h"
+#include "formats/value.h"
 
 namespace alula::sweep {
 namespace {

@@ -6,11 +6,11 @@
 
 #include "alula/errors.h"
 #include "alula/version.h"
-#include "core/machine.h"
 #include "experiment/json_files.h"
 #include "experiment/sweep/folder.h"
 #include "experiment/sweep/scheduler.h"
 #include "experiment/sweep/trial.h"
+#include "os/machine.h"
 
 namespace alula {
 namespace sweep {

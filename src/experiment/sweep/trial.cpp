@@ -8,11 +8,11 @@
 #include "experiment/json_files.h"
 #include "experiment/setup.h"
 #include "experiment/sweep/plan.h"
-#include "train/checkpoint.h"
-#include "train/engine.h"
-#include "train/evaluation.h"
-#include "train/run_folder.h"
-#include "train/sizing.h"
+#include "run/checkpoint.h"
+#include "run/engine.h"
+#include "run/evaluation.h"
+#include "run/run_folder.h"
+#include "run/sizing.h"
 
 namespace alula::sweep {
 namespace {

@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
-#include "export/observation_limit.h"
-#include "export/text.h"
+#include "deploy/observation_limit.h"
+#include "deploy/text.h"
 #include "flight/quadrotor/quadrotor.h"
 
 namespace alula {

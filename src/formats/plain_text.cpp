@@ -1,0 +1,189 @@
+#include "formats/plain_text.h"
+
+#include <fmt/format.h>
+#include <iconv.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdint>
+#include <cstdio>
+#include <memory>
+#include <system_error>
+
+#include "alula/errors.h"
+#include "formats/value.h"
+
+namespace alula {
+namespace {
+
+constexpr std::size_t kNowhere = std::string_view::npos;
+
+std::string from_utf16(std::string bytes, const char* encoding, const std::string& source) {
+  std::string text(2 * bytes.size(), '\0');
+  char* in = bytes.data();
+  char* out = text.data();
+  std::size_t unread = bytes.size();
+  std::size_t room = text.size();
+  iconv_t converter = ::iconv_open("UTF-8", encoding);
+  if (reinterpret_cast<std::intptr_t>(converter) != -1) {
+    ::iconv(converter, &in, &unread, &out, &room);
+    ::iconv_close(converter);
+  }
+  if (unread > 0) throw ConfigError(source + ": unreadable as UTF-16; save the file as UTF-8");
+  return text.substr(0, text.size() - room);
+}
+
+std::string to_utf8(std::string bytes, const std::string& source) {
+  if (bytes.size() < 2 || bytes.size() % 2 != 0) return bytes;
+  // Without a byte-order mark, the zero half of the first ASCII character gives UTF-16 away.
+  if (bytes.starts_with("\xff\xfe") || bytes[1] == 0) return from_utf16(bytes, "UTF-16LE", source);
+  if (bytes.starts_with("\xfe\xff") || bytes[0] == 0) return from_utf16(bytes, "UTF-16BE", source);
+  return bytes;
+}
+
+std::string with_line_feeds(std::string_view text) {
+  std::string result;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text.substr(at).starts_with("\r\n")) continue;
+    result += text[at] == '\r' ? '\n' : text[at];
+  }
+  return result;
+}
+
+/// The position of the last character of the string that opens at `start`.
+std::size_t end_of_string(std::string_view text, std::size_t start) {
+  const char quote = text[start];
+  const bool is_multiline = text.substr(start).starts_with(std::string(3, quote));
+  const std::string delimiter(is_multiline ? 3 : 1, quote);
+  for (std::size_t at = start + delimiter.size(); at < text.size(); ++at) {
+    if (text[at] == '\n' && !is_multiline) return at - 1;
+    if (text[at] == '\\' && quote == '"') {
+      ++at;
+    } else if (text.substr(at).starts_with(delimiter)) {
+      // A multi-line string's own quotes may touch its delimiter.
+      return is_multiline ? std::min(text.find_first_not_of(quote, at), text.size()) - 1 : at;
+    }
+  }
+  return text.size();
+}
+
+std::string describe_foreign_character(std::string_view rest) {
+  for (const char* quote : {"“", "”", "‘", "’", "„", "«", "»"}) {
+    if (rest.starts_with(quote)) return "curly quotes; use straight ones (\")";
+  }
+  for (const char* space : {"\u00a0", "\u202f", "\u2009", "\u200b", "\ufeff"}) {
+    if (rest.starts_with(space)) return "a no-break or invisible space; delete it";
+  }
+  for (const char* dash : {"\u2212", "\u2013", "\u2014"}) {
+    if (rest.starts_with(dash)) return "a typographic dash; use a plain minus (-)";
+  }
+  return "a character other than ASCII, outside quotes and comments";
+}
+
+void check_structure(std::string_view text, const std::string& source) {
+  int depth = 0;
+  int dots = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const auto fail = [&](const std::string& cause) {
+      const auto line = std::ranges::count(text.substr(0, at), '\n') + 1;
+      throw ConfigError(fmt::format("{}:{}: {}", source, line, cause));
+    };
+    const char letter = text[at];
+    if (static_cast<unsigned char>(letter) >= 0x80)
+      fail(describe_foreign_character(text.substr(at)));
+    if (letter == '#') at = std::min(text.find('\n', at), text.size()) - 1;
+    if (letter == '"' || letter == '\'') at = end_of_string(text, at);
+    if (letter == '[' || letter == '{') ++depth;
+    if (letter == ']' || letter == '}') depth = std::max(depth - 1, 0);
+    if (letter == '.') ++dots;
+    if (letter == '\n' || letter == ',' || letter == '=') dots = 0;
+    if (std::max(depth, dots) > kMaxTomlNesting) {
+      fail(fmt::format("nested more than {} levels deep", kMaxTomlNesting));
+    }
+  }
+}
+
+bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
+
+bool has_between_digits(std::string_view text, std::string_view separators) {
+  for (std::size_t at = 1; at + 1 < text.size(); ++at) {
+    const bool is_separator = separators.find(text[at]) != kNowhere;
+    if (is_separator && is_digit(text[at - 1]) && is_digit(text[at + 1])) return true;
+  }
+  return false;
+}
+
+/// As in [0,08, 0]: only a number with a leading zero tells it from the commas between numbers.
+bool has_decimal_comma_in_a_list(std::string_view text) {
+  if (text.find('[') == kNowhere) return false;
+  for (std::size_t at = text.find(",0", 1); at != kNowhere; at = text.find(",0", at + 1)) {
+    if (is_digit(text[at - 1]) && at + 2 < text.size() && is_digit(text[at + 2])) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+std::string read_toml_file(const std::string& path) {
+  const auto close = [](std::FILE* file) { std::fclose(file); };
+  const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rb"), close);
+  std::string bytes(kMaxTomlBytes + 1, '\0');
+  if (file) bytes.resize(std::fread(bytes.data(), 1, bytes.size(), file.get()));
+  if (!file || std::ferror(file.get()) != 0) {
+    throw FileError(
+        fmt::format("cannot read {}: {}", path, std::generic_category().message(errno)));
+  }
+  if (bytes.size() > kMaxTomlBytes) {
+    throw FileError(fmt::format("{}: larger than {} kB, so not a TOML file of settings", path,
+                                kMaxTomlBytes / 1024));
+  }
+  return bytes;
+}
+
+std::string to_plain_text(std::string_view bytes, const std::string& source) {
+  if (bytes.size() > kMaxTomlBytes) {
+    throw ConfigError(fmt::format("{}: larger than {} kB", source, kMaxTomlBytes / 1024));
+  }
+  std::string text = with_line_feeds(to_utf8(std::string(bytes), source));
+  constexpr std::string_view kByteOrderMark = "\ufeff";
+  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
+  if (text.find('\0') != kNowhere) throw ConfigError(source + ": binary data, not a TOML file");
+  check_structure(text, source);
+  return text;
+}
+
+std::string_view line_of(std::string_view text, std::size_t number) {
+  for (; number > 1 && text.find('\n') != std::string_view::npos; --number) {
+    text.remove_prefix(text.find('\n') + 1);
+  }
+  return text.substr(0, text.find('\n'));
+}
+
+std::string syntax_hint(std::string_view line) {
+  line = trimmed(line.substr(0, line.find('#')));
+  if (line.starts_with("```")) return "delete this line, which is Markdown";
+  const std::size_t equals = line.find('=');
+  if (equals == kNowhere) {
+    return line.empty() || line.starts_with('[') ? "" : "write each setting as key = value";
+  }
+  const std::string_view value = trimmed(line.substr(equals + 1));
+  if (value.empty()) return "the value is missing";
+  const std::string lower = lower_case(value);
+  if (lower != value && (lower == "true" || lower == "false")) return "write it in lower case";
+  if (value.starts_with('"') && value.find('\\') != kNowhere) {
+    return "put text with backslashes in single quotes";
+  }
+  if (has_decimal_comma_in_a_list(value)) return "write a decimal point, not a comma";
+  if (value.find_first_of("[{\"") != kNowhere) return "";
+  if (has_between_digits(value, ", '")) {
+    return "write numbers with a decimal point, not a comma, and without thousands separators; "
+           "lists go in [brackets]";
+  }
+  if (value.starts_with('.') || value.starts_with("-.") || value.ends_with('.')) {
+    return "write a digit on both sides of a decimal point";
+  }
+  if (value.starts_with('(')) return "lists go in [brackets]";
+  return lower[0] >= 'a' && lower[0] <= 'z' ? "text goes in \"quotes\"" : "";
+}
+
+}  // namespace alula

@@ -1,0 +1,193 @@
+#include "run/checkpoint_setup.h"
+
+#include "config/layers.h"
+#include "run/sizing.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+
+#include "alula/errors.h"
+#include "alula/tasks.h"
+#include "config/config_file.h"
+#include "formats/json_text.h"
+#include "formats/value.h"
+#include "policy/policy_file.h"
+
+namespace alula {
+namespace {
+
+constexpr std::string_view kActionLow = "setup.action_low";
+constexpr std::string_view kActionHigh = "setup.action_high";
+constexpr std::string_view kTeacher = "setup.teacher";
+constexpr const char* kChangedParameters = "changed_parameters";
+constexpr std::string_view kMetadataPrefix = "metadata.";
+
+struct Size {
+  const char* name;
+  int EnvSpec::*member;
+};
+
+constexpr std::array<Size, 3> kSizes = {{{"observation_size", &EnvSpec::observation_size},
+                                         {"privileged_size", &EnvSpec::privileged_size},
+                                         {"agents", &EnvSpec::agents}}};
+
+/// Without the keys that can differ between runs that are equal.
+Config portable(Config config) {
+  config.threads.reset();
+  config.initial_policy.reset();
+  config.teacher.reset();
+  return config;
+}
+
+std::string without_comments(std::string_view commented) {
+  std::string toml;
+  for (std::string_view rest = commented; !rest.empty();) {
+    const std::string_view line = rest.substr(0, std::min(rest.find('\n'), rest.size() - 1) + 1);
+    if (line != "\n" && !line.starts_with('#')) toml += line;
+    rest.remove_prefix(line.size());
+  }
+  return toml;
+}
+
+std::string_view teacher_kind(const Engine& engine) {
+  if (engine.teacher_policy()) return "policy";
+  return engine.has_teacher() ? "function" : "none";
+}
+
+void require_fit(const SafetensorsReader& file, const EnvSpec& spec) {
+  const auto refuse = [&](std::string_view what, const auto& given, const auto& needed) {
+    throw ConfigError(fmt::format("the environment has {} {}, but {} was trained with {}", what,
+                                  given, file.name(), needed));
+  };
+  for (const auto& [name, member] : kSizes) {
+    if (spec.*member != file.integer(name)) refuse(name, spec.*member, file.integer(name));
+  }
+  const std::vector<float> low = file.read_floats(kActionLow);
+  const std::vector<float> high = file.read_floats(kActionHigh);
+  if (spec.action_low != low) refuse("action_low", spec.action_low, low);
+  if (spec.action_high != high) refuse("action_high", spec.action_high, high);
+}
+
+/// Building an Engine writes its weights and each environment's first observation. An honest file
+/// holds all of those, so a short file with huge sizes can be refused before they cost any memory.
+void require_room(const SafetensorsReader& file, const Settings& settings, const EnvSpec& spec) {
+  // Beside the weights there are gradients, which no file holds, and some padding.
+  const RunSize size(settings, make_problem(settings, spec));
+  const double bytes = size.needs[Arena::kNetworks].bytes / 2 - 1e6 +
+                       1.0 * sizeof(float) * settings.n_envs * spec.observation_size;
+  if (bytes > static_cast<double>(file.data_size())) {
+    file.fail("damaged: its configuration describes more weights and environments than it holds");
+  }
+}
+
+void check_own_env(const SafetensorsReader& file, const Settings& settings, const Env& env) {
+  require_fit(file, env.spec());
+  if (env.size() != settings.n_envs) {
+    throw ConfigError(
+        fmt::format("the environment has {} instances, but {} has n_envs = {}; pass as many, or "
+                    "start a new run with its policy as initial_policy",
+                    env.size(), file.name(), settings.n_envs));
+  }
+  require_room(file, settings, env.spec());
+}
+
+void check_built_in_task(const SafetensorsReader& file, const Settings& settings,
+                         const Parameters& parameters) {
+  const std::unique_ptr<Env> one =
+      make_task(std::string(settings.task), 1, parameters, TaskMode::kTraining);
+  require_fit(file, one->spec());
+  require_room(file, settings, one->spec());
+}
+
+void choose_teacher(const SafetensorsReader& file, Teacher given, EngineParts& parts) {
+  const std::string& kind = file.text("teacher");
+  if (kind != "none" && kind != "policy" && kind != "function") file.fail_on_value("teacher");
+  if (kind == "function" && !given) {
+    throw ConfigError(fmt::format(
+        "{} was trained with a teacher function; pass it again, from C++ or Python", file.name()));
+  }
+  if (kind != "function" && given) {
+    throw ConfigError(
+        fmt::format("{} was not trained with a teacher function; pass none", file.name()));
+  }
+  parts.teacher = std::move(given);
+  if (kind == "policy") {
+    parts.teacher_policy = policy_from_bytes(file.read_bytes(kTeacher), file.name() + " (teacher)");
+  }
+}
+
+}  // namespace
+
+Metadata describe_setup(const Engine& engine) {
+  Metadata metadata = {{"config", without_comments(portable(engine.config()).to_toml())},
+                       {"built_in_task", json_parameter(engine.is_built_in_task())},
+                       {"teacher", std::string(teacher_kind(engine))}};
+  for (const auto& [name, member] : kSizes) metadata[name] = std::to_string(engine.spec().*member);
+  if (!engine.is_built_in_task() && !engine.changed_parameters().empty()) {
+    metadata[kChangedParameters] = json_strings(engine.changed_parameters());
+  }
+  for (const auto& [key, value] : engine.spec().metadata) {
+    metadata[std::string(kMetadataPrefix) + key] = value;
+  }
+  return metadata;
+}
+
+void list_setup(const Engine& engine, std::string_view teacher_bytes, StateList& state) {
+  add_constant<float>(state, kActionLow, engine.spec().action_low);
+  add_constant<float>(state, kActionHigh, engine.spec().action_high);
+  if (!teacher_bytes.empty()) add_constant<char>(state, kTeacher, teacher_bytes);
+}
+
+Config read_config(const SafetensorsReader& file) {
+  try {
+    return portable(parse_config(file.text("config"), "its configuration"));
+  } catch (const Error& error) {
+    file.fail(fmt::format("damaged, or from a newer release of Alula: {}", error.what()));
+  }
+}
+
+std::map<std::string, std::string> read_env_metadata(const SafetensorsReader& file) {
+  std::map<std::string, std::string> metadata;
+  for (const auto& [key, text] : file.metadata()) {
+    if (key.starts_with(kMetadataPrefix)) metadata[key.substr(kMetadataPrefix.size())] = text;
+  }
+  return metadata;
+}
+
+std::vector<std::string> read_changed_parameters(const SafetensorsReader& file) {
+  if (!file.metadata().contains(kChangedParameters)) return {};
+  std::optional<std::vector<std::string>> keys = parse_json_strings(file.text(kChangedParameters));
+  if (!keys) file.fail_on_value(kChangedParameters);
+  return std::move(*keys);
+}
+
+std::unique_ptr<Engine> build_engine(const SafetensorsReader& file, std::unique_ptr<Env> env,
+                                     Teacher teacher) {
+  EngineParts parts;
+  parts.config = read_config(file);
+  parts.config.preset = false;
+  parts.is_resumed = true;
+  parts.changed_parameters = read_changed_parameters(file);
+  const Settings settings = make_settings(parts.config);
+  if (env) {
+    check_own_env(file, settings, *env);
+  } else if (!file.flag("built_in_task")) {
+    throw ConfigError(fmt::format(
+        "{} was trained on {}, which is not a built-in task; pass that environment again, from "
+        "C++ or Python",
+        file.name(), settings.task.empty() ? "an environment" : in_quotes(settings.task)));
+  }
+  choose_teacher(file, std::move(teacher), parts);
+  parts.env = std::move(env);
+  try {
+    if (!parts.env) check_built_in_task(file, settings, parts.config.env);
+    return std::make_unique<Engine>(std::move(parts));
+  } catch (const ConfigError& error) {
+    file.fail(fmt::format("cannot be resumed: {}", error.what()));
+  }
+}
+
+}  // namespace alula

@@ -1,0 +1,98 @@
+#include "run/run_config.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+
+#include "alula/errors.h"
+#include "config/keys.h"
+#include "formats/value.h"
+
+namespace alula {
+namespace {
+
+/// A resumed run takes the first two from the file, and has no use for the others.
+constexpr std::array<std::string_view, 4> kFreeKeys = {"steps", "threads", "initial_policy",
+                                                       "teacher"};
+
+std::optional<std::string> first_edited_key(const Config& stated, const Config& actual,
+                                            bool env_has_changed) {
+  for (const Key& key : all_keys()) {
+    if (std::find(kFreeKeys.begin(), kFreeKeys.end(), key.name) != kFreeKeys.end()) continue;
+    const std::optional<Value> value = key.get(stated);
+    if (value && value != key.get(actual)) return std::string(key.name);
+  }
+  if (env_has_changed) return std::nullopt;
+  for (const auto& [key, value] : stated.env) {
+    const auto found = actual.env.find(key);
+    if (found == actual.env.end() || found->second != value) return "env." + key;
+  }
+  return std::nullopt;
+}
+
+/// Fills in what a file that was cut short lacks, and returns whether it lacked anything.
+bool complete(Config& stated, const Engine& engine, bool env_has_changed) {
+  const Config found = stated;
+  for (const Key& key : all_keys()) {
+    if (!key.get(stated)) key.put(stated, key.get(engine.config()));
+  }
+  // An environment of the user's own may have been given further parameters since.
+  if (engine.is_built_in_task() || !env_has_changed) {
+    stated.env.insert(engine.config().env.begin(), engine.config().env.end());
+  }
+  return stated != found;
+}
+
+Config load_stated(const std::string& path) {
+  constexpr std::string_view kAdvice = "mend the file, or delete it to resume from the checkpoint";
+  try {
+    return Config::load(path);
+  } catch (const ConfigError& error) {
+    throw ConfigError(fmt::format("{}; {}", error.what(), kAdvice));
+  } catch (const FileError& error) {
+    throw FileError(fmt::format("{}; {}", error.what(), kAdvice));
+  }
+}
+
+}  // namespace
+
+void set_new_total(std::int64_t total, Engine& engine) {
+  // A finished run may have overshot its total by part of a vector step.
+  if (total == engine.settings().steps) return;
+  if (total < std::max<std::int64_t>(engine.steps(), 1)) {
+    throw ConfigError(
+        fmt::format("'steps' is the new total, and {} is too few: the run has taken {} already",
+                    total, engine.steps()));
+  }
+  engine.set_total_steps(total);
+}
+
+Config apply_run_config(const std::string& path, std::optional<std::int64_t> steps,
+                        bool env_has_changed, Engine& engine) {
+  std::error_code ignored;
+  const bool exists = std::filesystem::exists(path, ignored);
+  Config stated = exists ? load_stated(path) : Config();
+  if (const auto key = first_edited_key(stated, engine.config(), env_has_changed)) {
+    throw ConfigError(fmt::format(
+        "{}: {} differs from the checkpoint, and only 'steps' and 'threads' can change within a "
+        "run; undo the edit, or start a new run from this one with 'initial_policy'",
+        path, in_quotes(*key)));
+  }
+  const bool is_partial = complete(stated, engine, env_has_changed);
+  // The cut may have gone through the total's digits.
+  if (is_partial) stated.steps = std::max(stated.steps, engine.config().steps);
+  if (stated.threads) engine.set_threads(*stated.threads);
+  set_new_total(steps.value_or(stated.steps.value_or(0)), engine);
+  if (is_partial && exists) {
+    engine.add_setup_warning(fmt::format(
+        "{} was incomplete, so the run goes on with its checkpoint's settings, to {} steps; the "
+        "file now lists them",
+        path, engine.settings().steps));
+  }
+  if (is_partial) stated.steps.reset();
+  return stated;
+}
+
+}  // namespace alula

@@ -1,0 +1,114 @@
+#include "run/sizing.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "alula/errors.h"
+#include "os/machine.h"
+#include "policy/backend.h"
+
+namespace alula {
+namespace {
+
+/// What each Arena::Use is called, and the keys that size it.
+constexpr std::array<std::pair<const char*, const char*>, Arena::kUseCount> kUses = {{
+    {"networks", "the layers' widths"},
+    {"batches", "batch_size or sequence_length"},
+    {"environments", "n_envs"},
+    {"replay buffer", "buffer_size"},
+    {"rollout", "n_steps or n_envs"},
+}};
+
+/// Throws `complaint`, with an algorithm that can, unless this one has the ability.
+void require(const Settings& settings, bool Algorithm::*ability, const std::string& complaint) {
+  if (find_algorithm(settings.algorithm)->*ability) return;
+  const auto able = std::ranges::find_if(algorithms(), [&](auto* each) { return each->*ability; });
+  throw ConfigError(fmt::format("{}; use {}", complaint, (*able)->name));
+}
+
+int count_imitation_envs(const Settings& settings) {
+  require(settings, &Algorithm::takes_teacher,
+          fmt::format("{} cannot learn from a teacher", settings.algorithm));
+  const double fraction = settings.imitation_fraction;
+  const auto count = static_cast<int>(std::lround(fraction * settings.n_envs));
+  if ((count == 0 && fraction > 0) || (count == settings.n_envs && fraction < 1)) {
+    throw ConfigError(fmt::format(
+        "imitation_fraction leaves none of the {} environments for {}; raise n_envs or change the "
+        "fraction",
+        settings.n_envs, count == 0 ? "imitation" : "PPO"));
+  }
+  return count;
+}
+
+}  // namespace
+
+Problem make_problem(const Settings& settings, const EnvSpec& spec, bool has_teacher) {
+  const bool has_privileged = spec.privileged_size > 0;
+  const bool actor_is_privileged = settings.actor_observation == "privileged";
+  if (spec.agents > 1) {
+    require(settings, &Algorithm::trains_teams,
+            fmt::format("this task has {} agents, which {} cannot train", spec.agents,
+                        settings.algorithm));
+  }
+  if (actor_is_privileged && (!has_privileged || spec.agents > 1)) {
+    throw ConfigError(
+        "actor_observation = \"privileged\" needs a task with a privileged observation and one "
+        "agent");
+  }
+  return {
+      .envs = settings.n_envs,
+      .agents = spec.agents,
+      .actor_observation = actor_is_privileged ? spec.privileged_size : spec.observation_size,
+      .critic_observation =
+          has_privileged ? spec.privileged_size : spec.agents * spec.observation_size,
+      .action = static_cast<int>(spec.action_low.size()),
+      .shares_observation = actor_is_privileged || (!has_privileged && spec.agents == 1),
+      .imitation_envs = has_teacher ? count_imitation_envs(settings) : 0,
+  };
+}
+
+RunSize::RunSize(const Settings& settings, const Problem& problem) {
+  const Allocation allocation(kLearnerObjectBytes);
+  Resources measuring = allocation.resources();
+  const Learner& measured = *find_algorithm(settings.algorithm)->make(settings, problem, measuring);
+  learner = measuring.memory;
+  needs = learner.needs();
+  // The collector holds observations and last observations, of this step and the next.
+  needs[Arena::kEnvironments].bytes +=
+      4.0 * sizeof(float) * problem.envs *
+      (1.0 * problem.agents * (problem.actor_observation + problem.action) +
+       (problem.shares_observation ? 0 : problem.critic_observation));
+  for (const Arena::Need& need : needs) bytes += need.bytes;
+  multiply_adds = static_cast<double>(measured.critic_model.size()) * measured.batch_rows;
+  refusal = measured.refusal;
+}
+
+void RunSize::check() const {
+  const double available = available_memory();
+  if (bytes > available) {
+    const auto largest = std::ranges::max_element(needs, {}, &Arena::Need::bytes) - needs.begin();
+    throw ConfigError(fmt::format(
+        "this run needs about {:.1f} GB of memory, {:.1f} GB of it for the {}, but the machine has "
+        "{:.1f} GB; lower {}",
+        bytes / 1e9, needs.at(largest).bytes / 1e9, kUses.at(largest).first, available / 1e9,
+        kUses.at(largest).second));
+  }
+  for (std::size_t use = 0; use < needs.size(); ++use) {
+    if (needs[use].most_rows <= kMostRows) continue;
+    throw ConfigError(fmt::format("the {} would have more than {} rows; lower {}", kUses[use].first,
+                                  kMostRows, kUses[use].second));
+  }
+  if (refusal != nullptr) throw ConfigError(refusal);
+}
+
+int RunSize::useful_threads() const {
+  // Two threads each take a network. Further pairs split its products, which pays much later.
+  constexpr double kWorkPerFurtherPair = 30.0 * kMultiplyAddsPerShare;
+  if (multiply_adds < kMultiplyAddsPerShare) return 1;
+  const double wanted = 2 * (1 + std::floor(multiply_adds / kWorkPerFurtherPair));
+  return static_cast<int>(std::min<double>(wanted, available_cores()));
+}
+
+}  // namespace alula
