@@ -35,6 +35,9 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -ffp-contract=off -fno-mat
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   add_compile_options(-Wno-restrict)  # A false alarm for "text" + std::string.
 endif()
+if(CMAKE_UNITY_BUILD)  # GCC takes a source file within a unit for a header.
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+endif()
 if(ALULA_WERROR)
   add_compile_options(-Werror)
 endif()
@@ -46,36 +49,8 @@ if(ALULA_SANITIZE)
   add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 endif()
 
-file(GLOB_RECURSE embedded_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-     presets/*.toml src/*)
-list(FILTER embedded_files INCLUDE REGEX "^presets/|/templates/")
-add_custom_command(
-  OUTPUT embedded.cpp
-  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} "-DFILES=${embedded_files}"
-          -DOUTPUT=embedded.cpp -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
-  DEPENDS cmake/embed.cmake ${embedded_files}
-  COMMENT "Embedding presets and templates"
-  VERBATIM)
-set_source_files_properties(${PROJECT_BINARY_DIR}/embedded.cpp PROPERTIES
-                            COMPILE_OPTIONS -Wno-overlength-strings)
-set_source_files_properties(src/core/version.cpp PROPERTIES
-                            COMPILE_DEFINITIONS ALULA_VERSION="${PROJECT_VERSION}")
-
-file(GLOB_RECURSE alula_sources CONFIGURE_DEPENDS src/*.cpp)
-list(FILTER alula_sources EXCLUDE REGEX "/src/os/mpi/module\\.cpp$")  # Loaded at run time.
-add_library(alula STATIC ${alula_sources} ${PROJECT_BINARY_DIR}/embedded.cpp)
-add_library(alula::alula ALIAS alula)
-target_compile_features(alula PUBLIC cxx_std_20)
-target_include_directories(alula
-  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
-         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
-  PRIVATE src)
-target_include_directories(alula SYSTEM PRIVATE ${xxHash_INCLUDE_DIR})
-target_link_libraries(alula PRIVATE hwy::hwy fmt::fmt tomlplusplus::tomlplusplus
-                      $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> Threads::Threads
-                      ${CMAKE_DL_LIBS}
-                      Iconv::Iconv)
-
+set(cold_options $<$<NOT:$<CONFIG:Debug>>:-O1>)
+include(cmake/library.cmake)
 if(ALULA_BLAS)
   include(cmake/blas.cmake)
 endif()

@@ -3,6 +3,7 @@
 BUILD ?= build
 PYTHON ?= python3
 VENV ?= .venv
+PYTHON_OPTIONS = -DALULA_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(VENV))/bin/python
 ALULA := $(BUILD)/bin/alula
 JOBS ?= $(shell nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
 # Another version formats differently. scripts/tidy picks its tool likewise.
@@ -61,13 +62,14 @@ bench-peers: configure
 	cmake --build $(BUILD) -j $(JOBS) --target benchmarks
 	$(PYTHON) benchmarks/peer_speed.py --build $(BUILD) $(BENCH_OPTIONS)
 
-lint: configure-python
-	scripts/system-packages lint
+lint: $(VENV)/installed
+	scripts/system-packages build lint
+	cmake --preset lint --log-level=WARNING $(PYTHON_OPTIONS) $(CMAKE_OPTIONS)
 	@$(CLANG_FORMAT) --dry-run --Werror $(CXX_FILES) $(JS_FILES)
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy
-	BUILD=$(BUILD) JOBS=$(JOBS) scripts/tidy
+	JOBS=$(JOBS) scripts/tidy
 
 format: $(VENV)/installed
 	scripts/system-packages lint
@@ -80,7 +82,7 @@ install: program
 	cmake --install $(BUILD) $(if $(PREFIX),--prefix $(PREFIX))
 
 clean:
-	rm -rf $(BUILD) build-debug build-sanitize build-tsan build-fuzz
+	rm -rf $(BUILD) build-lint build-debug build-sanitize build-tsan build-fuzz
 
 # Before CMake configures, so that it finds MPI.
 test-packages:
@@ -92,8 +94,7 @@ configure:
 
 configure-python: $(VENV)/installed
 	scripts/system-packages build
-	cmake --preset release -B $(BUILD) --log-level=WARNING -DALULA_BUILD_PYTHON=ON \
-	  -DPython_EXECUTABLE=$(abspath $(VENV))/bin/python $(CMAKE_OPTIONS)
+	cmake --preset release -B $(BUILD) --log-level=WARNING $(PYTHON_OPTIONS) $(CMAKE_OPTIONS)
 
 $(VENV)/installed: requirements-dev.txt
 	scripts/system-packages python

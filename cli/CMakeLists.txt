@@ -8,7 +8,8 @@ target_include_directories(alula_cli PRIVATE ${PROJECT_SOURCE_DIR}/src
                            INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
 target_link_libraries(alula_cli PUBLIC alula PRIVATE $<BUILD_INTERFACE:CLI11::CLI11> fmt::fmt)
 # Nothing here is hot, and CLI11 takes three times as long to compile with optimisation.
-set_source_files_properties(program.cpp PROPERTIES COMPILE_OPTIONS -O0)
+target_compile_options(alula_cli PRIVATE -O0)
+set_target_properties(alula_cli PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 
 add_executable(alula_program main.cpp)
 set_target_properties(alula_program PROPERTIES OUTPUT_NAME alula

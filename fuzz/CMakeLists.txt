@@ -4,14 +4,14 @@ endif()
 
 # Coverage of SIMD loops would guide the search nowhere, and Clang takes many minutes to sanitize
 # them. The sanitize preset covers them.
-get_target_property(sources alula SOURCES)
-foreach(source IN LISTS sources)
-  if(source MATCHES "/src/ops/cpu/|/quadrotor/dynamics|embedded")
+foreach(source IN LISTS alula_sources)
+  if(source MATCHES "src/ops/cpu/|/quadrotor/dynamics")
     set(option -fno-sanitize=all)
   else()
     set(option -fsanitize=fuzzer-no-link)
   endif()
-  set_property(SOURCE ${source} TARGET_DIRECTORY alula APPEND PROPERTY COMPILE_OPTIONS ${option})
+  set_property(SOURCE ${PROJECT_SOURCE_DIR}/${source} TARGET_DIRECTORY alula
+               APPEND PROPERTY COMPILE_OPTIONS ${option})
 endforeach()
 
 add_custom_target(fuzzers)

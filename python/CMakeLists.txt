@@ -11,6 +11,8 @@ file(GLOB binding_sources CONFIGURE_DEPENDS bindings/*.cpp)
 nanobind_add_module(alula_python NB_SUPPRESS_WARNINGS ${binding_sources})
 # Our warnings are for our code.
 target_compile_options(nanobind-static PRIVATE -w)
+set_target_properties(nanobind-static PROPERTIES UNITY_BUILD OFF)
+set_target_properties(alula_python PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 set(package ${PROJECT_BINARY_DIR}/python/alula)
 set_target_properties(alula_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
 target_include_directories(alula_python PRIVATE ${PROJECT_SOURCE_DIR}/src)

@@ -1,3 +1,6 @@
+# Tests of one folder may well use the same names.
+set(CMAKE_UNITY_BUILD OFF)
+
 # One program per folder: test_ops, test_formats, ...
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
 foreach(source IN LISTS test_sources)
@@ -49,4 +52,5 @@ file(GLOB learner_sources CONFIGURE_DEPENDS ${src}/ops/portable/*.cpp ${src}/mod
 add_executable(test_freestanding freestanding/main.cpp ${learner_sources})
 target_include_directories(test_freestanding PRIVATE ${src} ${PROJECT_SOURCE_DIR}/include)
 target_compile_options(test_freestanding PRIVATE -fno-exceptions -fno-rtti -O1 -UNDEBUG)
+set_target_properties(test_freestanding PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 add_test(NAME freestanding COMMAND test_freestanding)

@@ -258,13 +258,13 @@ class Ppo final : public Learner {
   std::int64_t iteration_ = 0;
 };
 
-constexpr std::array<Algorithm::Default, 3> kDefaults = {
+constexpr std::array<Algorithm::Default, 3> kPpoDefaults = {
     {{"n_envs", "8"}, {"batch_size", "64"}, {"normalize_observations", "true"}}};
 
 }  // namespace
 
 extern constexpr Algorithm kPpo{.name = "ppo",
-                                .defaults = kDefaults,
+                                .defaults = kPpoDefaults,
                                 .trains_teams = true,
                                 .takes_teacher = true,
                                 .make = make_learner<Ppo>};

@@ -101,14 +101,14 @@ class Td3 final : public OffPolicy {
   Network target_actor_;
 };
 
-constexpr std::array<Algorithm::Default, 3> kDefaults = {
+constexpr std::array<Algorithm::Default, 3> kTd3Defaults = {
     {{"learning_rate", "1e-3"}, {"policy_delay", "2"}, {"target_update_interval", "2"}}};
 
 }  // namespace
 
 extern constexpr Algorithm kTd3{.name = "td3",
                                 .key_group = "replay",
-                                .defaults = kDefaults,
+                                .defaults = kTd3Defaults,
                                 .check = OffPolicy::check,
                                 .make = make_learner<Td3>};
 

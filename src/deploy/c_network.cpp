@@ -44,9 +44,9 @@ std::span<const float> gate_of(std::span<const float> stacked, std::size_t gate)
 }
 
 /// Walks the layers. Each reads the vector `x_` and writes to the other of two scratch arrays.
-class Translator final : Exporter {
+class CTranslator final : Exporter {
  public:
-  explicit Translator(const PolicyData& data) : data_(data) {
+  explicit CTranslator(const PolicyData& data) : data_(data) {
     const bool is_recurrent = data.memory_size() > 0;
     if (!is_recurrent) statement("(void)before;\n  (void)after;");
     add_input();
@@ -163,6 +163,6 @@ class Translator final : Exporter {
 
 }  // namespace
 
-CNetwork translate_network(const PolicyData& data) { return Translator(data).take(); }
+CNetwork translate_network(const PolicyData& data) { return CTranslator(data).take(); }
 
 }  // namespace alula

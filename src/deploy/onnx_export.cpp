@@ -17,9 +17,9 @@ namespace alula {
 namespace {
 
 /// Follows the formulas above PolicyData, one method for each.
-class Translator final : Exporter {
+class OnnxTranslator final : Exporter {
  public:
-  explicit Translator(const PolicyData& data) : data_(data) {
+  explicit OnnxTranslator(const PolicyData& data) : data_(data) {
     x_ = normalize(graph_.input("observation", data.observation_size()));
     if (data.memory_size() > 0) {
       graph_.input("state", data.memory_size());
@@ -156,7 +156,7 @@ class Translator final : Exporter {
 void export_onnx(const Policy& policy, const std::string& path) {
   std::string description;
   for (const std::string& line : describe_policy(policy.data())) description += line + '\n';
-  const std::string model = Translator(policy.data()).graph().model(description);
+  const std::string model = OnnxTranslator(policy.data()).graph().model(description);
   if (model.size() > static_cast<std::size_t>(std::numeric_limits<std::int32_t>::max())) {
     throw WriteError("cannot write " + path + ": the policy exceeds the 2 GiB of an ONNX file");
   }

@@ -78,10 +78,10 @@ class Dense final : public LayerKind {
   }
 };
 
-constexpr Dense kKind;
+constexpr Dense kDense;
 
 }  // namespace
 
-const LayerKind& dense_layer() { return kKind; }
+const LayerKind& dense_layer() { return kDense; }
 
 }  // namespace alula

@@ -113,10 +113,10 @@ class Gru final : public LayerKind {
   void export_to(Exporter& exporter, const Layer& layer) const override { exporter.gru(layer); }
 };
 
-constexpr Gru kKind;
+constexpr Gru kGru;
 
 }  // namespace
 
-const LayerKind& gru_layer() { return kKind; }
+const LayerKind& gru_layer() { return kGru; }
 
 }  // namespace alula

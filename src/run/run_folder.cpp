@@ -1,8 +1,6 @@
 #include "run/run_folder.h"
 
 #include <fmt/format.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -68,7 +66,9 @@ std::optional<OpenFolder> fill_and_rename(const std::string& path, const Fill& f
   while (!target.has_filename() || target.filename() == ".") target = target.parent_path();
   create_folder(target.parent_path().string());
   const std::string draft = (target.parent_path() / draft_name(target.filename())).string();
-  if (::mkdir(draft.c_str(), 0777) != 0 && errno != EEXIST) throw_write_error(path, errno);
+  std::error_code failure;
+  std::filesystem::create_directory(draft, failure);
+  if (failure) throw_write_error(path, failure.value());
   std::optional<OpenFolder> folder;
   try {
     folder = try_lock(draft);
@@ -80,7 +80,7 @@ std::optional<OpenFolder> fill_and_rename(const std::string& path, const Fill& f
   } catch (const Error&) {
     if (folder) {
       remove_run_files(*folder);
-      ::rmdir(draft.c_str());
+      std::filesystem::remove(draft, failure);
     }
     if (is_present(path)) return std::nullopt;  // another process was quicker
     throw;

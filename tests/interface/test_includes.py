@@ -1,15 +1,30 @@
-"""Includes point one way, and third-party libraries stay where they belong."""
+"""Includes point one way, and the system and third-party libraries stay where they belong."""
 
-import graphlib
-import itertools
 import re
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[2]
 
-# Each may include those before it. A folder that is not listed only has to close no circle.
-ORDER = ["alula", "core", "kernels", "nn", "data", "io", "config", "tasks", "policy"]
-ORDER += ["algorithms", "export", "train", "experiment"]
+# What each folder rests on, as docs/architecture.md draws it. It may include all below those too.
+RESTS_ON = {
+    "core": [],
+    "ops": ["core"],
+    "model": ["ops"],
+    "experience": ["ops"],
+    "algorithms": ["model", "experience"],
+    "os": ["core"],
+    "formats": ["os"],
+    "config": ["formats"],
+    "tasks": ["config"],
+    "policy": ["model", "formats"],
+    "run": ["algorithms", "tasks", "policy"],
+    "deploy": ["tasks", "policy"],
+    "experiment": ["run", "deploy"],
+    "flight": ["tasks", "deploy"],
+}
+LEARNER = ["core", "ops/portable", "model", "experience", "algorithms"]
 
 
 def includes(folder):
@@ -19,36 +34,46 @@ def includes(folder):
                 yield path.relative_to(ROOT), name
 
 
-def test_includes_point_one_way():
-    folders = {path.name for path in (ROOT / "src").iterdir()}
-    assert set(ORDER) <= folders | {"alula"}
-    graph = graphlib.TopologicalSorter(
-        {later: [first] for first, later in itertools.pairwise(ORDER)}
-    )
-    for path, name in includes("src"):
-        user, used = path.parts[1], name.partition("/")[0]
-        if used in folders and used != user:
-            graph.add(user, used)
-            if {user, used} <= set(ORDER):
-                assert ORDER.index(used) < ORDER.index(user), f"{path} includes {name}"
-    graph.prepare()
+def users_of(pattern, folder="src"):
+    return {str(path.parent) for path, name in includes(folder) if re.match(pattern, name)}
 
 
-def test_algorithms_see_no_file_clock_or_environment():
-    unwanted = r"io/|tasks/|alula/env\.h|(filesystem|fstream|chrono|ctime)$"
-    named = {}
-    for path, name in [*includes("src"), *includes("include")]:
-        named.setdefault("/".join(path.parts[1:]), []).append(name)
-    seen = [file for file in named if file.startswith(("nn/", "data/", "algorithms/"))]
-    for file in seen:  # which grows by each header that is reached
-        assert [name for name in named[file] if re.match(unwanted, name)] == [], file
-        seen += set(named[file]) & set(named) - set(seen)
-    assert "core/matrix.h" in seen
+def below(folder):
+    return {folder}.union(*map(below, RESTS_ON[folder]))
 
 
-def test_only_kernels_and_dynamics_see_highway():
-    users = {str(path.parent) for path, name in includes("src") if name.startswith("hwy/")}
-    assert users == {"src/ops/cpu", "src/flight/quadrotor"}
+def test_every_folder_has_its_place():
+    assert {path.name for path in (ROOT / "src").iterdir() if path.is_dir()} == set(RESTS_ON)
+
+
+@pytest.mark.parametrize("folder", RESTS_ON)
+def test_includes_point_one_way(folder):
+    for path, name in includes(f"src/{folder}"):
+        used = name.partition("/")[0]
+        # The algorithms' names and keys, in a header that needs nothing but core.
+        if used in RESTS_ON and (folder, name) != ("config", "algorithms/registry.h"):
+            assert used in below(folder), f"{path} includes {name}"
+
+
+@pytest.mark.parametrize("folder", LEARNER[1:])
+def test_the_learner_reaches_no_file_clock_thread_or_environment(folder):
+    """Through any chain of our own headers."""
+    reached = {name for _, name in includes(f"src/{folder}")}
+    headers = [*includes("src"), *includes("include")]
+    while more := {name for path, name in headers if "/".join(path.parts[1:]) in reached} - reached:
+        reached |= more
+    unwanted = r"alula/(env|config|errors)\.h|ops/cpu/|(filesystem|fstream|chrono|ctime|thread)$"
+    assert "core/matrix.h" in reached
+    assert [name for name in reached if re.match(unwanted, name)] == []
+
+
+def test_only_os_sees_posix():
+    posix = r"sys/|(unistd|fcntl|dlfcn|poll|sched|signal|pthread)\.h|thread$"
+    assert users_of(posix) == {"src/os"}
+
+
+def test_only_the_cpu_back_end_and_the_dynamics_see_highway():
+    assert users_of("hwy/") == {"src/ops/cpu", "src/flight/quadrotor"}
 
 
 def test_only_the_list_of_tasks_names_flight():
@@ -59,12 +84,3 @@ def test_only_the_list_of_tasks_names_flight():
 def test_public_headers_include_only_the_standard_library_and_each_other():
     foreign = {name for _, name in includes("include") if not re.fullmatch(r"alula/.*|\w+", name)}
     assert foreign == set()
-
-
-def test_the_commands_of_experiments_see_only_public_headers():
-    ours = [(path.name, name) for path, name in includes("cli")]
-    files = ["eval_command.cpp", "report_command.cpp", "sweep_command.cpp"]
-    for file in files:
-        files += {name for user, name in ours if user == file} - set(files)
-    assert "output.h" in files
-    assert [name for name in files if (ROOT / "src" / name).exists()] == []

@@ -182,6 +182,17 @@ TEST(PpoSchedules, EpisodesRestartAtEachIterationOnlyIfAsked) {
   }
 }
 
+TEST(PpoSchedules, TheKlScheduleMovesBothWaysInTheShortestIterations) {
+  // The rollout has 32 steps: one update, two epochs of one, and one epoch of two.
+  for (const std::string size : {"n_epochs=1 batch_size=32", "batch_size=32", "n_epochs=1"}) {
+    for (const auto& [target, factor] : {std::pair("1e9", 1.5), std::pair("1e-30", 1 / 1.5)}) {
+      const std::string keys = " lr_schedule=kl learning_rate=1e-3 desired_kl=";
+      const Trainer trainer = trained(configure("ppo", size + keys + target), {}, 3 * 32);
+      EXPECT_NEAR(state_of(trainer, "actor_rate").at(0), 1e-3 * std::pow(factor, 3), 1e-12) << size;
+    }
+  }
+}
+
 TEST(PpoSchedules, TheKlScheduleKeepsTheActorsRateWithinItsLimits) {
   for (const auto& [target, limit] : {std::pair("1e9", 1e-2), std::pair("1e-30", 1e-6)}) {
     const std::string keys = "lr_schedule=kl n_epochs=20 learning_rate=1e-4 desired_kl=";
