@@ -21,6 +21,9 @@ class Learner {
   /// Gives the weights their first values. `rest_action` is the host's, in [-1, 1], or empty.
   void initialize(std::span<const float> rest_action = {});
 
+  /// Call after giving the actor other weights, as fine-tuning does.
+  virtual void adopt_actor() {}
+
   /// Writes an exploring action in [-1, 1] for each agent.
   virtual void act(const Observations& now, Matrix action) = 0;
 

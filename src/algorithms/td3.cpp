@@ -22,8 +22,10 @@ class Td3 final : public OffPolicy {
  private:
   void initialize_parts() override {
     OffPolicy::initialize_parts();
-    target_actor_.assign(actor);
+    adopt_actor();
   }
+
+  void adopt_actor() override { target_actor_.assign(actor); }
 
   // a = clip(π(s) + σ · noise)
   void explore(ConstMatrix output, ConstMatrix noise, Matrix action) override {

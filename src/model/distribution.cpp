@@ -45,6 +45,7 @@ void Distribution::mode(Device& device, ConstMatrix output, Matrix action) const
 // log π = Σ −noise² / 2 − log std − log √(2π) − log(1 − a²)
 void Distribution::draw(Device& device, ConstMatrix output, const float* log_std, ConstMatrix noise,
                         Draw& draw) const {
+  assert(output.rows == draw.action.rows);
   draw.output = output;
   draw.noise = noise;
   if (spread == Spread::kNone) return mode(device, output, draw.action);

@@ -67,7 +67,8 @@ struct Distribution {
   /// The action without noise.
   void mode(Device& device, ConstMatrix output, Matrix action) const;
 
-  /// `noise` is standard normal. It and the output must last until backward.
+  /// For all rows of `draw`. `noise` is standard normal; it and the output must last until
+  /// backward.
   void draw(Device& device, ConstMatrix output, const float* log_std, ConstMatrix noise,
             Draw& draw) const;
 

@@ -49,8 +49,8 @@ std::string first_array(Layer layer) {
   return array_name(&layer, layer.blocks[0].name);
 }
 
-/// Sizes a layer by its first weight. `incoming` is 0 where any number of inputs will do.
-Layer sized(const PolicyData& data, Layer layer, int incoming) {
+/// Sizes a layer by its first weight.
+Layer sized(const PolicyData& data, Layer layer) {
   constexpr std::size_t kLargestWidth = 1 << 24;
   const std::string name = first_array(layer);
   const Tensor& weight = checked_tensor(data, name, true);
@@ -62,10 +62,6 @@ Layer sized(const PolicyData& data, Layer layer, int incoming) {
     throw ConfigError(
         fmt::format("'{}' cannot have {} inputs and {} outputs", name, inputs, outputs));
   }
-  if (incoming > 0 && weight.cols != incoming) {
-    throw ConfigError(fmt::format("'{}' takes {} inputs, but is given {}",
-                                  name.substr(0, name.rfind('.')), inputs, incoming));
-  }
   layer.inputs = weight.cols;
   layer.outputs = static_cast<int>(outputs);
   layer.kind->declare(layer);
@@ -74,9 +70,7 @@ Layer sized(const PolicyData& data, Layer layer, int incoming) {
 
 void find_layers(PolicyData& data) {
   data.layers.clear();
-  const auto add = [&](const Layer& layer) {
-    data.layers.push_back(sized(data, layer, data.layers.empty() ? 0 : data.layers.back().outputs));
-  };
+  const auto add = [&](const Layer& layer) { data.layers.push_back(sized(data, layer)); };
   for (const Stack& stack : stacks()) {
     Layer layer{.kind = &stack.kind(), .stack = stack.name, .index = 0, .f = data.activation};
     for (; data.weights.contains(first_array(layer)); ++layer.index) add(layer);
@@ -110,25 +104,32 @@ std::vector<std::pair<std::string, Block>> expected_weights(const PolicyData& da
 }
 
 void check_weights(const PolicyData& data) {
-  std::map<std::string, bool> is_used;
-  for (const auto& [name, block] : expected_weights(data)) {
-    const Tensor& tensor = checked_tensor(data, name, block.role != Block::kVector);
-    check_array(name, tensor.values, static_cast<std::size_t>(block.rows) * block.cols);
-    if (tensor.cols > 0 && tensor.cols != block.rows) {
-      throw ConfigError(
-          fmt::format("'{}' has {} columns, but needs {}", name, tensor.cols, block.rows));
-    }
-    is_used[name] = true;
-  }
+  const auto expected = expected_weights(data);
   // Leaving an array out would silently give another function.
+  const std::map<std::string, Block> by_name(expected.begin(), expected.end());
   for (const auto& entry : data.weights) {
-    if (is_used[entry.first]) continue;
+    if (by_name.contains(entry.first)) continue;
     std::string layers;
     for (const Stack& stack : stacks()) layers += fmt::format("{}.N, ", stack.name);
     throw ConfigError(
-        fmt::format("a policy has no array {}; layers are named {}and output, with N counting from "
-                    "0 without gaps",
+        fmt::format("a policy has no array {}; layers are named {}and output, with N "
+                    "counting from 0 without gaps",
                     in_quotes(entry.first), layers));
+  }
+  for (const auto& [name, block] : expected) {
+    const Tensor& tensor = checked_tensor(data, name, block.role != Block::kVector);
+    check_array(name, tensor.values, static_cast<std::size_t>(block.rows) * block.cols);
+    if (tensor.cols == 0 || tensor.cols == block.rows) continue;
+    throw ConfigError(
+        fmt::format("'{}' has {} columns, but needs {}", name, tensor.cols, block.rows));
+  }
+  for (std::size_t i = 1; i < data.layers.size(); ++i) {
+    const Layer& layer = data.layers[i];
+    if (layer.inputs == data.layers[i - 1].outputs) continue;
+    std::string name = array_name(&layer, "");
+    name.pop_back();
+    throw ConfigError(fmt::format("'{}' takes {} inputs, but is given {}", name, layer.inputs,
+                                  data.layers[i - 1].outputs));
   }
 }
 

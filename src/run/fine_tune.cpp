@@ -68,6 +68,7 @@ void start_from(const PolicyData& policy, const EnvSpec& spec, const Config& con
   if (learner.problem.shares_observation) load_normalizer(policy, learner.critic_input);
   const Block& log_std = learner.actor.model().free();
   if (!learner.settings.learn_std) learner.device.fill(learner.actor.block(log_std), log_std.start);
+  learner.adopt_actor();
 }
 
 }  // namespace alula

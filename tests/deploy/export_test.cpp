@@ -50,6 +50,7 @@ TEST(Export, LimitsObservationsToWhatTheWeightsCannotOverflow) {
   data.weights["output.weight"].values = {1e5F};
   EXPECT_EQ(observation_limit(data), 1e24F);  // a gain of 2e11
   data.activation = Activation::kTanh;
+  complete_policy_data(data);
   EXPECT_EQ(observation_limit(data), 1e30F);  // 2e6
 
   data.weights["hidden.0.weight"].values = {1e35F, 1e35F};

@@ -25,8 +25,8 @@ constexpr std::array kWidths = {16};
 constexpr Problem kProblem{
     .actor_observation = 1, .critic_observation = 1, .action = 1, .shares_observation = true};
 
-std::array<std::byte, 1 << 15> objects;
-std::array<std::byte, 1 << 18> memory;
+std::array<std::byte, 1 << 15> object_block;
+std::array<std::byte, 1 << 18> memory_block;
 
 Settings small_settings() {
   Settings settings;
@@ -78,15 +78,15 @@ bool learns(const Algorithm& algorithm) {
   const Settings settings = small_settings();
   Resources measuring{device, {}, {}};
   for (std::size_t size = 0; algorithm.make(settings, kProblem, measuring) == nullptr; size += 64) {
-    if (size > objects.size()) return false;
-    measuring.objects = Arena(std::span(objects).first(size));
+    if (size > object_block.size()) return false;
+    measuring.objects = Arena(std::span(object_block).first(size));
     measuring.memory = {};
   }
   const auto bytes = static_cast<std::size_t>(measuring.memory.bytes_needed());
-  if (measuring.memory.fits() || bytes > memory.size()) return false;
+  if (measuring.memory.fits() || bytes > memory_block.size()) return false;
 
-  memory.fill({});
-  Resources resources{device, Arena(objects), Arena(std::span(memory).first(bytes))};
+  memory_block.fill({});
+  Resources resources{device, Arena(object_block), Arena(std::span(memory_block).first(bytes))};
   Learner* learner = algorithm.make(settings, kProblem, resources);
   if (!resources.memory.fits()) return false;
   learner->initialize();

@@ -293,7 +293,10 @@ TEST(Policy, RefusesDataThatDoesNotFit) {
   refuses("gru.1.weight_hh",
           [](PolicyData& data) { data.weights["gru.1.weight_hh"].values.pop_back(); });
   refuses("output.bias", [](PolicyData& data) { data.weights["output.bias"].values[1] = kNan; });
-  refuses("'output' takes 5", [](PolicyData& data) { data.weights.erase("hidden.0.weight"); });
+  refuses("'output' takes 5", [](PolicyData& data) {
+    data.weights.erase("hidden.0.weight");
+    data.weights.erase("hidden.0.bias");
+  });
   refuses("observation_scale", [](PolicyData& data) { data.observation_mean = {0, 0, 0}; });
   refuses("log_std", [](PolicyData& data) { data.put("log_std", {{0}}); });
   refuses("action_low", [](PolicyData& data) { data.action_low[0] = 11; });

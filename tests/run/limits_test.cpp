@@ -86,7 +86,7 @@ TEST(LateFailures, WhatWouldStopARunLaterIsRefusedBeforeAnythingIsWritten) {
   };
   EXPECT_THAT(refusal(Slider{.limit = 2}), HasSubstr("for evaluation does not fit"));
   config.env = {{"size", 2}};
-  EXPECT_THAT(refusal(Stretchable{}), HasSubstr("'size'"));
+  EXPECT_THAT(refusal(Stretchable{}), HasSubstr("env.size cannot"));
   config.env = {{std::string(300, 'k'), 1}};
   EXPECT_THAT(refusal(Slider{}), HasSubstr("too long for a key"));
   EXPECT_THAT(names_in(scratch.path()), IsEmpty());

@@ -1,3 +1,5 @@
+#include <bit>
+
 #include "algorithms/learner.h"
 #include "train/probe.h"
 #include "train/sealed_device.h"
@@ -14,6 +16,13 @@ Trainer trainer_on(const Backend& backend, const Config& config, const Task& tas
                                                       .backend = backend}));
 }
 
+/// A skipped step's reward is NaN, which equals nothing.
+std::vector<std::uint64_t> bits_of(const Trainer& trainer) {
+  std::vector<std::uint64_t> bits;
+  for (const double value : state_of(trainer)) bits.push_back(std::bit_cast<std::uint64_t>(value));
+  return bits;
+}
+
 /// Training, metrics, values, policies and checkpoints, on the portable device and sealed in.
 void expect_same_when_sealed(const Config& config, const Task& task, const Teacher& teacher = {}) {
   PortableDevice portable;
@@ -26,20 +35,21 @@ void expect_same_when_sealed(const Config& config, const Task& task, const Teach
     trainer->restart_episodes();
     trainer->advance(35);
   }
-  EXPECT_EQ(state_of(strict), state_of(plain));
+  EXPECT_TRUE(bits_of(strict) == bits_of(plain));
   const Metrics metrics = strict.take_metrics();
   EXPECT_TRUE(metrics.contains("actor_loss") && metrics.contains("critic_loss"));
   EXPECT_EQ(metrics, plain.take_metrics());
   EXPECT_TRUE(strict.policy().data() == plain.policy().data());
   const std::vector<float> seen(plain.engine().learner().problem.critic_observation, 0.5F);
-  EXPECT_EQ(value_of(strict, seen), value_of(plain, seen));
+  const std::vector<float> action(plain.engine().learner().critic_model.side_inputs(), 0.5F);
+  EXPECT_EQ(strict.value(seen, action), plain.value(seen, action));
 
   for (Trainer* trainer : {&plain, &strict}) {
     StateAccess(trainer->engine()).write("actor.hidden.0.bias", std::vector(16, 0.25));
     trainer->engine().finish_restoring(true);
     trainer->advance(32);
   }
-  EXPECT_EQ(state_of(strict), state_of(plain));
+  EXPECT_TRUE(bits_of(strict) == bits_of(plain));
 }
 
 class OnADevice : public LearnerTest {};
