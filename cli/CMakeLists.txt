@@ -4,8 +4,6 @@ list(FILTER cli_sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(alula_cli STATIC ${cli_sources})
 add_library(alula::program ALIAS alula_cli)
 set_target_properties(alula_cli PROPERTIES EXPORT_NAME program)
-target_include_directories(alula_cli PRIVATE ${PROJECT_SOURCE_DIR}/src
-                           INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
 target_link_libraries(alula_cli PUBLIC alula PRIVATE $<BUILD_INTERFACE:CLI11::CLI11> fmt::fmt)
 # Nothing here is hot, and CLI11 takes three times as long to compile with optimisation.
 target_compile_options(alula_cli PRIVATE -O0)

@@ -1,69 +1,56 @@
 #pragma once
 
-#include <cstdint>
-#include <map>
-#include <optional>
-#include <string>
-#include <vector>
-
-#include "program.h"
+#include "alula/detail/commands.h"
+#include "alula/detail/process.h"
 
 namespace alula::cli {
 
 constexpr int kSuccess = 0;
 constexpr int kRunFailed = 1;
 constexpr int kBadInput = 2;
-constexpr int kInterrupted = 130;
+using detail::kInterrupted;
 
-/// Commands describe their options as data, so that only program.cpp has to compile CLI11.
-struct Option {
-  std::string name;        // "--seed", or without dashes a positional argument
-  std::string value_name;  // "N"; empty for a flag or a positional argument
-  std::string help;
-  bool is_required = false;  // a positional argument always is
-  bool takes_many = false;   // for the last positional argument
-};
+/// Of an evaluation, and so of a trial's score.
+constexpr int kDefaultEpisodes = 100;
 
-/// What the user gave, by the option's name.
-class Arguments {
- public:
-  explicit Arguments(std::map<std::string, std::vector<std::string>> given)
-      : given_(std::move(given)) {}
+/// One use of a command. Reading an option throws ConfigError if its value is bad.
+struct Call {
+  std::string program;  // its name, for hints
+  detail::Hooks hooks;
+  std::map<std::string, std::vector<std::string>> given{};  // by the option's name
 
-  bool has(const std::string& name) const { return !all(name).empty(); }
-
-  /// Each value of an option that may be repeated.
-  const std::vector<std::string>& all(const std::string& name) const { return given_.at(name); }
+  bool has(const std::string& name) const { return !given.at(name).empty(); }
 
   /// The last value.
-  std::string text(const std::string& name, const std::string& fallback = {}) const;
+  std::string text(const std::string& name, const std::string& fallback = {}) const {
+    return has(name) ? given.at(name).back() : fallback;
+  }
 
-  /// The last value, which may be written as 1e6. Throws ConfigError unless in [low, high].
   std::optional<std::int64_t> integer(const std::string& name, std::int64_t low,
-                                      std::int64_t high = INT64_MAX) const;
+                                      std::int64_t high = INT64_MAX) const {
+    if (!has(name)) return std::nullopt;
+    return detail::parse_integer(name, text(name), low, high);
+  }
 
- private:
-  std::map<std::string, std::vector<std::string>> given_;
+  /// The keys that --algo, --seed, --steps, --threads and --set give.
+  Config config_flags() const;
+
+  /// `config` with each `--set KEY=VALUE`.
+  Config with_settings(Config config) const;
+
+  /// `--out`, or nothing for a default folder.
+  std::string out_folder() const;
 };
 
-struct Command {
-  std::string name;
-  std::string summary;
-  std::vector<Option> options;
-  /// Returns the exit status. ConfigError and FileError become kBadInput, others kRunFailed.
-  int (*run)(const Arguments& arguments, const Hooks& hooks);
-};
-
-Command train_command();
-Command resume_command();
-Command eval_command();
-Command export_command();
-Command sweep_command();
-Command report_command();
-Command tasks_command();
-Command config_command();
-Command info_command();
-
-Option json_option();
+// Each returns the exit status. ConfigError and FileError become kBadInput, others kRunFailed.
+int train(const Call& call);
+int resume(const Call& call);
+int eval(const Call& call);
+int export_policy(const Call& call);
+int sweep(const Call& call);
+int report(const Call& call);
+int list_tasks(const Call& call);
+int show_config(const Call& call);
+int show_info(const Call& call);
 
 }  // namespace alula::cli

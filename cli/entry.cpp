@@ -1,10 +1,10 @@
+#include "alula/detail/commands.h"
 #include "alula/program.h"
-#include "program.h"
 
 #ifndef ALULA_MPI_MODULE
 #define ALULA_MPI_MODULE ""
 #endif
 
 int alula::main(int argc, const char* const* argv) {
-  return cli::run(argc, argv, {.mpi_module = ALULA_MPI_MODULE});
+  return detail::run_program(argc, argv, {.mpi_module = ALULA_MPI_MODULE});
 }

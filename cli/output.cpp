@@ -1,29 +1,14 @@
 #include "output.h"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <cctype>
-#include <cerrno>
 #include <cmath>
-#include <cstdio>
 
-#include "formats/json_text.h"
-#include "formats/value.h"
-#include "os/file.h"
+#include "alula/detail/process.h"
 
 namespace alula::cli {
 
-void print(std::string_view text) {
-  const bool is_written = std::fwrite(text.data(), 1, text.size(), stdout) == text.size();
-  // A reader such as `head` may leave once it has seen enough.
-  if ((!is_written || std::fflush(stdout) != 0) && errno != EPIPE) {
-    throw_write_error("the standard output", errno);
-  }
-}
-
-void print_line(std::string_view text) { print(fmt::format("{}\n", text)); }
+void print_line(std::string_view text) { detail::print(fmt::format("{}\n", text)); }
 
 void print_table(const Table& rows) {
   std::vector<std::size_t> widths;
@@ -55,17 +40,15 @@ std::string shell_word(const std::string& text) {
   return word + "'";
 }
 
-std::string json_string(std::string_view text) { return alula::json_string(text); }
-
-std::string json_value(const Parameter& value) {
-  if (const auto* text = std::get_if<std::string>(&value)) return json_string(*text);
-  // JSON spells the rest as TOML does, but has neither nan nor inf.
-  const std::string toml = to_toml(value);
-  return toml.find('n') == std::string::npos ? toml : json_string(toml);
+std::string json_number(double number) {
+  if (!std::isfinite(number)) return "null";
+  const std::string text = fmt::format("{}", number);
+  return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
 }
 
-std::string json_number(double number) {
-  return std::isfinite(number) ? marked_as_float(alula::json_number(number)) : "null";
+std::string json_strings(std::vector<std::string> texts) {
+  for (std::string& text : texts) text = to_json(text);
+  return json_array(texts);
 }
 
 std::string json_array(const std::vector<std::string>& elements) {
@@ -76,7 +59,7 @@ std::string json_object(const JsonFields& fields) {
   std::vector<std::string> members;
   members.reserve(fields.size());
   for (const auto& [name, value] : fields) {
-    members.push_back(fmt::format("{}: {}", json_string(name), value));
+    members.push_back(fmt::format("{}: {}", to_json(name), value));
   }
   return fmt::format("{{{}}}", fmt::join(members, ", "));
 }

@@ -1,16 +1,13 @@
 #pragma once
 
-#include <string>
-#include <string_view>
-#include <utility>
-#include <vector>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
-#include "alula/parameters.h"
+#include "alula/detail/commands.h"
 
 namespace alula::cli {
 
 /// To stdout. Throws WriteError, for instance if the disk is full.
-void print(std::string_view text);
 void print_line(std::string_view text);
 
 /// Rows of cells, in columns as wide as their widest cell.
@@ -29,10 +26,17 @@ std::string shell_word(const std::string& text);
 /// Names, each with a value that is JSON already.
 using JsonFields = std::vector<std::pair<std::string, std::string>>;
 
-std::string json_string(std::string_view text);
-std::string json_value(const Parameter& value);
+using detail::to_json;
 std::string json_number(double number);  // null unless finite
+std::string json_strings(std::vector<std::string> texts);
 std::string json_array(const std::vector<std::string>& elements);
 std::string json_object(const JsonFields& fields);
+
+/// From pairs of a name and a Parameter.
+JsonFields json_fields(const auto& parameters) {
+  JsonFields fields;
+  for (const auto& [name, value] : parameters) fields.emplace_back(name, to_json(value));
+  return fields;
+}
 
 }  // namespace alula::cli

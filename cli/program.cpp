@@ -1,27 +1,94 @@
-#include "program.h"
+// The command line: its commands and options, and how it is parsed.
 
-#include <fmt/format.h>
+#include "alula/program.h"
 
 #include <CLI/CLI.hpp>
-#include <algorithm>
-#include <cstdio>
-#include <new>
+#include <cstring>
+#include <filesystem>
 
-#include "alula/errors.h"
 #include "alula/version.h"
 #include "command.h"
-#include "core/suggest.h"
-#include "formats/value.h"
 #include "output.h"
-#include "run/engine.h"
-#include "signals.h"
 
 namespace alula::cli {
 namespace {
 
+struct Option {
+  std::string name;        // "--seed", or without dashes a positional argument
+  std::string value_name;  // "N"; empty for a flag or a positional argument
+  std::string help;
+  bool is_required = false;  // a positional argument always is
+  bool takes_many = false;   // for the last positional argument
+};
+
+struct Command {
+  std::string name;
+  std::string summary;
+  int (*run)(const Call& call);
+  std::vector<Option> options;
+};
+
 std::vector<Command> all_commands() {
-  return {train_command(),  resume_command(), eval_command(),   export_command(), sweep_command(),
-          report_command(), tasks_command(),  config_command(), info_command()};
+  const Option task{"TASK", "", "A task's name, or a configuration FILE.toml"};
+  const Option policy{"RUN", "", "A run's folder, or a policy file"};
+  const Option algo{"--algo", "NAME", "sac, td3 or ppo; each task has a default"};
+  const Option seed{"--seed", "N", "Decides every random draw"};
+  const Option steps{"--steps", "N", "Transitions to train for"};
+  const Option threads{"--threads", "N", "Threads to use; 0 chooses from the sizes"};
+  const Option set{"--set", "KEY=VALUE", "Any key, or env.KEY for the task's own; may be repeated"};
+  const Option quiet{"--quiet", "", "Show no progress"};
+  const Option json{"--json", "", "Print the result as one JSON object"};
+  const std::string episodes = fmt::format("; {} by default", kDefaultEpisodes);
+  // clang-format off
+  return {
+      {"train", "Train a policy", train,
+       {task, algo, seed, steps, threads, set,
+        {"--out", "DIR", "The run's folder; runs/TASK-ALGO-TIME by default"},
+        quiet, json}},
+      {"resume", "Continue or extend a run", resume,
+       {{"RUN", "", "The run's folder"},
+        {"--steps", "N", "A new total of transitions"},
+        {"--threads", "N", "Threads to use; the result does not depend on it"},
+        quiet, json}},
+      {"eval", "Evaluate a policy on the task that it was trained on", eval,
+       {policy,
+        {"--episodes", "N", "Episodes to run" + episodes},
+        {"--seed", "N", "Decides the episodes; 0 by default"},
+        {"--set", "env.KEY=VALUE", "Change a parameter of the task; may be repeated"},
+        {"--robustness", "", "For the quadrotor: push mass, thrust, lag, delay and wind in turn"},
+        json}},
+      {"export", "Write a policy as plain C or as ONNX", export_policy,
+       {policy,
+        {"--format", "c|onnx", "What to write", true},
+        {"--out", "PATH", "A folder for c, or a file for onnx", true},
+        {"--name", "NAME", "For c: names the files and starts every identifier; policy by default"},
+        json}},
+      {"sweep", "Train several seeds of a grid of settings, and rank them", sweep,
+       {task, algo,
+        {"--seed", "N", "The first seed"},
+        steps,
+        {"--threads", "N", "Threads for each trial; 1 by default"},
+        set,
+        {"--seeds", "N", "Trials of each setting, counting up from --seed", true},
+        {"--grid", "KEY=V1,V2", "Values to try, with all those of other keys; may be repeated"},
+        {"--episodes", "N", "Episodes that score a trial" + episodes},
+        {"--out", "DIR", "The sweep's folder; runs/TASK-sweep-HASH by default"},
+        {"--jobs", "N", "Trials at once; 0, the default, for all cores. Under MPI it is per rank, "
+                        "and 1 by default"},
+        {"--local", "", "Use this process's own workers, even if it is an MPI rank"},
+        quiet, json}},
+      {"report", "Write one HTML page with curves, results and a replay", report,
+       {{"RUN", "", "Folders of runs or sweeps, or that hold them", true, /*takes_many=*/true},
+        {"--out", "FILE.html", "The page to write", true},
+        json}},
+      {"tasks", "List the tasks and their presets", list_tasks, {json}},
+      {"config", "Print the resolved configuration as commented TOML", show_config,
+       {task, algo, seed, steps, threads, set,
+        {"--out", "DIR", "Ignored, so that any train command can be previewed"},
+        {"--quiet", "", "Ignored likewise"},
+        json}},
+      {"info", "Show the version, SIMD target, threads and optional features", show_info, {json}}};
+  // clang-format on
 }
 
 void declare(const Option& option, CLI::App& parser) {
@@ -43,28 +110,18 @@ void refuse_leftovers(const CLI::App& parser, const std::vector<std::string>& kn
   std::string word = leftovers.front();
   if (word.starts_with('-')) word = word.substr(0, word.find('='));
   const bool is_command = parser.get_parent() == nullptr;
-  const std::string program = is_command ? "alula" : "alula " + parser.get_name();
+  const std::string program = (is_command ? "" : "alula ") + parser.get_name();
   const char* kind = word.starts_with('-') ? "unknown option"
                      : is_command          ? "unknown command"
                                            : "unexpected argument";
-  const std::string guess = did_you_mean(word, known);
-  throw ConfigError(fmt::format("{} {}{}", kind, in_quotes(word),
+  const std::string guess = detail::suggest(word, known);
+  throw ConfigError(fmt::format("{} {}{}", kind, detail::quote(word),
                                 guess.empty() ? fmt::format("; see '{} --help'", program) : guess));
 }
 
-int run_command(const Command& command, const CLI::App& parser, const Hooks& hooks) {
-  std::vector<std::string> names;
-  std::map<std::string, std::vector<std::string>> given;
-  for (const Option& option : command.options) {
-    names.push_back(option.name);
-    given[option.name] = parser.get_option(option.name)->results();
-  }
-  refuse_leftovers(parser, names);
-  return command.run(Arguments(std::move(given)), hooks);
-}
-
-int parse_and_run(int argc, const char* const* argv, const Hooks& hooks) {
-  CLI::App program("Trains continuous-control policies with deep reinforcement learning.", "alula");
+int parse_and_run(int argc, const char* const* argv, Call& call) {
+  CLI::App program("Trains continuous-control policies with deep reinforcement learning.",
+                   call.program);
   program.set_version_flag("--version", fmt::format("alula {}", version()));
   program.allow_extras()->require_subcommand(0, 1);
   const std::vector<Command> commands = all_commands();
@@ -81,43 +138,86 @@ int parse_and_run(int argc, const char* const* argv, const Hooks& hooks) {
     print_line(request.what());
     return kSuccess;
   } catch (const CLI::Success&) {
-    print(program.help());
+    detail::print(program.help());
     return kSuccess;
   } catch (const CLI::ParseError& error) {
     const std::vector<CLI::App*> chosen = program.get_subcommands();
-    throw ConfigError(fmt::format("{}; see 'alula {}--help'", error.what(),
-                                  chosen.empty() ? "" : chosen.front()->get_name() + " "));
+    throw ConfigError(
+        fmt::format("{}; see '{} --help'", error.what(),
+                    chosen.empty() ? call.program : "alula " + chosen[0]->get_name()));
   }
 
   refuse_leftovers(program, names);
   for (const Command& command : commands) {
     const CLI::App& parser = *program.get_subcommand(command.name);
-    if (parser.parsed()) return run_command(command, parser, hooks);
+    if (!parser.parsed()) continue;
+    names.clear();
+    for (const Option& option : command.options) {
+      names.push_back(option.name);
+      call.given[option.name] = parser.get_option(option.name)->results();
+    }
+    refuse_leftovers(parser, names);
+    return command.run(call);
   }
   std::fputs(program.help().c_str(), stderr);
   return kBadInput;
 }
 
-int fail(int status, const char* message) {
-  std::fprintf(stderr, "alula: %s\n", message);
+/// Messages hint at commands such as 'alula resume', which a user's program has under its own name.
+int fail(int status, std::string message, const Call& call) {
+  for (const Command& command : all_commands()) {
+    const std::size_t hint = message.rfind("'alula " + command.name);
+    if (hint != std::string::npos) message.replace(hint + 1, std::strlen("alula"), call.program);
+  }
+  note("alula: " + message);
   return status;
 }
 
 }  // namespace
 
-int run(int argc, const char* const* argv, const Hooks& hooks) {
-  const SignalHandlers handlers;
-  try {
-    return parse_and_run(argc, argv, hooks);
-  } catch (const ConfigError& error) {
-    return fail(kBadInput, error.what());
-  } catch (const FileError& error) {
-    return fail(kBadInput, error.what());
-  } catch (const std::bad_alloc&) {
-    return fail(kRunFailed, kOutOfMemory);
-  } catch (const std::exception& error) {
-    return fail(kRunFailed, error.what());
+Config Call::config_flags() const {
+  Config flags;
+  if (has("--algo")) flags.set("algorithm", text("--algo"));
+  for (const std::string key : {"seed", "steps", "threads"}) {
+    if (has("--" + key)) flags.set(key, text("--" + key));
   }
+  return with_settings(flags);
+}
+
+Config Call::with_settings(Config config) const {
+  for (const std::string& setting : given.at("--set")) {
+    const std::size_t equals = setting.find('=');
+    if (equals == std::string::npos) {
+      throw ConfigError("--set takes KEY=VALUE, not " + detail::quote(setting));
+    }
+    config.set(setting.substr(0, equals), setting.substr(equals + 1));
+  }
+  return config;
+}
+
+std::string Call::out_folder() const {
+  if (has("--out") && text("--out").empty()) {
+    throw ConfigError("--out is empty; name a folder, or leave it out for one under runs/");
+  }
+  return text("--out");
 }
 
 }  // namespace alula::cli
+
+int alula::detail::run_program(int argc, const char* const* argv, const Hooks& hooks) {
+  using namespace cli;
+  Call call{argc > 0 ? std::filesystem::path(argv[0]).filename() : "alula", hooks};
+  return with_signals_handled([&] {
+    try {
+      return parse_and_run(argc, argv, call);
+    } catch (const ConfigError& error) {
+      return fail(kBadInput, error.what(), call);
+    } catch (const FileError& error) {
+      return fail(kBadInput, error.what(), call);
+    } catch (const std::bad_alloc&) {
+      return fail(kRunFailed, out_of_memory_advice(), call);
+    } catch (const std::exception& error) {
+      return fail(kRunFailed, error.what(), call);
+    }
+  });
+}

@@ -1,14 +1,9 @@
 #include "progress.h"
 
-#include <fmt/format.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
-#include <cstdlib>
 
+#include "alula/detail/process.h"
 #include "output.h"
 
 namespace alula::cli {
@@ -21,16 +16,6 @@ constexpr double kSecondsOfRate = 2;
 constexpr std::int64_t kLinesPerRun = 10;
 constexpr std::size_t kBarCells = 20;
 constexpr const char* kClearLine = "\r\x1b[K";
-
-bool can_redraw() {
-  const char* terminal = std::getenv("TERM");
-  return isatty(STDERR_FILENO) != 0 && (!terminal || std::string_view(terminal) != "dumb");
-}
-
-std::size_t terminal_columns() {
-  winsize size{};
-  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
-}
 
 std::string short_count(double count) {
   if (count >= 999500) return fmt::format("{:.4g}M", std::round(count / 1e4) / 100);
@@ -46,7 +31,9 @@ std::string short_duration(double seconds) {
 }  // namespace
 
 Progress::Progress(std::int64_t first_step, std::int64_t total_steps)
-    : total_steps_(total_steps), is_terminal_(can_redraw()), shown_step_(first_step) {}
+    : total_steps_(total_steps),
+      is_terminal_(detail::terminal_columns() > 0),
+      shown_step_(first_step) {}
 
 Progress::~Progress() {
   if (is_terminal_) std::fputs(kClearLine, stderr);
@@ -90,7 +77,7 @@ std::string Progress::describe(std::int64_t step) const {
 
 void Progress::draw_bar(std::int64_t step, const std::string& description) const {
   // A line that wraps could not be redrawn, so the bar gives way to the text.
-  const std::size_t room = terminal_columns() - 1;
+  const std::size_t room = std::max<std::size_t>(detail::terminal_columns(), 1) - 1;
   const std::size_t cells = std::min(kBarCells, room - std::min(room, description.size() + 3));
   const double share = std::min(1.0, static_cast<double>(step) / static_cast<double>(total_steps_));
   const std::string done(static_cast<std::size_t>(share * static_cast<double>(cells)), '#');

@@ -15,7 +15,6 @@ set_target_properties(nanobind-static PROPERTIES UNITY_BUILD OFF)
 set_target_properties(alula_python PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 set(package ${PROJECT_BINARY_DIR}/python/alula)
 set_target_properties(alula_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
-target_include_directories(alula_python PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(alula_python PRIVATE alula_cli)
 if(NOT APPLE)
   # Other modules in the process may hold other versions of the libraries that we use.

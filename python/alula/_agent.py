@@ -219,8 +219,9 @@ class Agent(Fixed):
                         f"the critic takes the observations of {agents} agents at once"
                     )
                 batch = batch[:-1]
-            if (action is None) != (self._algorithm == "ppo"):
-                raise ValueError("the critics of SAC and TD3 need an action, and PPO's takes none")
+            if (action is None) == setup.native.critic_takes_action():
+                advice = "need an action" if action is None else "take no action"
+                raise ValueError(f"{type(self).__name__}'s values {advice}")
             actions = np.asarray([] if action is None else action, np.float32, order="C")
             if action is not None and actions.shape != batch + spaces.action_shape:
                 raise ValueError(

@@ -1,10 +1,10 @@
 """The native module. It is private: python/bindings defines it, and the package wraps it."""
 
-import enum
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from alula._arguments import Floats, Parameter, Parameters
+from alula._arrays import Tensors
 from alula._batch import Batch
 from alula._buffers import Buffers
 from alula._teacher import Teacher
@@ -53,17 +53,12 @@ class Task:
 
 def task_names() -> list[str]: ...
 
-class Squash(enum.Enum):
-    tanh = 0
-    clip = 1
-
-class PolicyData:
-    observation_mean: list[float]
-    observation_clip: float
+class PolicyFacts:
+    activation: str
+    clips_action: bool
+    observation_clip: float | None
     previous_action: bool
-    squash: Squash
-    action_low: list[float]
-    action_high: list[float]
+    memory_size: int
     sees_privileged: bool
     task: str
     is_built_in_task: bool
@@ -72,19 +67,16 @@ class PolicyData:
     seed: int
     steps: int
     metadata: dict[str, str]
-    observation_size: int
-    action_size: int
-    memory_size: int
-    @property
-    def activation(self) -> str: ...
-    def put(self, name: str, values: Floats, columns: int) -> None: ...
-    def arrays(self) -> list[tuple[str, list[float], int]]: ...
-    def set_activation(self, name: str, /) -> None: ...
 
 class Policy:
-    data: PolicyData
+    data: PolicyFacts
+    observation_size: int
+    action_size: int
     @staticmethod
-    def from_data(data: PolicyData, /) -> Policy: ...
+    def from_arrays(
+        arrays: Tensors, activation: str, clips_action: bool, clip: float, previous_action: bool, /
+    ) -> Policy: ...
+    def arrays(self) -> Tensors: ...
     @staticmethod
     def load(path: bytes, /) -> Policy: ...
     @staticmethod
@@ -157,6 +149,7 @@ class Training:
     def policy(self) -> Policy: ...
     def result_warning(self) -> str: ...
     def setup_warning(self) -> str: ...
+    def critic_takes_action(self) -> bool: ...
     def goal_after(self, steps: int, /) -> int: ...
     def set_total_steps(self, steps: int, /) -> None: ...
     def set_threads(self, threads: int, /) -> None: ...

@@ -34,15 +34,15 @@ class Policy(Fixed):
         if not isinstance(native, _core.Policy):
             raise TypeError("a Policy comes from Agent.policy, Policy.load or Policy.from_arrays")
         data = native.data
-        size = data.observation_size
-        spaces = Spaces.from_metadata(data.metadata) or Spaces.flat(size, size, data.action_size)
+        size = native.observation_size
+        spaces = Spaces.from_metadata(data.metadata) or Spaces.flat(size, size, native.action_size)
         self._native = native
         self._actor = _core.Actor(native)
         self._layout = spaces.privileged if data.sees_privileged else spaces.observation
         self._action_shape = spaces.action_shape
         self._action_dtype = spaces.action_dtype
         self._memory_size = data.memory_size
-        if (self._layout.size, math.prod(self._action_shape)) != (size, data.action_size):
+        if (self._layout.size, math.prod(self._action_shape)) != (size, native.action_size):
             raise FileError("the file's description of its spaces does not fit its layers")
 
     @staticmethod
@@ -74,24 +74,21 @@ class Policy(Fixed):
             observation_clip: The largest size of the normalised input.
             previous_action: Whether the input ends with the previous action, in [-1, 1].
         """
-        if squash not in _core.Squash.__members__:
+        if squash not in ("tanh", "clip"):
             raise ValueError(f"'squash' must be 'tanh' or 'clip', not {squash!r}")
-        data = _arrays.from_arrays(arrays)
-        data.set_activation(activation)
-        data.squash = _core.Squash[squash]
-        data.previous_action = bool(previous_action)
-        if data.observation_mean:
-            data.observation_clip = _NO_CLIP if observation_clip is None else observation_clip
-        elif observation_clip is not None:
+        tensors = _arrays.from_arrays(arrays)
+        if observation_clip is not None and "observation_mean" not in tensors:
             raise ValueError("'observation_clip' needs 'observation_mean' and 'observation_scale'")
-        return Policy(_core.Policy.from_data(data))
+        clip = _NO_CLIP if observation_clip is None else observation_clip
+        form = activation, squash == "clip", clip, bool(previous_action)
+        return Policy(_core.Policy.from_arrays(tensors, *form))
 
     def to_arrays(self) -> dict[str, Floats]:
         """Copies of the weights, named as in the policy's file and in `from_arrays`.
 
         To get the same function back, also give it the four properties named as its keywords.
         """
-        return _arrays.to_arrays(self._native.data)
+        return _arrays.to_arrays(self._native.arrays())
 
     @property
     def activation(self) -> str:
@@ -101,14 +98,13 @@ class Policy(Fixed):
     @property
     def squash(self) -> Literal["tanh", "clip"]:
         """How the output is brought into [-1, 1]."""
-        return "tanh" if self._native.data.squash == _core.Squash.tanh else "clip"
+        return "clip" if self._native.data.clips_action else "tanh"
 
     @property
     def observation_clip(self) -> float | None:
         """The largest size of the normalised input, if it has one."""
-        data = self._native.data
-        has_clip = data.observation_mean and data.observation_clip < _NO_CLIP
-        return data.observation_clip if has_clip else None
+        clip = self._native.data.observation_clip
+        return clip if clip is not None and clip < _NO_CLIP else None
 
     @property
     def previous_action(self) -> bool:

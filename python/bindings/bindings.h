@@ -4,13 +4,14 @@
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/unique_ptr.h>
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
-#include <span>
-#include <string>
+#include "alula/detail/bindings.h"
+#include "alula/errors.h"
 
 // alula._core is private to the package, whose Python code is the public interface.
 
@@ -31,11 +32,24 @@ inline std::string string_of(const nb::bytes& bytes) { return {bytes.c_str(), by
 
 inline nb::bytes bytes_of(const std::string& text) { return nb::bytes(text.data(), text.size()); }
 
-void bind_config(nb::module_& module);
+/// For messages, which may quote a damaged file.
+inline nb::object text_of(const std::string& text) {
+  return bytes_of(text).attr("decode")("utf-8", "backslashreplace");
+}
+
+// These two refer to Python objects weakly, and the package keeps them alive. An environment or
+// teacher that refers to its own agent then makes no cycle that Python cannot see. Make them with
+// the GIL; use and destroy them with or without it.
+
+/// An alula._batch.Batch as an Env; null for None.
+std::unique_ptr<Env> make_python_env(nb::handle batch);
+
+/// A function of (observation, privileged, episode_start), each as bytes, that returns float32
+/// actions; empty for None.
+Teacher make_python_teacher(nb::handle function);
+
 void bind_envs(nb::module_& module);
-void bind_evaluation(nb::module_& module);
 void bind_policy(nb::module_& module);
-void bind_program(nb::module_& module);
 void bind_training(nb::module_& module);
 
 }  // namespace alula::python

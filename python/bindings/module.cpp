@@ -1,7 +1,6 @@
-#include <cstring>
-#include <exception>
+#include <cerrno>
 
-#include "alula/errors.h"
+#include "alula/detail/process.h"
 #include "alula/version.h"
 #include "bindings.h"
 
@@ -9,10 +8,7 @@ namespace alula::python {
 namespace {
 
 void set_error(nb::handle type, const Error& error) {
-  // A message may quote a damaged file.
-  const nb::object message = nb::steal(PyUnicode_DecodeUTF8(
-      error.what(), static_cast<Py_ssize_t>(std::strlen(error.what())), "backslashreplace"));
-  if (message.is_valid()) PyErr_SetObject(type.ptr(), message.ptr());
+  PyErr_SetObject(type.ptr(), text_of(error.what()).ptr());
 }
 
 nb::object our_error(const char* name) { return nb::module_::import_("alula._errors").attr(name); }
@@ -31,6 +27,57 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   }
 }
 
+/// `make_batch(id, count, keywords, metadata, seed)` returns a Batch that it keeps alive until
+/// `close_batches()`.
+int run_program(const std::vector<nb::bytes>& arguments, const nb::callable& make_batch,
+                const nb::callable& close_batches) {
+  std::vector<const char*> argv = {"alula"};
+  for (const nb::bytes& argument : arguments) argv.push_back(argument.c_str());
+
+  const auto make_env = [&make_batch](const std::string& id, int count, const Parameters& keywords,
+                                      const detail::EnvMetadata& metadata, std::int64_t seed) {
+    const nb::gil_scoped_acquire gil;
+    try {
+      return make_python_env(make_batch(id, count, keywords, metadata, seed));
+    } catch (const nb::python_error& error) {
+      if (!error.matches(PyExc_ValueError)) throw;
+      throw ConfigError(nb::str(error.value()).c_str());
+    }
+  };
+  const auto close_envs = [&close_batches] {
+    const nb::gil_scoped_acquire gil;
+    close_batches();
+  };
+  const auto fork = [] {
+    const nb::gil_scoped_acquire gil;
+    PyOS_BeforeFork();
+    const int child = detail::fork_process();
+    const int cause = errno;
+    child == 0 ? PyOS_AfterFork_Child() : PyOS_AfterFork_Parent();
+    errno = cause;
+    return child;
+  };
+  const nb::gil_scoped_release no_gil;
+  return detail::run_program(static_cast<int>(argv.size()), argv.data(),
+                             {.make_env = make_env, .close_envs = close_envs, .fork = fork});
+}
+
+void bind_config(nb::module_& module) {
+  const auto keys = [](const Config& config) {
+    nb::dict all;
+    for (const auto& [name, value] : detail::list_keys(config)) all[name.c_str()] = value;
+    return all;
+  };
+  nb::class_<Config>(module, "Config")
+      .def(nb::init<>())
+      .def_rw("env", &Config::env)
+      .def("keys", keys)
+      .def("set", detail::set_key)
+      .def("resolved_for_gymnasium", detail::resolved_for_gymnasium);
+  module.def("overlay", detail::with_changes);
+  module.def("did_you_mean", detail::suggest);
+}
+
 }  // namespace
 }  // namespace alula::python
 
@@ -44,7 +91,6 @@ NB_MODULE(_core, module) {
   bind_config(module);
   bind_envs(module);
   bind_policy(module);
-  bind_evaluation(module);
   bind_training(module);
-  bind_program(module);
+  module.def("run_program", run_program);
 }

@@ -1,13 +1,8 @@
-#include "alula/policy.h"
-
 #include <algorithm>
+#include <cmath>
 
-#include "alula/errors.h"
 #include "alula/export.h"
 #include "bindings.h"
-#include "ops/cpu/cpu_device.h"
-#include "policy/policy_data.h"
-#include "policy/policy_file.h"
 
 namespace alula::python {
 namespace {
@@ -42,7 +37,8 @@ class Actor {
 
   void run(const Step& step, PolicyState& state, Random& random) const {
     if (step.memory.size() != state.memory().size()) throw ConfigError("state has the wrong size");
-    if (!all_finite(step.memory)) throw ConfigError("'state' must be finite");
+    const auto is_finite = [](float value) { return std::isfinite(value); };
+    if (!std::ranges::all_of(step.memory, is_finite)) throw ConfigError("'state' must be finite");
     std::ranges::copy(step.memory, state.memory().begin());
     if (step.deterministic) {
       policy_.act(step.observation, step.action, state);
@@ -56,61 +52,6 @@ class Actor {
   PolicyState one_row_;
 };
 
-void set_activation(PolicyData& data, const std::string& name) {
-  const std::optional<Activation> activation = find_activation(name);
-  if (!activation) {
-    std::string known;
-    for (const std::string_view each : kActivationNames) known.append(" ").append(each);
-    throw ConfigError("unknown activation '" + name + "'; the choices are:" + known);
-  }
-  data.activation = *activation;
-}
-
-/// Each one's name, values and columns.
-std::vector<nb::tuple> arrays_of(const PolicyData& data) {
-  std::vector<nb::tuple> arrays;
-  for (const auto& [name, values, cols] : data.arrays()) {
-    arrays.push_back(nb::make_tuple(name, std::vector(values.begin(), values.end()), cols));
-  }
-  return arrays;
-}
-
-void bind_data(nb::module_& module) {
-  using Squash = Distribution::Squash;
-  nb::enum_<Squash>(module, "Squash").value("tanh", Squash::kTanh).value("clip", Squash::kClip);
-
-  nb::class_<PolicyData>(module, "PolicyData")
-      .def(nb::init<>())
-      .def_ro("observation_mean", &PolicyData::observation_mean)
-      .def_rw("observation_clip", &PolicyData::observation_clip)
-      .def_rw("previous_action", &PolicyData::previous_action)
-      .def_prop_rw(
-          "squash", [](const PolicyData& data) { return data.distribution.squash; },
-          [](PolicyData& data, Squash squash) { data.distribution.squash = squash; })
-      .def("put",
-           [](PolicyData& data, const std::string& name, const Array<const float>& values,
-              int cols) {
-             data.put(name, {{values.data(), values.data() + values.size()}, cols});
-           })
-      .def("arrays", arrays_of)
-      .def_ro("action_low", &PolicyData::action_low)
-      .def_ro("action_high", &PolicyData::action_high)
-      .def_ro("sees_privileged", &PolicyData::sees_privileged)
-      .def_ro("task", &PolicyData::task)
-      .def_ro("is_built_in_task", &PolicyData::is_built_in_task)
-      .def_ro("env", &PolicyData::env)
-      .def_ro("algorithm", &PolicyData::algorithm)
-      .def_ro("seed", &PolicyData::seed)
-      .def_ro("steps", &PolicyData::steps)
-      .def_ro("metadata", &PolicyData::metadata)
-      .def_prop_ro("observation_size", &PolicyData::observation_size)
-      .def_prop_ro("action_size", &PolicyData::action_size)
-      .def_prop_ro("memory_size", &PolicyData::memory_size)
-      .def_prop_ro("activation",
-                   [](const PolicyData& data) { return std::string(name_of(data.activation)); })
-      .def("set_activation", set_activation);
-}
-
 std::vector<nb::bytes> write_c(const Policy& policy, const nb::bytes& folder,
                                const std::string& name) {
   std::vector<nb::bytes> files;
@@ -123,16 +64,32 @@ std::vector<nb::bytes> write_c(const Policy& policy, const nb::bytes& folder,
 }  // namespace
 
 void bind_policy(nb::module_& module) {
-  bind_data(module);
+  using detail::PolicyFacts;
+  nb::class_<PolicyFacts>(module, "PolicyFacts")
+      .def_ro("activation", &PolicyFacts::activation)
+      .def_ro("clips_action", &PolicyFacts::clips_action)
+      .def_ro("observation_clip", &PolicyFacts::observation_clip)
+      .def_ro("previous_action", &PolicyFacts::previous_action)
+      .def_ro("memory_size", &PolicyFacts::memory_size)
+      .def_ro("sees_privileged", &PolicyFacts::sees_privileged)
+      .def_ro("task", &PolicyFacts::task)
+      .def_ro("is_built_in_task", &PolicyFacts::is_built_in_task)
+      .def_ro("env", &PolicyFacts::env)
+      .def_ro("algorithm", &PolicyFacts::algorithm)
+      .def_ro("seed", &PolicyFacts::seed)
+      .def_ro("steps", &PolicyFacts::steps)
+      .def_ro("metadata", &PolicyFacts::metadata);
 
   nb::class_<Policy>(module, "Policy")
-      .def_static("from_data", [](const PolicyData& data) { return Policy(data); })
+      .def_static("from_arrays", detail::make_policy)
       .def_static("load", [](const nb::bytes& path) { return Policy::load(string_of(path)); })
-      .def_static(
-          "from_bytes",
-          [](const nb::bytes& bytes) { return policy_from_bytes(string_of(bytes), "the policy"); })
-      .def_prop_ro("data", &Policy::data)
-      .def("to_bytes", [](const Policy& policy) { return bytes_of(policy_to_bytes(policy)); })
+      .def_static("from_bytes",
+                  [](const nb::bytes& file) { return detail::unpickle(string_of(file)); })
+      .def_prop_ro("data", detail::facts_of)
+      .def_prop_ro("observation_size", &Policy::observation_size)
+      .def_prop_ro("action_size", &Policy::action_size)
+      .def("arrays", detail::arrays_of)
+      .def("to_bytes", [](const Policy& policy) { return bytes_of(detail::pickle(policy)); })
       .def("save",
            [](const Policy& policy, const nb::bytes& path) { policy.save(string_of(path)); })
       .def("export_c", write_c)

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "alula/detail/bindings.h"
+#include "alula/detail/process.h"
 #include "alula/errors.h"
 #include "config/keys.h"
 #include "config/layers.h"
@@ -61,6 +63,28 @@ Config resolve(const Config& config, const Hooks& hooks) {
   return config.resolved();
 }
 
+/// `count` instances of a task that is not built in.
+std::unique_ptr<Env> make_outside_env(const std::string& task, int count,
+                                      const Parameters& keywords, const EnvMetadata& trained,
+                                      std::int64_t seed, const Hooks& hooks) {
+  if (!hooks.make_env) {
+    if (looks_like_gymnasium_id(task)) refuse_gymnasium_id(task);
+    throw ConfigError(
+        fmt::format("the environment {} is not built in, so only the program or "
+                    "script that defines it can run it",
+                    in_quotes(task)));
+  }
+  try {
+    return hooks.make_env(task, count, keywords, trained, seed);
+  } catch (const ConfigError&) {
+    std::vector<std::string> names;
+    for (const Task& each : all_tasks()) names.emplace_back(each.name);
+    // A misspelt built-in task is better explained as one.
+    if (!looks_like_gymnasium_id(task) && nearest(task, names)) require_task(task);
+    throw;
+  }
+}
+
 }  // namespace
 
 ConfigFile resolve_config(const std::string& source, const Config& flags, const Hooks& hooks,
@@ -83,24 +107,27 @@ ConfigFile resolve_config(const std::string& source, const Config& flags, const 
   return file;
 }
 
-std::unique_ptr<Env> make_outside_env(const std::string& task, int count,
-                                      const Parameters& keywords, const EnvMetadata& trained,
-                                      std::int64_t seed, const Hooks& hooks) {
-  if (!hooks.make_env) {
-    if (looks_like_gymnasium_id(task)) refuse_gymnasium_id(task);
-    throw ConfigError(
-        fmt::format("the environment {} is not built in, so only the program or "
-                    "script that defines it can run it",
-                    in_quotes(task)));
-  }
+Config detail::resolved_for_gymnasium(const Config& config) {
+  return resolve_for_own_env(with_gymnasium_preset(with_initial_architecture(config)));
+}
+
+Config detail::preview_config(const std::string& source, const Config& flags, const Hooks& hooks) {
+  Config config = resolve_config(source, flags, hooks).config;
+  const std::string task = config.task.value_or("");
+  // Only making it shows whether a Gymnasium id and its keywords are right.
+  if (!find_task(task)) make_outside_env(task, 1, config.env, {}, 0, hooks);
+  return config;
+}
+
+Run detail::start_run(const std::string& source, const Config& flags, const std::string& folder,
+                      const Hooks& hooks) {
+  const ConfigFile file = resolve_config(source, flags, hooks);
   try {
-    return hooks.make_env(task, count, keywords, trained, seed);
-  } catch (const ConfigError&) {
-    std::vector<std::string> names;
-    for (const Task& each : all_tasks()) names.emplace_back(each.name);
-    // A misspelt built-in task is better explained as one.
-    if (!looks_like_gymnasium_id(task) && nearest(task, names)) require_task(task);
-    throw;
+    RunParts parts = make_run_parts(file.config, hooks);
+    defer_interrupts();
+    return Run::start(file.config, folder, std::move(parts));
+  } catch (const KeyError& error) {
+    throw file.locate(error);
   }
 }
 

@@ -17,12 +17,6 @@ namespace alula {
 ConfigFile resolve_config(const std::string& source, const Config& flags,
                           const detail::Hooks& hooks, Config* given = nullptr);
 
-/// `count` instances of a task that is not built in. Throws ConfigError if there is no way to.
-std::unique_ptr<Env> make_outside_env(const std::string& task, int count,
-                                      const Parameters& keywords,
-                                      const detail::EnvMetadata& trained, std::int64_t seed,
-                                      const detail::Hooks& hooks);
-
 /// What a run with this resolved configuration needs beside it; nothing for a built-in task.
 RunParts make_run_parts(const Config& config, const detail::Hooks& hooks,
                         const detail::EnvMetadata& trained = {});

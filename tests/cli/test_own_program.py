@@ -74,6 +74,14 @@ def test_it_sweeps_and_reports(oven):
     assert "100" in worst["label"]
 
 
+def test_hints_name_the_program_itself(oven):
+    train_briefly(oven, "run")
+    assert "'oven resume run'" in oven.refusal("train", "oven", "--out", "run")
+    assert "'oven train --help'" in oven.refusal("train")
+    assert "'oven --help'" in oven.refusal("xyzzy")
+    assert "Usage: oven " in oven.run("--help").stdout
+
+
 def test_it_exports(oven):
     train_briefly(oven, "run")
     oven.run("export", "run", "--format", "onnx", "--out", "oven.onnx")

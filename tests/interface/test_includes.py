@@ -68,8 +68,9 @@ def test_the_learner_reaches_no_file_clock_thread_or_environment(folder):
 
 
 def test_only_os_sees_posix():
-    posix = r"sys/|(unistd|fcntl|dlfcn|poll|sched|signal|pthread)\.h|thread$"
+    posix = r"sys/|(unistd|fcntl|dlfcn|poll|sched|signal|pthread)\.h|(csignal|thread)$"
     assert users_of(posix) == {"src/os"}
+    assert users_of(posix, "cli") | users_of(posix, "python") == set()
 
 
 def test_only_the_cpu_back_end_and_the_dynamics_see_highway():
@@ -84,3 +85,20 @@ def test_only_the_list_of_tasks_names_flight():
 def test_public_headers_include_only_the_standard_library_and_each_other():
     foreign = {name for _, name in includes("include") if not re.fullmatch(r"alula/.*|\w+", name)}
     assert foreign == set()
+
+
+@pytest.mark.parametrize("folder", ["cli", "python/bindings"])
+def test_the_program_and_the_bindings_include_only_public_headers_and_their_own(folder):
+    own = {path.name for path in (ROOT / folder).glob("*.h")}
+    allowed = r"alula/(detail/)?\w+\.h|(CLI|fmt|nanobind)/[\w/]+\.h(pp)?|\w+"
+    names = {name for _, name in includes(folder)}
+    assert "alula/errors.h" in names
+    assert {name for name in names - own if not re.fullmatch(allowed, name)} == set()
+    # The compiler holds the same, as long as no path is added.
+    assert (
+        "include_directories" not in (ROOT / Path(folder).parts[0] / "CMakeLists.txt").read_text()
+    )
+
+
+def test_at_most_three_headers_are_private():
+    assert len(list((ROOT / "include/alula/detail").rglob("*"))) <= 3

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the program's commands need beyond the public interface. It may change in any release.
+// What the commands need beyond the public interface. It may change in any release.
 
 #include <cstdint>
 #include <functional>
@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "alula/evaluate.h"
+#include "alula/run.h"
 #include "alula/sweep.h"
 
 namespace alula::detail {
@@ -33,9 +34,50 @@ struct Hooks {
   std::string mpi_module{};
 };
 
+/// The whole program. Returns its exit status, and throws nothing that derives from
+/// std::exception. It handles signals until it returns.
+int run_program(int argc, const char* const* argv, const Hooks& hooks);
+
 inline constexpr int kMostEpisodes = 1 << 24;
 inline constexpr int kMostTrials = 1'000'000;
 inline constexpr int kMostJobs = 4096;
+
+struct TaskListing {
+  std::string name;
+  std::string summary;
+  std::string default_algorithm;
+  std::vector<std::string> presets{};
+};
+std::vector<TaskListing> list_tasks();
+
+struct Machine {
+  std::string simd;
+  std::vector<std::string> simd_targets;
+  int threads;
+  std::vector<std::string> features;
+};
+Machine describe_machine(const Hooks& hooks);
+
+/// The keys that are set, in their order, without `env`.
+std::vector<std::pair<std::string, Parameter>> list_keys(const Config& config);
+
+/// `flags` over `source`, which is a task's name or a file; resolved, and tried on the task.
+Config preview_config(const std::string& source, const Config& flags, const Hooks& hooks);
+
+/// As Run::start and Run::resume, on any task. They end by deferring interrupts.
+Run start_run(const std::string& source, const Config& flags, const std::string& folder,
+              const Hooks& hooks);
+Run resume_run(const std::string& folder, std::optional<std::int64_t> steps, const Hooks& hooks);
+
+/// What to tell the user before and after training; each may be empty.
+struct Remarks {
+  std::string setup_warning;
+  std::string result_warning;
+  std::vector<std::pair<std::string, double>> stage_seconds{};  ///< With the key `profile`.
+};
+Remarks remarks_of(const Trainer& trainer);
+
+void set_threads(Trainer& trainer, int threads);
 
 /// A policy file, or a run folder's latest policy. Throws FileError.
 Policy load_policy(const std::string& run_or_policy);
@@ -49,6 +91,19 @@ std::string to_json(const std::vector<RobustnessRow>& rows);
 
 /// From each "KEY=V1,V2". Throws ConfigError, also for a key that `flags` sets.
 Grid parse_grid(const std::vector<std::string>& axes, const Config& flags);
+
+/// With "nan" and "inf" as text.
+std::string to_json(const Parameter& value);
+
+/// An option's value, which may be written as 1e6. Throws ConfigError unless in [low, high].
+std::int64_t parse_integer(const std::string& option, const std::string& text, std::int64_t low,
+                           std::int64_t high);
+
+/// For messages: a user's text, safely in quotes; and "; did you mean 'x'?" or nothing.
+std::string quote(const std::string& text);
+std::string suggest(const std::string& word, const std::vector<std::string>& known);
+
+const char* out_of_memory_advice();
 
 /// A value for people: TOML, but a plain word has no quotes.
 std::string to_text(const Parameter& value);

@@ -1,26 +1,20 @@
-#include <fmt/format.h>
-
 #include <cmath>
 
 #include "alula/errors.h"
-#include "alula/evaluate.h"
 #include "command.h"
 #include "output.h"
-#include "setup.h"
 
 namespace alula::cli {
 namespace {
 
-Parameters parameter_changes(const std::vector<std::string>& settings) {
-  for (const std::string& setting : settings) {
+Parameters parameter_changes(const Call& call) {
+  for (const std::string& setting : call.given.at("--set")) {
     if (setting.find("env.") != setting.find_first_not_of(" \t")) {
-      throw ConfigError(fmt::format("eval changes only the task, with --set env.KEY=VALUE, not {}",
-                                    json_string(setting)));
+      throw ConfigError("eval changes only the task, with --set env.KEY=VALUE, not " +
+                        to_json(setting));
     }
   }
-  Config config;
-  apply_settings(settings, config);
-  return config.env;
+  return call.with_settings({}).env;
 }
 
 void print_json(const Evaluation& result, const std::vector<RobustnessRow>& robustness) {
@@ -32,7 +26,7 @@ void print_json(const Evaluation& result, const std::vector<RobustnessRow>& robu
                        {"mean_length", json_number(result.mean_length)},
                        {"terminated_share", json_number(result.terminated_share)},
                        {"metrics", json_object(metrics)}};
-  if (!robustness.empty()) fields.emplace_back("robustness", detail::to_json(robustness));
+  if (!robustness.empty()) fields.emplace_back("robustness", to_json(robustness));
   print_line(json_object(fields));
 }
 
@@ -61,35 +55,21 @@ void print_tables(const Evaluation& result, const std::vector<RobustnessRow>& ro
   print_table(rows);
 }
 
-int eval(const Arguments& arguments, const Hooks& hooks) {
-  const auto episodes = static_cast<int>(
-      arguments.integer("--episodes", 1, detail::kMostEpisodes).value_or(kDefaultEpisodes));
-  const auto seed = static_cast<std::uint64_t>(arguments.integer("--seed", 0).value_or(0));
-  const Parameters changes = parameter_changes(arguments.all("--set"));
-  const Policy policy = detail::load_policy(arguments.text("RUN"));
-
-  std::vector<RobustnessRow> robustness;
-  if (arguments.has("--robustness"))
-    robustness = evaluate_robustness(policy, episodes, seed, changes);
-  const Evaluation result =
-      evaluate(policy, *detail::make_task_of(policy, episodes, changes, hooks), episodes, seed);
-  arguments.has("--json") ? print_json(result, robustness) : print_tables(result, robustness);
-  return kSuccess;
-}
-
 }  // namespace
 
-Command eval_command() {
-  return {
-      "eval",
-      "Evaluate a policy on the task that it was trained on",
-      {{"RUN", "", "A run's folder, or a policy file"},
-       {"--episodes", "N", fmt::format("Episodes to run; {} by default", kDefaultEpisodes)},
-       {"--seed", "N", "Decides the episodes; 0 by default"},
-       {"--set", "env.KEY=VALUE", "Change a parameter of the task; may be repeated"},
-       {"--robustness", "", "For the quadrotor: push mass, thrust, lag, delay and wind in turn"},
-       json_option()},
-      eval};
+int eval(const Call& call) {
+  const auto episodes = static_cast<int>(
+      call.integer("--episodes", 1, detail::kMostEpisodes).value_or(kDefaultEpisodes));
+  const auto seed = static_cast<std::uint64_t>(call.integer("--seed", 0).value_or(0));
+  const Parameters changes = parameter_changes(call);
+  const Policy policy = detail::load_policy(call.text("RUN"));
+
+  std::vector<RobustnessRow> robustness;
+  if (call.has("--robustness")) robustness = evaluate_robustness(policy, episodes, seed, changes);
+  const Evaluation result = evaluate(
+      policy, *detail::make_task_of(policy, episodes, changes, call.hooks), episodes, seed);
+  call.has("--json") ? print_json(result, robustness) : print_tables(result, robustness);
+  return kSuccess;
 }
 
 }  // namespace alula::cli

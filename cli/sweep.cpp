@@ -1,16 +1,9 @@
-#include <fmt/format.h>
-
 #include <chrono>
 #include <cmath>
 
-#include "alula/errors.h"
-#include "alula/sweep.h"
 #include "command.h"
 #include "output.h"
 #include "progress.h"
-#include "setup.h"
-#include "signals.h"
-#include "training.h"
 
 namespace alula::cli {
 namespace {
@@ -33,18 +26,16 @@ Table to_table(const SweepResult& result) {
   return table;
 }
 
-std::string to_json(const SweepSetting& setting) {
-  JsonFields grid;
-  for (const auto& [key, value] : setting.grid) grid.emplace_back(key, json_value(value));
+std::string json_setting(const SweepSetting& setting) {
   std::vector<std::string> trials;
   for (const SweepTrial& trial : setting.trials) {
-    JsonFields fields = {{"seed", std::to_string(trial.seed)}, {"run", json_string(trial.run)}};
+    JsonFields fields = {{"seed", std::to_string(trial.seed)}, {"run", to_json(trial.run)}};
     if (trial.mean_return) fields.emplace_back("mean_return", json_number(*trial.mean_return));
-    if (!trial.error.empty()) fields.emplace_back("error", json_string(trial.error));
+    if (!trial.error.empty()) fields.emplace_back("error", to_json(trial.error));
     trials.push_back(json_object(fields));
   }
   return json_object({{"rank", setting.rank > 0 ? std::to_string(setting.rank) : "null"},
-                      {"grid", json_object(grid)},
+                      {"grid", json_object(json_fields(setting.grid))},
                       {"iqm", json_number(setting.iqm)},
                       {"ci_low", json_number(setting.ci_low)},
                       {"ci_high", json_number(setting.ci_high)},
@@ -65,10 +56,10 @@ int print_result(const SweepResult& result, int episodes, double seconds, bool a
     trials += setting.trials.size();
     finished += setting.finished;
     failed += setting.failed;
-    if (as_json) settings.push_back(to_json(setting));
+    if (as_json) settings.push_back(json_setting(setting));
   }
   if (as_json) {
-    print_line(json_object({{"sweep", json_string(result.folder)},
+    print_line(json_object({{"sweep", to_json(result.folder)},
                             {"seconds", json_number(seconds)},
                             {"episodes", std::to_string(episodes)},
                             {"settings", json_array(settings)}}));
@@ -86,65 +77,43 @@ int print_result(const SweepResult& result, int episodes, double seconds, bool a
   return kRunFailed;
 }
 
-int sweep(const Arguments& arguments, const Hooks& hooks) {
-  const bool uses_mpi = !arguments.has("--local") && detail::is_mpi_rank(hooks);
-  const auto integer = [&arguments](const char* name, int low, int high, int fallback) {
-    return static_cast<int>(arguments.integer(name, low, high).value_or(fallback));
+}  // namespace
+
+int sweep(const Call& call) {
+  const bool uses_mpi = !call.has("--local") && detail::is_mpi_rank(call.hooks);
+  const auto integer = [&call](const char* name, int low, int high, int fallback) {
+    return static_cast<int>(call.integer(name, low, high).value_or(fallback));
   };
-  const Config flags = config_flags(arguments);
+  const Config flags = call.config_flags();
   const SweepOptions options{
-      .grid = detail::parse_grid(arguments.all("--grid"), flags),
+      .grid = detail::parse_grid(call.given.at("--grid"), flags),
       .seeds = integer("--seeds", 1, detail::kMostTrials, 1),
       .episodes = integer("--episodes", 1, detail::kMostEpisodes, kDefaultEpisodes),
       // Ranks on one machine may all see all its cores.
       .jobs = integer("--jobs", 0, detail::kMostJobs, uses_mpi ? 1 : 0),
-      .folder = out_folder(arguments)};
+      .folder = call.out_folder()};
 
   std::optional<Progress> progress;
-  SweepCallbacks callbacks{.should_stop = is_stop_requested};
+  SweepCallbacks callbacks{.should_stop = detail::is_stop_requested};
   callbacks.on_message = [&progress](const std::string& text) {
     progress.reset();  // which takes the bar away
     note(text);
   };
-  if (!arguments.has("--quiet")) {
+  if (!call.has("--quiet")) {
     callbacks.on_progress = [&progress](std::int64_t steps, std::int64_t total) {
       if (!progress) progress.emplace(steps, total);
       progress->update(steps);
     };
   }
-  defer_interrupts();
+  detail::defer_interrupts();
   const auto start = std::chrono::steady_clock::now();
   const std::optional<SweepResult> result =
-      detail::run_sweep(arguments.text("TASK"), flags, options, callbacks, hooks, uses_mpi);
+      detail::run_sweep(call.text("TASK"), flags, options, callbacks, call.hooks, uses_mpi);
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
   progress.reset();
   if (!result) return kSuccess;  // rank 0 speaks for the job
   if (result->settings.empty()) return kInterrupted;
-  return print_result(*result, options.episodes, elapsed.count(), arguments.has("--json"));
-}
-
-}  // namespace
-
-Command sweep_command() {
-  std::vector<Option> options = config_options();
-  for (Option& option : options) {
-    if (option.name == "--seed") option.help = "The first seed";
-    if (option.name == "--threads") option.help = "Threads for each trial; 1 by default";
-  }
-  options.insert(
-      options.end(),
-      {{"--seeds", "N", "Trials of each setting, counting up from --seed", true},
-       {"--grid", "KEY=V1,V2", "Values to try, with all those of other keys; may be repeated"},
-       {"--episodes", "N",
-        fmt::format("Episodes that score a trial; {} by default", kDefaultEpisodes)},
-       {"--out", "DIR", "The sweep's folder; runs/TASK-sweep-HASH by default"},
-       {"--jobs", "N",
-        "Trials at once; 0, the default, for all cores. Under MPI it is per rank, and 1 by "
-        "default"},
-       {"--local", "", "Use this process's own workers, even if it is an MPI rank"},
-       quiet_option(),
-       json_option()});
-  return {"sweep", "Train several seeds of a grid of settings, and rank them", options, sweep};
+  return print_result(*result, options.episodes, elapsed.count(), call.has("--json"));
 }
 
 }  // namespace alula::cli
