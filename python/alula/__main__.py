@@ -26,7 +26,7 @@ def _require_registered(env_id: str) -> None:
 
 
 def main() -> int:
-    batches: list[Batch] = []
+    batches: list[Batch] = []  # The native code holds them weakly.
     with ExitStack() as stack:
 
         def make_batch(

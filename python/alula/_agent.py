@@ -1,17 +1,19 @@
 """The agents: construct, learn, predict, save, load."""
 
 import math
+import numbers
 import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Any, ClassVar, Never, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Never, Self
 
 import numpy as np
 import numpy.typing as npt
 
+from alula import _core
 from alula._arguments import (
     AnyPath,
     Floats,
@@ -21,7 +23,6 @@ from alula._arguments import (
     whole_number,
 )
 from alula._batch import Options
-from alula._fixed import Fixed
 from alula._info import InfoKeys, checked_info_keys
 from alula._layout import Key
 from alula._policy import Policy
@@ -42,18 +43,14 @@ _FOREIGN_LEARN_KEYWORDS = {
 }
 
 
-class Agent(Fixed):
+class Agent:
     """What SAC, TD3 and PPO have in common.
 
     One thread may use an agent at a time. While it learns, only its callbacks may.
     """
 
-    _how_to_change = (
-        "an agent keeps the settings that it was made with. Make a new one with "
-        "initial_policy=agent.policy, or see set_env_parameter and alula.load"
-    )
     _algorithm: ClassVar[str]
-    _preset_steps: int | None  # Only if the user chose no length or schedule.
+    _preset_steps: int | None = None  # Only if the user chose no length or schedule.
 
     def __init__(
         self,
@@ -104,15 +101,15 @@ class Agent(Fixed):
     def _hold(self, setup: Setup, has_total: bool) -> None:
         self._setup: Setup | None = setup
         self._has_total = has_total
-        self._preset_steps = None
-        self._has_warned = False
+        self._has_warned = self._has_finished = False
         self._run_folder = setup.run_folder
         self._steps = setup.native.steps()
         self._metrics: dict[str, float] = {}
         self._policy: Policy | None = None
         self._lock = threading.Lock()
         self._callback_thread: int | None = None
-        self._setting_names = {*self.config, "eval_env", "teacher"}
+        config = setup.native.config()
+        self._settings = dict.fromkeys([*config.env, "env", "eval_env", "teacher"]) | config.keys()
         if warning := setup.native.setup_warning():
             warnings.warn(warning, stacklevel=3)
 
@@ -198,6 +195,11 @@ class Agent(Fixed):
             if not self._has_warned and (warning := setup.native.result_warning()):
                 self._has_warned = True
                 warnings.warn(warning, stacklevel=2)
+            # Once, since it plays hundreds of episodes.
+            if not self._has_finished and self._steps >= setup.native.config().keys()["steps"]:
+                self._has_finished = True
+                if warning := _core.crash_warning(setup.native.policy()):
+                    warnings.warn(warning, stacklevel=2)
         return self
 
     def value(self, observation: Any, action: npt.ArrayLike | None = None) -> Any:
@@ -270,6 +272,22 @@ class Agent(Fixed):
 
     def __repr__(self) -> str:
         return f"<alula.{type(self).__name__} at step {self._steps}>"
+
+    if not TYPE_CHECKING:  # Or type checkers would accept every name.
+
+        def __setattr__(self, name: str, value: object) -> None:
+            """Any attribute is the user's to set, but one that looks like a change of settings."""
+            settings = vars(self).get("_settings", ()) if type(self) in _KINDS else ()
+            if name in settings and name not in dir(Agent) and repr(value) != repr(settings[name]):
+                message = (
+                    f"assigning {name!r} has no effect; an agent keeps the settings that it was "
+                    "made with. Make a new one with initial_policy=agent.policy, or see "
+                    "set_env_parameter and alula.load"
+                )
+                if isinstance(value, numbers.Real) and settings[name] not in (None, value):
+                    raise AttributeError(message)
+                warnings.warn(message, stacklevel=2)
+            super().__setattr__(name, value)
 
     def __getstate__(self) -> Never:
         raise TypeError("an agent cannot be pickled or copied; use its save and alula.load")
@@ -363,6 +381,9 @@ class PPO(Agent):
     _algorithm = "ppo"
 
 
+_KINDS = (SAC, TD3, PPO)
+
+
 def load(
     path: AnyPath,
     env: EnvLike | None = None,
@@ -398,7 +419,7 @@ def load(
     if "threads" in changes:
         setup.native.set_threads(changes["threads"])
     algorithm = setup.native.config().keys()["algorithm"]
-    kind = next(each for each in (SAC, TD3, PPO) if each._algorithm == algorithm)
+    kind = next(each for each in _KINDS if each._algorithm == algorithm)
     agent = kind.__new__(kind)
     agent._hold(setup, has_total=True)
     return agent

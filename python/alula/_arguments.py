@@ -33,8 +33,7 @@ def existing_path(path: AnyPath) -> bytes:
 
 def whole_number(name: str, value: Any, low: int, high: int = _LARGEST_INTEGER) -> int:
     """`value` as an int; it may be written as 1e6."""
-    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
-    if not is_number or not low <= value <= high or value != int(value):
+    if not _is_number(value) or not low <= value <= high or value != int(value):
         limit = f"of at least {low}" if high == _LARGEST_INTEGER else f"from {low} to {high}"
         raise ValueError(f"'{name}' must be a whole number {limit}, not {value!r}")
     return int(value)
@@ -102,9 +101,3 @@ def nest_parameters(flat: Parameters) -> dict[str, Any]:
         indices = [str(index) for index in range(len(table))]
         nested[key] = [table[index] for index in indices] if set(table) == set(indices) else table
     return nested
-
-
-def refused_keyword(error: TypeError) -> str | None:
-    """The keyword that a call did not expect, if that is what `error` is about."""
-    match = re.search(r"unexpected keyword argument '(\w+)'", str(error))
-    return match[1] if match else None

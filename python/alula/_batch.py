@@ -12,7 +12,7 @@ from gymnasium import Space
 from alula import _core, _wrappers
 from alula._arguments import Floats, Parameter, Parameters
 from alula._buffers import Buffers
-from alula._generators import Generators
+from alula._generators import Generators, seed_generators
 from alula._info import InfoTotals, info_keys_from_metadata, info_keys_to_metadata
 from alula._layout import Key, Spaces, action_bounds
 from alula._sharing import Claim
@@ -74,6 +74,15 @@ def refuse_parameter(key: str) -> ValueError:
     )
 
 
+def change_parameter(env: Any, key: str, value: Any) -> None:
+    if hasattr(env, "set_parameter"):
+        env.set_parameter(key, value)
+    elif hasattr(env, key):
+        setattr(env, key, value)
+    else:
+        raise refuse_parameter(key)
+
+
 class Batch(ABC):
     """Implements alula/env.h. Before each call the native code fills in `buffers.actions` and
     clears the flags, and afterwards it reads the rest."""
@@ -101,21 +110,22 @@ class Batch(ABC):
         self.spec.metadata = spaces.to_metadata() | info_keys_to_metadata(options.info_keys)
         self.buffers = Buffers(self.spec, size)
         self._info = InfoTotals(options.info_keys, size)
+        self._envs = envs
         self._actions = self.buffers.actions.reshape(size * agents, *spaces.action_shape)
         self.claim = Claim(envs)
-        self._generators = Generators(0)
+        self.generators = Generators(0)
         self._tallies: list[tuple[slice, Any]] = []
 
     def reset(self, seed: int) -> None:
         self.claim.take()
-        self._generators = Generators(seed)
-        self._generators.take_turn()
+        self.generators.take_turn()
+        seed_generators(seed)
         self._info.clear()
         self._reset(seed)
         self._take_own_rewards()
 
     def step(self) -> None:
-        self._generators.take_turn()
+        self.generators.take_turn()
         self._step()
         self._take_own_rewards()
 
@@ -125,8 +135,9 @@ class Batch(ABC):
     @abstractmethod
     def _step(self) -> None: ...
 
-    @abstractmethod
-    def _change(self, key: str, value: Any) -> None: ...
+    def _change(self, key: str, value: Any) -> None:
+        for env in self._envs:
+            change_parameter(env.unwrapped, key, value)
 
     def set_parameter(self, key: str, value: Parameter) -> None:
         if repr(self.parameters.get(key)) != repr(value):  # To tell 1 from 1.0 and True.
@@ -143,7 +154,8 @@ class Batch(ABC):
         if self._tallies:
             self.buffers.own_reward[:] = self.buffers.reward
             for rows, tally in self._tallies:
-                self.buffers.own_reward[rows] = tally.take_total()
+                if (total := tally.take_total()) is not None:
+                    self.buffers.own_reward[rows] = total
 
     def _seeds(self, seed: int) -> list[int]:
         """Unrelated ones, small enough for any simulator."""
@@ -174,7 +186,6 @@ class SerialBatch(Batch):
             raise ValueError("the environments must all have the same action space")
         spaces = options.spaces_of(first.observation_space, action_space)
         super().__init__(envs, len(envs), spaces, bounds, options)
-        self._envs = envs
         for row, env in enumerate(envs):
             self._follow_own_rewards(env, slice(row, row + 1))
 

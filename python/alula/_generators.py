@@ -31,7 +31,10 @@ class Generators:
         if _current is self:
             return
         with _swapping:
-            _current._states = random.getstate(), np.random.get_state(legacy=False)
+            state: Any = np.random.get_state(legacy=False)
+            if state["bit_generator"] == "MT19937":  # It reads a list several times as fast.
+                state["state"]["key"] = state["state"]["key"].tolist()
+            _current._states = random.getstate(), state
             _current = self
             if self._states:
                 random.setstate(self._states[0])

@@ -6,29 +6,25 @@ import random
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import numpy.typing as npt
 
-from alula import _arrays, _core
+from alula import _core
 from alula._arguments import AnyPath, Floats, existing_path, path_bytes
 from alula._errors import FileError
-from alula._fixed import Fixed
 from alula._layout import Shape, Spaces
 
 _NO_CLIP = float(np.finfo(np.float32).max)
 
 
-class Policy(Fixed):
+class Policy:
     """An actor with its normaliser and action scaling: raw observation in, final action out.
 
     It never changes, and threads may share it. Get one from `Agent.policy`, `Policy.load` or
     `Policy.from_arrays`.
     """
-
-    _how_to_change = "a policy never changes, but Policy.from_arrays builds another"
-    _setting_names = ("action_low", "action_high")
 
     def __init__(self, native: _core.Policy) -> None:
         if not isinstance(native, _core.Policy):
@@ -76,7 +72,17 @@ class Policy(Fixed):
         """
         if squash not in ("tanh", "clip"):
             raise ValueError(f"'squash' must be 'tanh' or 'clip', not {squash!r}")
-        tensors = _arrays.from_arrays(arrays)
+        tensors: dict[str, tuple[list[float], int]] = {}  # Values, and columns or 0.
+        for name, given in arrays.items():
+            if hasattr(given, "detach"):
+                given = given.detach().cpu().float().numpy()
+            array = np.array(given, np.float32, order="C")
+            if array.ndim not in (1, 2):
+                raise ValueError(f"the array {name!r} cannot be of shape {array.shape}")
+            tensors[str(name)] = array.ravel().tolist(), array.shape[1] if array.ndim == 2 else 0
+            initial_state = str(name).removesuffix("weight_hh") + "initial_state"
+            if str(name).endswith(".weight_hh") and initial_state not in arrays:
+                tensors[initial_state] = [0.0] * array.shape[-1], 0
         if observation_clip is not None and "observation_mean" not in tensors:
             raise ValueError("'observation_clip' needs 'observation_mean' and 'observation_scale'")
         clip = _NO_CLIP if observation_clip is None else observation_clip
@@ -88,7 +94,10 @@ class Policy(Fixed):
 
         To get the same function back, also give it the four properties named as its keywords.
         """
-        return _arrays.to_arrays(self._native.arrays())
+        return {
+            name: np.array(values, np.float32).reshape((-1, columns) if columns else -1)
+            for name, (values, columns) in self._native.arrays().items()
+        }
 
     @property
     def activation(self) -> str:
@@ -179,6 +188,16 @@ class Policy(Fixed):
             raise ValueError(f"{path} names a policy file, which would be lost; end it in .onnx")
         self._native.export_onnx(path_bytes(path))
         return [Path(path)]
+
+    if not TYPE_CHECKING:  # Or type checkers would accept every name.
+
+        def __setattr__(self, name: str, value: object) -> None:
+            if name in ("action_low", "action_high") and type(self) is Policy:
+                warnings.warn(
+                    f"assigning {name!r} has no effect; Policy.from_arrays builds another policy",
+                    stacklevel=2,
+                )
+            super().__setattr__(name, value)
 
     def __repr__(self) -> str:
         data = self._native.data

@@ -11,13 +11,7 @@ from typing import Any
 import gymnasium
 
 from alula import _core
-from alula._arguments import (
-    AnyPath,
-    Parameters,
-    existing_path,
-    path_bytes,
-    to_value,
-)
+from alula._arguments import AnyPath, Parameters, existing_path, path_bytes, to_value
 from alula._batch import Batch, Options
 from alula._generators import USERS_GENERATORS, Generators
 from alula._layout import Spaces
@@ -35,14 +29,15 @@ def make_config(algorithm: str, settings: Mapping[str, Any]) -> _core.Config:
     config = _core.Config()
     config.set("algorithm", algorithm)
     for key, given in settings.items():
+        if given is None:
+            continue
         value = to_value(given)
         try:
-            if given is not None:
-                config.set(key, repr(given) if value is None else value)
+            config.set(key, repr(given) if value is None else value)
         except ValueError as error:
             advice = "; for a schedule use 'lr_schedule'" * (callable(given) and "rate" in key)
             raise ValueError(f"{error}{advice}") from None
-        if given is not None and value is None:
+        if value is None:
             raise ValueError(f"'{key}' cannot be {given!r}")
     if config.keys()["algorithm"] != algorithm:
         raise ValueError(
@@ -95,9 +90,8 @@ class Setup:
         eval_env: EnvLike | None,
         run_folder: AnyPath | None,
     ) -> "Setup":
-        self = cls(
-            run_folder, settings.pop("teacher") if callable(settings.get("teacher")) else None
-        )
+        teacher = settings.pop("teacher") if callable(settings.get("teacher")) else None
+        self = cls(run_folder, teacher)
         if run_folder is None:
             self.passing_keys = [k for k in _POLICY_KEYS if isinstance(settings.get(k), Policy)]
         with self._closing_on_error(), _policy_files(settings, run_folder):
@@ -106,18 +100,14 @@ class Setup:
             given = config.keys()
             asks_evaluation = eval_env is not None or "eval_interval" in given
             asks_evaluation = given.get("eval_episodes", asks_evaluation) != 0
-            if not asks_evaluation and run_folder is None:
-                config.set("eval_episodes", 0)
-
-            # A whole configuration, which names its algorithm, has every key.
-            if (
-                run_folder is None
-                and given.get("checkpoint_interval")
-                and "algorithm" not in settings
-            ):
-                warnings.warn(
-                    "'checkpoint_interval' saves nothing without run_folder=", stacklevel=3
-                )
+            if run_folder is None:
+                if not asks_evaluation:
+                    config.set("eval_episodes", 0)
+                # A whole configuration, which names its algorithm, has every key.
+                if given.get("checkpoint_interval") and "algorithm" not in settings:
+                    warnings.warn(
+                        "'checkpoint_interval' saves nothing without run_folder=", stacklevel=3
+                    )
 
             source = None
             if is_built_in(task):
@@ -228,12 +218,9 @@ class Setup:
             if source is None or is_built_in(eval_env):
                 raise ValueError("'eval_env' is for Python environments; a task evaluates itself")
             source = self._source(eval_env, config, () if isinstance(eval_env, str) else unchanged)
-        if (
-            source
-            and self.batch
-            and episodes > 0
-            and (eval_env is not None or source.can_make_more)
-        ):
+        elif source and not source.can_make_more:
+            return
+        if source and self.batch and episodes > 0:
             self.evaluation_batch = source.batch(min(episodes, _MOST_EVALUATION_ENVS), options)
             if self.evaluation_batch.claim.overlaps(self.batch.claim):
                 raise ValueError("'eval_env' must not be the environment that is trained on")
@@ -251,7 +238,8 @@ class Setup:
         self.spaces = self.batch.spaces if self.batch else Spaces.flat(*sizes)
         if self.teacher:
             self.teacher.spaces = self.spaces
-            self.teacher.generators = Generators(native.config().keys()["seed"], native.steps(), 1)
+            own = Generators(native.config().keys()["seed"], native.steps(), 1)
+            self.teacher.generators = self.batch.generators if self.batch else own  # No swaps.
 
 
 def _require_same_layout(given: Spaces, trained: Spaces | None, config: _core.Config) -> None:

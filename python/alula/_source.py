@@ -1,6 +1,7 @@
 """Whatever users may pass as an environment, and how batches are made of it."""
 
 import os
+import re
 import sys
 from collections.abc import Callable, Collection
 from importlib.util import find_spec
@@ -11,7 +12,7 @@ from gymnasium.error import NameNotFound, NamespaceNotFound
 from gymnasium.vector import VectorEnv
 
 from alula import _core, _workers, _wrappers
-from alula._arguments import Parameters, nest_parameters, refused_keyword
+from alula._arguments import Parameters, nest_parameters
 from alula._batch import OLD_GYM_ADVICE, Batch, Options, SerialBatch
 from alula._generators import Generators, borrowing_generators
 from alula._team_batch import TeamBatch
@@ -70,10 +71,10 @@ def _make_from_id(env_id: str, keywords: dict[str, Any]) -> Any:
             # Batches check what they use, and say better what is wrong.
             return gymnasium.make(env_id, disable_env_checker=True, **keywords)
         except TypeError as error:
-            refused = refused_keyword(error)
-            if refused not in keywords:
+            refused = re.search(r"unexpected keyword argument '(\w+)'", str(error))
+            if not refused or refused[1] not in keywords:
                 raise
-            del keywords[refused]
+            del keywords[refused[1]]
         except (gymnasium.error.Error, ModuleNotFoundError) as error:
             guess = _core.did_you_mean(env_id, _core.task_names())
             if guess and "-v" not in env_id:
@@ -117,10 +118,11 @@ class Source:
         _wrappers.warn_of_wrappers(first)
         # Only an id names all that it takes to make the same environment again.
         self.name = given if isinstance(given, str) else f"{type(first.unwrapped).__name__} object"
-        self._is_vector = isinstance(first, VectorEnv)
-        self.fixed_count: int | None = None
-        if self._is_vector or not self.can_make_more:
-            self.fixed_count = int(first.num_envs) if self._is_vector else 1
+        self._kind: Callable[[list[Any], Options], Batch]
+        self._kind = SerialBatch if isinstance(first, gymnasium.Env) else TeamBatch
+        self.fixed_count = None if self.can_make_more else 1
+        if isinstance(first, VectorEnv):
+            self._kind, self.fixed_count = VectorBatch, int(first.num_envs)
 
     def batch(self, count: int, options: Options) -> Batch:
         """`count` instances, or `fixed_count`, with the parameters applied."""
@@ -128,7 +130,7 @@ class Source:
         if self.fixed_count is None:
             envs += [self._make() for _ in range(count - 1)]
         try:
-            batch = self._batch_of(envs, options)
+            batch = self._kind(envs, options)
         except ValueError as error:
             if cause := _wrappers.blame(envs[0]):
                 raise ValueError(f"{error}{cause}") from None
@@ -143,11 +145,6 @@ class Source:
         """Closes the environments that were made here. The user's own stay open."""
         while self._made:
             _workers.close(self._made.pop())
-
-    def _batch_of(self, envs: list[Any], options: Options) -> Batch:
-        if self._is_vector:
-            return VectorBatch(envs[0], options)
-        return (SerialBatch if isinstance(envs[0], gymnasium.Env) else TeamBatch)(envs, options)
 
     def _make(self) -> Any:
         given = self._given

@@ -32,11 +32,10 @@ class Teacher:
         rows = _rows(observation, spaces.observation)
         starts = np.frombuffer(episode_start, np.uint8).astype(bool)
         self.generators.take_turn()
+        hidden = _rows(privileged, spaces.privileged) if privileged else None
         answer = self._function(
             spaces.observation.unflatten(rows),
-            spaces.privileged.unflatten(_rows(privileged, spaces.privileged))
-            if privileged
-            else None,
+            None if hidden is None else spaces.privileged.unflatten(hidden),
             starts.repeat(len(rows) // len(starts)),
         )
         actions = np.asarray(answer, np.float32, order="C")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from alula._arguments import Floats
-from alula._batch import Batch, Options, one_reward, refuse_parameter, unpack
+from alula._batch import Batch, Options, one_reward, unpack
 from alula._layout import Spaces, action_bounds
 from alula._rivalry import RivalryWatch
 
@@ -41,7 +41,6 @@ class TeamBatch(Batch):
         if state_space is not None:
             spaces = replace(spaces, privileged=Spaces.of(state_space, action_space).observation)
         super().__init__(envs, len(envs), spaces, bounds, options, len(self._agents))
-        self._envs = envs
         self._rivalry = RivalryWatch(self._agents, len(envs))
 
     def _reset(self, seed: int) -> None:
@@ -106,12 +105,3 @@ class TeamBatch(Batch):
             values = [infos[agent][key] for agent in self._agents if key in infos.get(agent, ())]
             if values:
                 self._info.add(row, column, np.mean(values, axis=0))
-
-    def _change(self, key: str, value: Any) -> None:
-        for env in self._envs:
-            if hasattr(env.unwrapped, "set_parameter"):
-                env.unwrapped.set_parameter(key, value)
-            elif hasattr(env.unwrapped, key):
-                setattr(env.unwrapped, key, value)
-            else:
-                raise refuse_parameter(key)

@@ -1,7 +1,6 @@
 """A Gymnasium VectorEnv as a batch, in any of its three autoreset modes."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -9,18 +8,19 @@ import numpy.typing as npt
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv
 
 from alula import _workers, _wrappers
-from alula._batch import Batch, Options, refuse_parameter, unpack
+from alula._batch import Batch, Options, change_parameter, refuse_parameter, unpack
 from alula._layout import action_bounds
 
 Mask = npt.NDArray[np.bool_]
 
 _ALL = slice(None)
+_OF_PLAIN_ENVS = (SyncVectorEnv, AsyncVectorEnv)
 
 
 def _autoreset_mode(env: VectorEnv[Any, Any, Any]) -> AutoresetMode:
     # In older releases of Gymnasium, vector environments over one class share their metadata.
     inner = env.unwrapped
-    if env.metadata is inner.metadata and isinstance(inner, SyncVectorEnv | AsyncVectorEnv):
+    if env.metadata is inner.metadata and isinstance(inner, _OF_PLAIN_ENVS):
         return inner.autoreset_mode
     if "autoreset_mode" not in env.metadata:
         raise ValueError(
@@ -41,15 +41,14 @@ def _from_list(infos: Sequence[Mapping[str, Any]], keys: Sequence[str]) -> dict[
 
 
 class VectorBatch(Batch):
-    def __init__(self, env: VectorEnv[Any, Any, Any], options: Options) -> None:
+    def __init__(self, envs: Sequence[VectorEnv[Any, Any, Any]], options: Options) -> None:
+        self._env = env = envs[0]
         action_space = _wrappers.action_space(env)
         bounds = action_bounds(action_space)
         spaces = options.spaces_of(env.single_observation_space, action_space)
-        super().__init__([env], int(env.num_envs), spaces, bounds, options)
-        self._env = env
+        super().__init__(envs, int(env.num_envs), spaces, bounds, options)
         self._mode = _autoreset_mode(env)
         self._resets_next = np.zeros(self.size, bool)
-        self._guard = _workers.uninterrupted if _workers.has_workers(env) else nullcontext
         self._follow_own_rewards(env, _ALL)
         for row, member in enumerate(_wrappers.members(env)):
             self._follow_own_rewards(member, slice(row, row + 1))
@@ -61,7 +60,7 @@ class VectorBatch(Batch):
         self._resets_next = self._autoresets_that_outlive_a_reset(own_seed)
         if _workers.has_workers(self._env):
             _workers.seed(self._env, seed)
-        self._observe(unpack(self._call(self._env.reset, seed=own_seed), 2, "reset")[0], _ALL)
+        self._observe(unpack(self._env.reset(seed=own_seed), 2, "reset")[0], _ALL)
 
     def _autoresets_that_outlive_a_reset(self, seed: int) -> Mask:
         """Without shared memory, a worker whose episode has ended resets in its next step even if
@@ -70,14 +69,14 @@ class VectorBatch(Batch):
         has_no_memory = isinstance(inner, AsyncVectorEnv) and not inner.shared_memory
         if not has_no_memory or self._mode is not AutoresetMode.NEXT_STEP:
             return np.zeros(self.size, bool)
-        self._call(self._env.reset, seed=seed)
+        self._env.reset(seed=seed)
         self.buffers.actions[:] = np.add(self.spec.action_low, self.spec.action_high) / 2
-        result = self._call(self._env.step, self._actions.astype(self.spaces.action_dtype))
+        result = self._env.step(self._actions.astype(self.spaces.action_dtype))
         return np.asarray(np.logical_or(result[2], result[3]))
 
     def _step(self) -> None:
         buffers = self.buffers
-        result = self._call(self._env.step, self._actions.astype(self.spaces.action_dtype))
+        result = self._env.step(self._actions.astype(self.spaces.action_dtype))
         observation, reward, terminated, truncated, info = unpack(result, 5, "step")
         if isinstance(info, list):
             info = _from_list(info, [*self._info.keys, "final_obs"]) | {
@@ -105,12 +104,8 @@ class VectorBatch(Batch):
             buffers.skipped[:] = self._resets_next
             self._resets_next = ended
         elif ended.any():
-            restarted = self._call(self._env.reset, options={"reset_mask": ended})
+            restarted = self._env.reset(options={"reset_mask": ended})
             self._observe(unpack(restarted, 2, "reset")[0], _ALL)
-
-    def _call(self, method: Any, *arguments: Any, **keywords: Any) -> Any:
-        with self._guard():
-            return method(*arguments, **keywords)
 
     def _one_each(self, name: str, given: Any) -> npt.NDArray[Any]:
         values = np.asarray(given)
@@ -140,17 +135,12 @@ class VectorBatch(Batch):
     def _change(self, key: str, value: Any) -> None:
         _workers.require_answers(self._env)
         inner = self._env.unwrapped
-        if hasattr(inner, "set_parameter"):
-            inner.set_parameter(key, value)
-        elif isinstance(inner, SyncVectorEnv | AsyncVectorEnv):
-            # Ask first, because an exception ends the workers of an AsyncVectorEnv.
-            if all(inner.call("has_wrapper_attr", "set_parameter")):
-                inner.call("set_parameter", key, value)
-            elif all(inner.call("has_wrapper_attr", key)):
-                inner.set_attr(key, [value] * self.size)
-            else:
-                raise refuse_parameter(key)
-        elif hasattr(inner, key):
-            setattr(inner, key, value)
+        if hasattr(inner, "set_parameter") or not isinstance(inner, _OF_PLAIN_ENVS):
+            change_parameter(inner, key, value)
+        # Ask first, because an exception ends the workers of an AsyncVectorEnv.
+        elif all(inner.call("has_wrapper_attr", "set_parameter")):
+            inner.call("set_parameter", key, value)
+        elif all(inner.call("has_wrapper_attr", key)):
+            inner.set_attr(key, [value] * self.size)
         else:
             raise refuse_parameter(key)

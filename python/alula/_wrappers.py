@@ -3,19 +3,13 @@
 import re
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium import wrappers
+from gymnasium import vector, wrappers
 from gymnasium.utils import RecordConstructorArgs
-from gymnasium.vector import (
-    AsyncVectorEnv,
-    SyncVectorEnv,
-    VectorEnv,
-    VectorRewardWrapper,
-    VectorWrapper,
-)
 
 _USE_NUMPY = "is for agents in PyTorch, and Alula takes NumPy arrays; leave it out"
 _WARNINGS = {
@@ -37,7 +31,7 @@ _CAUSES_OF_REFUSAL = {
 _REWARD_WRAPPERS = (
     gymnasium.RewardWrapper,
     wrappers.NormalizeReward,
-    VectorRewardWrapper,
+    vector.VectorRewardWrapper,
     wrappers.vector.NormalizeReward,
 )
 
@@ -45,19 +39,20 @@ _REWARD_WRAPPERS = (
 def layers(env: Any) -> Iterator[Any]:
     """From the outermost wrapper to the environment itself."""
     yield env
-    if isinstance(env, gymnasium.Wrapper | VectorWrapper):
+    if isinstance(env, gymnasium.Wrapper | vector.VectorWrapper):
         yield from layers(env.env)
 
 
 def members(env: Any) -> list[Any]:
     """The environments within a vector environment, if they are in this process."""
-    return list(env.unwrapped.envs) if isinstance(env.unwrapped, SyncVectorEnv) else []
+    return list(env.unwrapped.envs) if isinstance(env.unwrapped, vector.SyncVectorEnv) else []
 
 
 def _names_in_workers(env: Any) -> set[str]:
-    if not isinstance(env.unwrapped, AsyncVectorEnv):
+    if not isinstance(env.unwrapped, vector.AsyncVectorEnv):
         return set()
-    return set(re.findall(r"<(\w+)(?=<)", " ".join(env.unwrapped.call("__str__"))))
+    # In "<TimeLimit<PendulumEnv<Pendulum-v1>>>", the name before an id is not a wrapper's.
+    return set(re.findall(r"<(\w+)(?=<(?![^<> ]*>))", " ".join(env.unwrapped.call("__str__"))))
 
 
 def _names(env: Any) -> set[str]:
@@ -82,7 +77,7 @@ def warn_of_wrappers(env: Any) -> None:
                 "episode_return and episode_length"
             )
         if isinstance(layer, wrappers.vector.TransformAction) and layer.action_space != (
-            gymnasium.vector.utils.batch_space(layer.single_action_space, layer.num_envs)
+            vector.utils.batch_space(layer.single_action_space, layer.num_envs)
         ):
             texts["TransformAction"] = (
                 "has an action_space that its single_action_space does not match, and the bounds "
@@ -105,7 +100,7 @@ def blame(env: Any) -> str:
 
 
 def _declared_actions(env: Any) -> Any:
-    return env.single_action_space if isinstance(env, VectorEnv) else env.action_space
+    return env.single_action_space if isinstance(env, vector.VectorEnv) else env.action_space
 
 
 def action_space(env: Any) -> Any:
@@ -120,10 +115,10 @@ def action_space(env: Any) -> Any:
 
 
 class _Tally(RecordConstructorArgs):
-    """A wrapper that adds up the rewards that pass through it."""
+    """A wrapper that adds up the rewards that pass through it, if each is one number."""
 
     env: Any
-    _total: Any = 0.0
+    _total: Any = None
 
     def __init__(self, env: Any) -> None:
         RecordConstructorArgs.__init__(self)
@@ -131,11 +126,13 @@ class _Tally(RecordConstructorArgs):
 
     def step(self, action: Any) -> Any:
         result = self.env.step(action)
-        self._total = self._total + np.ravel(result[1])
+        with suppress(TypeError, ValueError):  # A wrapper may make one number of several.
+            rewards = np.asarray(result[1]).reshape(getattr(self, "num_envs", 1))
+            self._total = rewards + (0.0 if self._total is None else self._total)
         return result
 
     def take_total(self) -> Any:
-        total, self._total = self._total, 0.0
+        total, self._total = self._total, None
         return total
 
 
@@ -143,7 +140,7 @@ class RewardTally(_Tally, gymnasium.Wrapper[Any, Any, Any, Any]):
     pass
 
 
-class VectorRewardTally(_Tally, VectorWrapper):
+class VectorRewardTally(_Tally, vector.VectorWrapper):
     pass
 
 
@@ -154,7 +151,7 @@ def tally_own_rewards(env: Any) -> _Tally | None:
         return None
     innermost: Any = changers[-1]
     if not isinstance(innermost.env, _Tally):
-        kind = VectorRewardTally if isinstance(innermost, VectorWrapper) else RewardTally
+        kind = VectorRewardTally if isinstance(innermost, vector.VectorWrapper) else RewardTally
         innermost.env = kind(innermost.env)
     tally: _Tally = innermost.env
     return tally

@@ -108,18 +108,20 @@ def test_an_async_vector_env_goes_on_after_ctrl_c(interrupted):
     assert agent.metrics["episode_length"] > 3
 
 
-def test_workers_that_have_ended_are_reported(interrupted):
+def test_workers_that_have_ended_are_reported(interrupted, tmp_path):
     agent, env = interrupted
     env.processes[0].kill()
     env.processes[0].join()
     with pytest.raises(RuntimeError, match=r"alula\.load"):
         learn(agent)
-
-
-def test_after_a_call_that_was_cut_short_the_agent_can_still_be_saved(interrupted, tmp_path):
-    agent, env = interrupted
-    env.step_async(env.action_space.sample())
-    with pytest.raises(RuntimeError, match=r"cut short.*alula\.load"):
-        learn(agent)
     agent.save(tmp_path / "agent.safetensors")
     assert alula.load(tmp_path / "agent.safetensors", Counter).steps == agent.steps
+
+
+def test_an_async_vector_env_goes_on_after_a_call_that_nobody_waited_for(interrupted):
+    agent, env = interrupted
+    learn(agent, 10)
+    env.step_async(env.action_space.sample())
+    agent.restart_episodes()
+    assert learn(agent)[-1]["step"] >= 100
+    assert agent.metrics["episode_return"] <= 3

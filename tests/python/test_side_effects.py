@@ -139,16 +139,51 @@ def test_a_reset_at_an_episodes_end_invents_no_step(length):
 
 
 def test_an_assignment_that_changes_nothing_says_so():
-    agent = small(alula.SAC, "pendulum")
-    for name in ("learning_rate", "gamma", "env"):
+    agent = small(alula.SAC, "pendulum", env={"g": 9})
+    for name in ("learning_rate", "gamma"):
         with pytest.raises(AttributeError, match=f"'{name}' has no effect.*initial_policy"):
             setattr(agent, name, 0)
-    with pytest.raises(AttributeError, match="from_arrays"):
+    with pytest.warns(UserWarning, match="'env' has no effect.*initial_policy"):
+        agent.env = Counter()
+    with pytest.warns(UserWarning, match="from_arrays"):
         agent.policy.action_high = [1]
-    for target in (agent, agent.policy, gymnasium.make("alula/Pendulum-v0").unwrapped):
+    for target in (agent, gymnasium.make("alula/Pendulum-v0").unwrapped):
         with pytest.warns(UserWarning, match="'g' has no effect"):
             target.g = 5
         assert target.g == 5
+
+
+def test_users_may_keep_attributes_of_their_own():
+    agent = small(alula.SAC, "pendulum", seed=3)
+    with warnings.catch_warnings(action="error"):
+        agent.seed, agent.best_return, agent.policy.label = 3, -200.0, "first"
+        gymnasium.make("alula/Pendulum-v0").unwrapped.label = "test rig"
+    assert (agent.seed, agent.best_return, agent.policy.label) == (3, -200, "first")
+
+
+def test_training_that_ends_with_a_crashing_policy_warns_once():
+    agent = small(alula.PPO, "quadrotor", steps=64, n_envs=1)
+    with warnings.catch_warnings(action="error"):
+        agent.learn(32, progress=False)
+        with pytest.warns(UserWarning, match="this policy crashes"):
+            agent.learn(progress=False)
+        agent.learn(32, progress=False)
+
+
+@pytest.mark.parametrize("parts", [np.array([1.0, 2.0]), {0: 1.0, 1: 2.0}])
+def test_a_wrapper_may_make_one_reward_of_several(parts):
+    env = gymnasium.wrappers.TransformReward(Counter(reward=parts), lambda r: r[0] + r[1])
+    assert returns_of(learn(small(alula.SAC, env), 30)) == {9}
+
+
+class SparseRewardEnv(Counter):
+    spec = gymnasium.envs.registration.EnvSpec("Sparse-v0")
+
+
+def test_an_environment_is_not_taken_for_a_wrapper_by_its_name():
+    env = AsyncVectorEnv([SparseRewardEnv], context="fork")
+    with warnings.catch_warnings(action="error"), small(alula.SAC, lambda: env) as agent:
+        assert returns_of(learn(agent, 60)) == {3}
 
 
 def test_a_subclass_may_keep_attributes_of_its_own():
