@@ -21,6 +21,10 @@ class Moody(PendulumEnv):
         self.mark = pathlib.Path(f"open-{self.mood}-{os.getpid()}-{id(self)}")
         self.mark.touch()
         os.write(1, b"made\\n")
+        if mood == "moves" and os.path.exists("out/sweep.json"):
+            os.rename("out", "moved")
+            os.mkdir("out")
+            pathlib.Path("out/other").touch()
 
     def step(self, action):
         if self.mood == "raises":
@@ -89,3 +93,9 @@ def test_the_optuna_example_finishes_and_prunes_trials():
     study = example["search"](trials=20, steps=1500)
     assert {trial.state.name for trial in study.trials} == {"COMPLETE", "PRUNED"}
     assert len(study.best_trial.intermediate_values) == 5 and -2000 < study.best_value < 0
+
+
+def test_a_trial_that_starts_as_its_sweep_is_moved_leaves_nothing_at_the_old_path(alula, command):
+    sweep = ["sweep", "tiny.toml", "--set=task=my_envs:Moody-v0", "--grid=env.mood=moves"]
+    assert "moved or deleted" in command(*sweep, "--seeds=1", "--out=out", status=1)
+    assert os.listdir(alula.folder / "out") == ["other"]

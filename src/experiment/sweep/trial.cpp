@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <filesystem>
 
 #include "alula/errors.h"
 #include "experiment/json_files.h"
@@ -37,8 +38,22 @@ void require_same_run(Config stored, const Config& wanted) {
   if (!difference.empty()) throw FileError("its folder holds another run: " + difference);
 }
 
-Run start_or_resume(const Config& config, const std::string& folder, const detail::Hooks& hooks) {
-  if (!Run::exists(folder)) return Run::start(config, folder, make_run_parts(config, hooks));
+/// A run is made by its path, so one that starts as its sweep is moved may land where that was.
+Run start_in(const OpenFolder& sweep, const Config& config, const std::string& folder,
+             const detail::Hooks& hooks) {
+  Run run = Run::start(config, folder, make_run_parts(config, hooks));
+  if (sweep.is_in_place()) return run;
+  const std::filesystem::path inner = folder.substr(sweep.path().size() + 1);
+  if (read_if_present(sweep.file((inner / kConfigFile).string())).empty()) {
+    std::error_code ignored;
+    std::filesystem::remove_all(folder, ignored);
+    // Its setting's folder, if nothing else is in that.
+    std::filesystem::remove(sweep.path() / inner.parent_path(), ignored);
+  }
+  throw Error("its sweep was moved or deleted");
+}
+
+Run resume(const Config& config, const std::string& folder, const detail::Hooks& hooks) {
   try {
     const CheckpointSummary stored = read_checkpoint_summary(path_in(folder, kCheckpointFile));
     require_same_run(stored.config, config);
@@ -85,15 +100,17 @@ std::string make_job(const Config& config, const std::string& sweep, const std::
 JobResult do_job(const std::string& job, const detail::Hooks& hooks,
                  const Workers::Heartbeat& heartbeat) {
   Keys keys = unpack(job);
-  const std::string manifest = path_in(keys.extract(":sweep").mapped(), kManifestFile);
+  const std::string sweep = keys.extract(":sweep").mapped();
   const std::string run = keys.extract(":run").mapped();
   const int episodes = std::stoi(keys.extract(":episodes").mapped());
   const Config config = config_from(keys);
   if (run.empty()) return check(config, hooks);
-  if (!is_present(manifest)) {
+  if (const std::string manifest = path_in(sweep, kManifestFile); !is_present(manifest)) {
     throw Error("its process does not see " + manifest + "; ranks need a shared file system");
   }
-  return train_and_score(start_or_resume(config, run, hooks), episodes, hooks, heartbeat);
+  Run started = Run::exists(run) ? resume(config, run, hooks)
+                                 : start_in(OpenFolder(sweep), config, run, hooks);
+  return train_and_score(std::move(started), episodes, hooks, heartbeat);
 }
 
 }  // namespace alula::sweep
