@@ -116,6 +116,8 @@ def test_the_page_holds_no_path_of_the_machine(tmp_path, out, every_task):
     settings = [f"--set={each}" for each in [*TINY, "n_envs=2", "steps=128"]]
     settings.append(f"--set=initial_policy={teachers[0]}/policy.safetensors")
     alula("sweep", "pendulum", "--seeds=1", grid, *settings, "--out", home / "runs/sweep")
+    with next(home.glob("runs/sweep/teacher=*/seed-*/metrics.jsonl")).open("a") as metrics:
+        metrics.write("damaged\n")
     model = write_run(home / "runs/own", returns([1]), settings=f'[env]\nxml = "{home}/arm.xml"')
     (model / "metrics.jsonl").write_text("damaged\n")
     (model / "policy.safetensors").write_text("damaged")
@@ -125,7 +127,7 @@ def test_the_page_holds_no_path_of_the_machine(tmp_path, out, every_task):
     text = out.read_text()
     assert "private" not in text and tmp_path.name not in text
     assert every_task.name not in text
-    assert len(data["warnings"]) == 3
+    assert len(data["warnings"]) == 4
     own, pendulum, _ = data["tasks"]
     assert dict(own["shared"])["env.xml"] == "arm.xml"
     assert dict(pendulum["shared"])["initial_policy"] == "t/policy.safetensors"

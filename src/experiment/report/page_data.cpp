@@ -176,8 +176,9 @@ std::string page_data(const std::vector<Comparison>& comparisons, const Warnings
   }
   const std::size_t points = std::clamp(kCurveNumbers / columns, kFewestPoints, kMostPoints);
   const auto task = [points](const Comparison& each) { return task_json(each, points); };
+  const auto warning = [](const std::string& each) { return text(without_flat_paths(each)); };
   return object({{"version", text(version())},
-                 {"warnings", list(warnings, text)},
+                 {"warnings", list(warnings, warning)},
                  {"tasks", list(comparisons, task)}});
 }
 

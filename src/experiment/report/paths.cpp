@@ -55,6 +55,14 @@ std::string without_path(std::string text, const std::string& path) {
   return replaced(std::move(text), bare, last_parts(full_path(path), 1));
 }
 
+std::string without_flat_paths(std::string text) {
+  for (std::size_t at = 0; (at = text.find("=_", at)) != std::string::npos;) {
+    const std::size_t size = text.find_first_of(",/: ", at) - at;
+    text.replace(at, size, "=" + sweep::short_hash(text.substr(at, size)));
+  }
+  return text;
+}
+
 void hide_paths(std::vector<RunRecord>& runs) {
   name_runs(runs);
   std::map<std::string, std::string> shown;  // by path
@@ -72,6 +80,7 @@ void hide_paths(std::vector<RunRecord>& runs) {
       run.name = replaced(run.name, "=" + sweep::safe_name(value), "=" + sweep::safe_name(end));
       value = end;
     }
+    run.name = without_flat_paths(run.name);  // one that the sweep cut short
   }
 }
 

@@ -29,19 +29,6 @@ std::string_view template_file(std::string_view name) {
   return embedded_file(fmt::format("src/experiment/report/templates/{}", name)).value();
 }
 
-/// Replaces each `before`NAME`after` by an element `tag` that holds the file NAME.
-void inline_files(std::string& page, std::string_view before, std::string_view after,
-                  std::string_view tag) {
-  for (std::size_t start = 0; (start = page.find(before, start)) != std::string::npos;) {
-    const std::size_t name = start + before.size();
-    const std::size_t end = page.find(after, name);
-    const std::string element =
-        fmt::format("<{0}>\n{1}</{0}>", tag, template_file(page.substr(name, end - name)));
-    page.replace(start, end + after.size() - start, element);
-    start += element.size();
-  }
-}
-
 std::string scene_scripts() {
   std::set<std::string> files;
   std::string text;
@@ -50,6 +37,20 @@ std::string scene_scripts() {
     text += embedded_file(task.scene.script).value();
   }
   return text;
+}
+
+/// page.html with each {{NAME}} replaced: by `data`, the tasks' scenes or the file of that name.
+std::string fill_page(const std::string& data) {
+  std::string page(template_file("page.html"));
+  for (std::size_t start = 0; (start = page.find("{{", start)) != std::string::npos;) {
+    const std::string name = page.substr(start + 2, page.find("}}", start) - start - 2);
+    const std::string text = name == "data"     ? data
+                             : name == "scenes" ? scene_scripts()
+                                                : std::string(template_file(name));
+    page.replace(start, name.size() + 4, text);
+    start += text.size();
+  }
+  return page;
 }
 
 }  // namespace
@@ -61,15 +62,7 @@ ReportResult write_report(const std::vector<std::string>& folders, const std::st
   const std::vector<report::RunRecord> runs = report::find_runs(folders, warnings);
   std::vector<report::Comparison> comparisons = report::compare(runs);
   report::play_policies(comparisons, warnings);
-
-  constexpr std::string_view kDataTag = R"(<script type="application/json" id="data">)";
-  constexpr std::string_view kScenesTag = R"(<script id="scenes">)";
-  std::string page(template_file("page.html"));
-  inline_files(page, R"(<link rel="stylesheet" href=")", R"(">)", "style");
-  inline_files(page, R"(<script src=")", R"("></script>)", "script");
-  page.insert(page.find(kScenesTag) + kScenesTag.size(), scene_scripts());
-  page.insert(page.find(kDataTag) + kDataTag.size(), report::page_data(comparisons, warnings));
-  write_file(path, page);
+  write_file(path, fill_page(report::page_data(comparisons, warnings)));
   return {static_cast<int>(runs.size()), warnings};
 }
 

@@ -100,6 +100,9 @@ void hide_paths(std::vector<RunRecord>& runs);
 /// `text` with the last part of `path` in place of all of it, if that is absolute.
 std::string without_path(std::string text, const std::string& path);
 
+/// `text` with a hash for each absolute path that a sweep made part of a name: teacher=_home_a.
+std::string without_flat_paths(std::string text);
+
 /// One comparison for each task, in the order of `runs`, which must outlive them.
 std::vector<Comparison> compare(const std::vector<RunRecord>& runs);
 

@@ -1,5 +1,4 @@
 // The quadrotor in 3D: its reference path, its trail, and the airframe with each of its rotors.
-'use strict';
 
 /** The simulation has no floor. This one, and the shadows on it, only give depth. */
 function drawFloor(pen, view, height, reach) {

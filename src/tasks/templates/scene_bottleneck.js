@@ -1,5 +1,4 @@
 // The bottleneck: discs that pass a gap from left to right, and are out once they touch anything.
-'use strict';
 
 function drawBottleneck(pen, moment, {arena: [arena], gap: [gap], diameter: [diameter]}) {
   const half = arena / 2;

@@ -1,5 +1,4 @@
 // The mountain car, on a hill whose height is proportional to sin 3x.
-'use strict';
 
 function drawMountainCar(pen, moment) {
   const [LEFT_WALL, RIGHT_WALL, FLAG, HEIGHT] = [-1.2, 0.6, 0.45, 0.33];

@@ -1,5 +1,4 @@
 // The pendulum: a rod that is upright at theta = 0, and the torque on it.
-'use strict';
 
 function drawPendulum(pen, moment) {
   const MAX_TORQUE = 2;

@@ -1,5 +1,4 @@
 // Recall: a point that sees its goal once, waits, and must then find it from memory.
-'use strict';
 
 function drawRecall(pen, moment, {wait_steps: [waitSteps], success_radius: [radius]}) {
   const view = pen.fit([-1.2, -1.2], [1.2, 1.2], 12);

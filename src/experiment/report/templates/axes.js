@@ -1,5 +1,4 @@
 // Axes with round ticks. An axis has `ticks`, and `share`, which takes its range to [0, 1].
-'use strict';
 
 /** The smallest and largest of the finite values; [Infinity, -Infinity] if there are none. */
 function extent(values) {

@@ -1,5 +1,4 @@
 // A camera that circles a point, with z up.
-'use strict';
 
 class Camera {
   constructor() { this.reset(); }

@@ -2,7 +2,6 @@
 //
 // A series is {group, x, middle}, and for several seeds also {low, high, seeds}: arrays of one
 // length.
-'use strict';
 
 function valueAxis(series, metric, tickCount) {
   const [low, high] = extent(series.flatMap(s => s.middle.concat(s.low ?? [], s.high ?? [])));
@@ -69,6 +68,20 @@ function drawPoint(plot, series, index) {
   return svg('circle', {cx, cy, r: 4, style: seriesStyle(series.group)});
 }
 
+/** The box that follows the pointer. */
+function showReadout(pointer, title, rows) {
+  const GAP = 14;
+  const box = document.getElementById('readout');
+  setChildren(box, html('b', {}, title), html('table', {}, rows.map(cells => tableRow(cells))));
+  box.hidden = false;
+  const place = (at, size, room) =>
+      Math.max(4, at + GAP + size > room ? at - GAP - size : at + GAP);
+  box.style.left = `${place(pointer.clientX, box.offsetWidth, innerWidth - GAP)}px`;
+  box.style.top = `${place(pointer.clientY, box.offsetHeight, innerHeight)}px`;
+}
+
+function hideReadout() { document.getElementById('readout').hidden = true; }
+
 /** Marks the logged point nearest to the pointer, in each series that reaches that far. */
 function readChart(plot, series, {metric, formatX}, marks, pointer) {
   const at = pointer.clientX - marks.ownerSVGElement.getBoundingClientRect().left;
@@ -115,9 +128,9 @@ function lineChart(className = '') {
         hideReadout();
       };
       const listeners = {onpointermove: read, onpointerdown: read, onpointerleave};
-      const image = svg('svg', {role: 'img', 'aria-label': options.metric.title, ...listeners});
-      fill(image, {}, [drawAxes(plot, options.xTitle), drawSeries(plot, series), marks]);
-      setChildren(element, image);
+      const attributes = {role: 'img', 'aria-label': options.metric.title, ...listeners};
+      const parts = [drawAxes(plot, options.xTitle), drawSeries(plot, series), marks];
+      setChildren(element, svg('svg', attributes, parts));
     };
     draw();
   };

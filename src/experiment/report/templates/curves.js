@@ -1,5 +1,4 @@
 // The learning curve and the diagnostics.
-'use strict';
 
 const STEPS_AXIS = {
   name: 'by steps',
@@ -69,23 +68,15 @@ function learningCard(task, selection) {
   }
 
   const chart = lineChart('large');
-  let metric = choices[0];
   const axes = horizontalAxes(task);
-  let axis = axes[0];
-  const draw = () => chart.show(seriesOf(selection.shown(), metric.key, axis), {metric, ...axis});
+  const draw = () => {
+    const [metric, axis] = [choices[metrics?.selectedIndex ?? 0], axes[places.selectedIndex]];
+    chart.show(seriesOf(selection.shown(), metric.key, axis), {metric, ...axis});
+  };
+  const metrics = chooser('Metric', choices.map(choice => choice.title), draw);
+  const places = chooser('Horizontal axis', axes.map(each => each.name), draw);
   selection.watch(draw);
-  const chooseMetric = index => {
-    metric = choices[index];
-    draw();
-  };
-  const chooseAxis = index => {
-    axis = axes[index];
-    draw();
-  };
-  const controls = [
-    chooser('Metric', choices.map(choice => choice.title), chooseMetric) ?? note(metric.title),
-    chooser('Horizontal axis', axes.map(each => each.name), chooseAxis),
-  ];
+  const controls = [metrics ?? note(choices[0].title), places];
   const remark = note(curveNote(task));
   remark.hidden = !remark.textContent;
   return card('learning', 'Learning curve', controls, chart, legend(selection), remark);

@@ -1,5 +1,4 @@
 // Building elements. Strings become text nodes and never markup, so users' text stays text.
-'use strict';
 
 /** Attributes named on… are listeners; `style` is an object of CSS properties. */
 function fill(node, attributes, children) {
@@ -45,6 +44,13 @@ function chooser(label, names, onChoice) {
   if (names.length < 2) return null;
   const onchange = event => onChoice(event.target.selectedIndex);
   return html('select', {'aria-label': label, onchange}, names.map(n => html('option', {}, n)));
+}
+
+/** A card that shows `view(group)` for the one of `groups` that is chosen. */
+function groupCard(name, title, groups, view) {
+  const body = html('div', {style: {display: 'contents'}}, view(groups[0]));
+  const show = index => setChildren(body, view(groups[index]));
+  return card(name, title, chooser('Settings', groups.map(group => group.label), show), body);
 }
 
 function tableRow(cells, attributes = {}) {

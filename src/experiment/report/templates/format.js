@@ -1,5 +1,4 @@
 // Numbers as people read them.
-'use strict';
 
 const MISSING = '–';
 

@@ -1,5 +1,4 @@
 // Reads the report's data, and shows one task at a time.
-'use strict';
 
 function readReport() {
   const report = JSON.parse(document.getElementById('data').textContent);
@@ -39,12 +38,8 @@ function showTask(report) {
   ]);
 }
 
-function start() {
-  const report = readReport();
-  startTheme(document.getElementById('theme'));
-  document.querySelector('footer').textContent = `Written by Alula ${report.version}`;
-  addEventListener('hashchange', () => showTask(report));
-  showTask(report);
-}
-
-start();
+const report = readReport();
+startTheme(document.getElementById('theme'));
+document.querySelector('footer').textContent = `Written by Alula ${report.version}`;
+addEventListener('hashchange', () => showTask(report));
+showTask(report);

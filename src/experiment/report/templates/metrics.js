@@ -1,5 +1,4 @@
 // What each logged metric is called, and where it belongs.
-'use strict';
 
 /** By section, in the order shown. A metric that is not listed is named after its key. */
 const METRIC_TITLES = {

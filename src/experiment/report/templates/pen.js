@@ -1,5 +1,4 @@
 // Drawing on the replay's canvas. Points are [x, y] in CSS pixels.
-'use strict';
 
 class Pen {
   /** Clears the canvas, at the screen's resolution. */

@@ -1,5 +1,4 @@
 // Plays recorded episodes. A scene draws one moment, and returns the gauges to show beside it.
-'use strict';
 
 const SCENES = {};  // tasks' scripts add {draw, hasCamera, stresses, figureTitles}
 const SPEEDS = [1, 0.5, 0.25, 2];
@@ -120,12 +119,8 @@ class Player {
 
 function replayCard(task) {
   const groups = task.groups.filter(group => group.replay);
-  if (!groups.length) {
-    if (!task.scene) return null;
-    return card('replay', 'Replay', null, html('p', {class: 'empty'}, 'No policy to replay yet'));
-  }
-  const body = html('div', {style: {display: 'contents'}});
-  const show = index => setChildren(body, new Player(groups[index].replay).elements);
-  show(0);
-  return card('replay', 'Replay', chooser('Settings', groups.map(g => g.label), show), body);
+  const view = group => new Player(group.replay).elements;
+  if (groups.length) return groupCard('replay', 'Replay', groups, view);
+  if (!task.scene) return null;
+  return card('replay', 'Replay', null, html('p', {class: 'empty'}, 'No policy to replay yet'));
 }

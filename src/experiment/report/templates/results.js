@@ -1,5 +1,4 @@
 // Final results: the headline, the ranked groups, and the list of runs.
-'use strict';
 
 const SCORE_SOURCES = {
   'sweep score': 'The sweep’s score of each final policy',

@@ -1,5 +1,4 @@
 // A task's robustness table, as one small table per quantity.
-'use strict';
 
 function robustnessTables({rows, episodes, run}, {quantities, columns, remark}) {
   const [main, ...others] = Object.keys(columns);
@@ -33,13 +32,8 @@ function robustnessCard(task) {
   const stresses = SCENES[task.scene]?.stresses;
   if (!stresses) return null;
   const groups = task.groups.filter(group => group.robustness);
-  const body = html('div', {style: {display: 'contents'}});
-  const show = index => setChildren(body, robustnessTables(groups[index].robustness, stresses));
-  if (groups.length) {
-    show(0);
-  } else {
-    body.append(note('Not measured here. alula eval RUN --robustness does it for any policy.'));
-  }
-  return card(
-      'robustness', 'Robustness', chooser('Settings', groups.map(g => g.label), show), body);
+  const view = group => robustnessTables(group.robustness, stresses);
+  if (groups.length) return groupCard('robustness', 'Robustness', groups, view);
+  const advice = 'Not measured here. alula eval RUN --robustness does it for any policy.';
+  return card('robustness', 'Robustness', null, note(advice));
 }

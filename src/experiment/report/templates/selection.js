@@ -1,5 +1,4 @@
 // Which groups of runs are shown, and how each is told from the others.
-'use strict';
 
 const SERIES_COLORS = 8;
 const GROUPS_AT_FIRST = 5;  // more bands than that hide each other

@@ -1,5 +1,4 @@
 // The settings: those that differ, side by side, and those that all runs share.
-'use strict';
 
 function settingOf(task, group, key) {
   return new Map(task.shared).get(key) ?? group.settings[task.differing.indexOf(key)];

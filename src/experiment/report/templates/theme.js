@@ -1,5 +1,4 @@
 // Light or dark: as the system is, until the button says otherwise.
-'use strict';
 
 const THEME_ICON = 'M8 0a8 8 0 1 0 0 16A8 8 0 0 0 8 0zm0 1.5a6.5 6.5 0 0 1 0 13z';
 
@@ -8,8 +7,11 @@ const colors = {};
 
 function setTheme(isDark) {
   document.documentElement.dataset.theme = isDark ? 'dark' : 'light';
-  const style = getComputedStyle(document.documentElement);
-  const read = name => style.getPropertyValue(`--${name}`).trim();
+  // A variable's light-dark() is resolved only where a property uses it.
+  const read = name => {
+    document.head.style.color = `var(--${name})`;
+    return getComputedStyle(document.head).color;
+  };
   for (const name of 'stage line rule text muted accent warm good bad'.split(' ')) {
     colors[name] = read(name);
   }

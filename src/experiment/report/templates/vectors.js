@@ -1,5 +1,4 @@
 // Vectors, as arrays of numbers.
-'use strict';
 
 const plus = (a, b) => a.map((value, i) => value + b[i]);
 const minus = (a, b) => a.map((value, i) => value - b[i]);
