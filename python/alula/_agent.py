@@ -241,10 +241,12 @@ class Agent:
         """
         with self._use() as setup:
             self._policy = None  # It records the parameters.
+            setup.resume()  # What the environments draw here is no use by someone else.
             for name, parameter in flatten_parameters({key: value}).items():
                 if setup.evaluation_batch:  # Or it would refuse only at the next evaluation.
                     setup.evaluation_batch.set_parameter(name, parameter)
                 setup.native.set_env_parameter(name, parameter)
+            setup.pause()
 
     def restart_episodes(self) -> None:
         """Truncates every running episode before the next step."""

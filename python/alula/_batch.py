@@ -114,7 +114,7 @@ class Batch(ABC):
         self._actions = self.buffers.actions.reshape(size * agents, *spaces.action_shape)
         self.claim = Claim(envs)
         self.generators = Generators(0)
-        self._tallies: list[tuple[slice, Any]] = []
+        self._tallies: list[tuple[slice, _wrappers.Tally]] = []
 
     def reset(self, seed: int) -> None:
         self.claim.take()

@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from alula._arguments import Floats, Parameter, Parameters
-from alula._arrays import Tensors
 from alula._batch import Batch
 from alula._buffers import Buffers
 from alula._teacher import Teacher
+
+_Tensors = dict[str, tuple[list[float], int]]
 
 version: str
 
@@ -74,9 +75,9 @@ class Policy:
     action_size: int
     @staticmethod
     def from_arrays(
-        arrays: Tensors, activation: str, clips_action: bool, clip: float, previous_action: bool, /
+        arrays: _Tensors, activation: str, clips_action: bool, clip: float, previous_action: bool, /
     ) -> Policy: ...
-    def arrays(self) -> Tensors: ...
+    def arrays(self) -> _Tensors: ...
     @staticmethod
     def load(path: bytes, /) -> Policy: ...
     @staticmethod

@@ -36,22 +36,19 @@ class Claim:
 
     def pause(self) -> None:
         """Before other code gets its turn."""
-        self._marks = self._read_marks()
+        self._marks = list(map(_mark_of, self._envs))
 
     def is_intact(self) -> bool:
         """Whether nothing seems to have reset or stepped the environments since `pause`."""
         is_held = all(_holders.get(core) is self for core in self._cores)
-        return is_held and self._marks == self._read_marks()
+        return is_held and self._marks == list(map(_mark_of, self._envs))
 
-    def _read_marks(self) -> list[Any]:
-        """What a loop of the user's own changes: the generator, or TimeLimit's count."""
-        return [
-            (
-                repr(env.np_random.bit_generator.state)
-                if isinstance(env.np_random, Generator)
-                else None,
-                env.has_wrapper_attr("_elapsed_steps") and env.get_wrapper_attr("_elapsed_steps"),
-            )
-            for env in self._envs
-            if isinstance(env, gymnasium.Env)
-        ]
+
+def _mark_of(env: Any) -> object:
+    """What a loop of the user's own changes: TimeLimit's count, or else the generator."""
+    if not isinstance(env, gymnasium.Env):
+        return None
+    steps = env.has_wrapper_attr("_elapsed_steps") and env.get_wrapper_attr("_elapsed_steps")
+    if isinstance(steps, int) and steps > 0:
+        return steps
+    return isinstance(env.np_random, Generator) and repr(env.np_random.bit_generator.state)

@@ -9,7 +9,6 @@ from typing import Any
 import gymnasium
 import numpy as np
 from gymnasium import vector, wrappers
-from gymnasium.utils import RecordConstructorArgs
 
 _USE_NUMPY = "is for agents in PyTorch, and Alula takes NumPy arrays; leave it out"
 _WARNINGS = {
@@ -114,20 +113,21 @@ def action_space(env: Any) -> Any:
     return _declared_actions(env)
 
 
-class _Tally(RecordConstructorArgs):
-    """A wrapper that adds up the rewards that pass through it, if each is one number."""
+class Tally:
+    """Stands in for an environment's `step`, and adds up its rewards if each is one number.
 
-    env: Any
-    _total: Any = None
+    It is no wrapper, because those above may reach for `self.env`'s attributes.
+    """
 
     def __init__(self, env: Any) -> None:
-        RecordConstructorArgs.__init__(self)
-        super(RecordConstructorArgs, self).__init__(env)  # type: ignore[call-arg]
+        self._step = env.step
+        self._count = env.num_envs if isinstance(env, vector.VectorEnv) else 1
+        self._total: Any = None
 
-    def step(self, action: Any) -> Any:
-        result = self.env.step(action)
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        result = self._step(*arguments, **keywords)
         with suppress(TypeError, ValueError):  # A wrapper may make one number of several.
-            rewards = np.asarray(result[1]).reshape(getattr(self, "num_envs", 1))
+            rewards = np.asarray(result[1]).reshape(self._count)
             self._total = rewards + (0.0 if self._total is None else self._total)
         return result
 
@@ -136,22 +136,11 @@ class _Tally(RecordConstructorArgs):
         return total
 
 
-class RewardTally(_Tally, gymnasium.Wrapper[Any, Any, Any, Any]):
-    pass
-
-
-class VectorRewardTally(_Tally, vector.VectorWrapper):
-    pass
-
-
-def tally_own_rewards(env: Any) -> _Tally | None:
+def tally_own_rewards(env: Any) -> Tally | None:
     """Puts a tally beneath the innermost wrapper that changes rewards, if there is one."""
     changers = [layer for layer in layers(env) if isinstance(layer, _REWARD_WRAPPERS)]
     if not changers:
         return None
-    innermost: Any = changers[-1]
-    if not isinstance(innermost.env, _Tally):
-        kind = VectorRewardTally if isinstance(innermost, vector.VectorWrapper) else RewardTally
-        innermost.env = kind(innermost.env)
-    tally: _Tally = innermost.env
+    inner: Any = changers[-1].env
+    tally = inner.step = inner.step if isinstance(inner.step, Tally) else Tally(inner)
     return tally

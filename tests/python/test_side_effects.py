@@ -1,5 +1,7 @@
 """What environments, evaluation and the user's own code share: objects and global generators."""
 
+import copy
+import pickle
 import random
 import warnings
 
@@ -174,6 +176,32 @@ def test_training_that_ends_with_a_crashing_policy_warns_once():
 def test_a_wrapper_may_make_one_reward_of_several(parts):
     env = gymnasium.wrappers.TransformReward(Counter(reward=parts), lambda r: r[0] + r[1])
     assert returns_of(learn(small(alula.SAC, env), 30)) == {9}
+
+
+def test_a_reward_wrapper_still_reaches_the_environment_beneath_it():
+    class Timed(gymnasium.RewardWrapper):
+        def reward(self, reward):
+            return reward + self.env.time
+
+    env = Timed(Counter())
+    assert returns_of(learn(small(alula.SAC, env), 30)) == {3}
+    for twin in (copy.deepcopy(env), Timed(pickle.loads(pickle.dumps(env.env)))):
+        twin.reset()
+        assert [twin.step(0)[1] for _ in range(2)] == [2, 3] and env.env.time == 0
+
+
+def test_a_curriculum_that_draws_does_not_end_episodes():
+    class Randomised(Counter):
+        def set_parameter(self, _key, value):
+            self.mass = self.np_random.uniform(0, value)
+
+    limited = gymnasium.wrappers.TimeLimit(Counter(99), 30)
+    for env, callback in [
+        (limited, lambda *_: limited.np_random.uniform()),
+        (Randomised(30), lambda agent, line: agent.set_env_parameter("mass", line["step"])),
+    ]:
+        agent = small(alula.SAC, env, log_interval=10)
+        assert agent.learn(60, callback=callback, progress=False).metrics["episode_length"] == 30
 
 
 class SparseRewardEnv(Counter):
