@@ -13,9 +13,7 @@
 #include "alula/export.h"
 #include "alula/version.h"
 #include "core/embedded.h"
-#include "deploy/c_network.h"
-#include "deploy/c_self_test.h"
-#include "deploy/observation_limit.h"
+#include "deploy/c_parts.h"
 #include "deploy/text.h"
 #include "os/file.h"
 #include "policy/policy_data.h"
@@ -46,14 +44,12 @@ std::string upper_case(std::string text) {
 }
 
 void check_name(const std::string& name) {
-  const auto is_letter = [](char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); };
-  const auto is_allowed = [&](char c) {
-    return is_letter(c) || (c >= '0' && c <= '9') || c == '_';
+  const auto is_allowed = [](char c) {
+    return std::isalnum(c, std::locale::classic()) || c == '_';
   };
   // C and C++ reserve identifiers that start with an underscore or have two in a row.
-  if (name.empty() || name.size() > kLongestName || !is_letter(name.front()) ||
-      !std::all_of(name.begin(), name.end(), is_allowed) ||
-      (name + '_').find("__") != std::string::npos) {
+  if (name.size() > kLongestName || !std::isalpha(name[0], std::locale::classic()) ||
+      !std::ranges::all_of(name, is_allowed) || (name + '_').find("__") != std::string::npos) {
     throw ConfigError(fmt::format(
         "the name '{}' cannot start C identifiers; use up to {} letters and digits, a letter "
         "first, with single underscores between them, as in 'hover_v2'",

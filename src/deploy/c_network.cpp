@@ -1,5 +1,3 @@
-#include "deploy/c_network.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -10,8 +8,9 @@
 #include <string_view>
 #include <utility>
 
-#include "deploy/action_map.h"
+#include "deploy/c_parts.h"
 #include "deploy/text.h"
+#include "policy/action_bounds.h"
 
 namespace alula {
 namespace {
@@ -112,11 +111,10 @@ class CTranslator final : Exporter {
   }
 
   void add_action() {
-    const ActionMap map(data_);
+    const ActionBounds bounds(data_.action_low, data_.action_high);
     std::vector<float> packed;
-    for (std::size_t i = 0; i < map.middle.size(); ++i) {
-      packed.insert(packed.end(),
-                    {map.middle[i], map.half_range[i], data_.action_low[i], data_.action_high[i]});
+    for (const auto& [low, high, centre, radius] : bounds.ranges()) {
+      packed.insert(packed.end(), {centre, radius, low, high});
     }
     add_constants("The middle, half range and bounds of each action", packed);
     statement(fmt::format("finish(next, {}, action);", x_));

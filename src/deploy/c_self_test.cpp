@@ -1,15 +1,13 @@
-#include "deploy/c_self_test.h"
-
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cfloat>
 #include <cmath>
 #include <cstddef>
-#include <limits>
 
 #include "alula/random.h"
-#include "deploy/action_map.h"
-#include "policy/policy_data.h"
+#include "deploy/c_parts.h"
+#include "policy/action_bounds.h"
 
 namespace alula {
 namespace {
@@ -35,17 +33,6 @@ float draw_element(const PolicyData& data, std::size_t index, double spread, flo
   return static_cast<float>(std::clamp<double>(value, -limit, limit));
 }
 
-std::vector<float> tolerances_of(const PolicyData& data) {
-  const ActionMap map(data);
-  std::vector<float> tolerances(map.middle.size());
-  for (std::size_t i = 0; i < tolerances.size(); ++i) {
-    // The second term is for a narrow range far from zero, where floats are sparse.
-    tolerances[i] = 2 * kTolerance * map.half_range[i] +
-                    2 * std::numeric_limits<float>::epsilon() * std::abs(map.middle[i]);
-  }
-  return tolerances;
-}
-
 }  // namespace
 
 Recording record_steps(const Policy& policy, float limit) {
@@ -55,7 +42,12 @@ Recording record_steps(const Policy& policy, float limit) {
   recording.steps = std::clamp(kRecordedFloats / (policy.observation_size() + policy.action_size()),
                                kFewestSteps, kMostSteps);
   recording.reset_before = recording.steps - 2;
-  recording.tolerances = tolerances_of(policy.data());
+  const ActionBounds bounds(policy.data().action_low, policy.data().action_high);
+  for (const ActionBounds::Range& range : bounds.ranges()) {
+    // The second term is for a narrow range far from zero, where floats are sparse.
+    recording.tolerances.push_back(2 * kTolerance * range.radius +
+                                   2 * FLT_EPSILON * std::abs(range.centre));
+  }
 
   Random random(0, "self-test");
   PolicyState state(policy);

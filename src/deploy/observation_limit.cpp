@@ -1,5 +1,3 @@
-#include "deploy/observation_limit.h"
-
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
@@ -8,6 +6,7 @@
 #include <vector>
 
 #include "alula/errors.h"
+#include "deploy/c_parts.h"
 
 namespace alula {
 namespace {

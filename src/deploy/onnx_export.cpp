@@ -7,10 +7,10 @@
 
 #include "alula/errors.h"
 #include "alula/export.h"
-#include "deploy/action_map.h"
 #include "deploy/onnx_graph.h"
 #include "deploy/text.h"
 #include "os/file.h"
+#include "policy/action_bounds.h"
 #include "policy/policy_data.h"
 
 namespace alula {
@@ -38,7 +38,7 @@ class OnnxTranslator final : Exporter {
       graph_.output("next_state", concat(next_memory_), data.memory_size());
   }
 
-  const OnnxGraph& graph() const { return graph_; }
+  const onnx::Graph& graph() const { return graph_; }
 
  private:
   std::string normalize(const std::string& x) {
@@ -55,7 +55,7 @@ class OnnxTranslator final : Exporter {
 
   std::string affine(const std::string& x, std::span<const float> weight,
                      std::span<const float> bias) {
-    const OnnxGraph::Shape shape = {std::ssize(bias), std::ssize(weight) / std::ssize(bias)};
+    const onnx::Graph::Shape shape = {std::ssize(bias), std::ssize(weight) / std::ssize(bias)};
     return graph_.node("Gemm", {x, graph_.floats(weight, shape), graph_.vector(bias)},
                        {{"transB", 1}});
   }
@@ -113,9 +113,15 @@ class OnnxTranslator final : Exporter {
   }
 
   std::string to_bounds(const std::string& unit) {
-    const ActionMap map(data_);
-    std::string x = graph_.node("Mul", {unit, graph_.vector(map.half_range)});
-    x = graph_.node("Add", {x, graph_.vector(map.middle)});
+    const ActionBounds bounds(data_.action_low, data_.action_high);
+    std::vector<float> centres;
+    std::vector<float> radii;
+    for (const ActionBounds::Range& range : bounds.ranges()) {
+      centres.push_back(range.centre);
+      radii.push_back(range.radius);
+    }
+    std::string x = graph_.node("Mul", {unit, graph_.vector(radii)});
+    x = graph_.node("Add", {x, graph_.vector(centres)});
     x = graph_.node("Max", {x, graph_.vector(data_.action_low)});
     return graph_.node("Min", {x, graph_.vector(data_.action_high)});
   }
@@ -144,7 +150,7 @@ class OnnxTranslator final : Exporter {
   }
 
   const PolicyData& data_;
-  OnnxGraph graph_;
+  onnx::Graph graph_;
   std::string x_;        // the running vector
   std::string started_;  // whether the episode has begun
   std::vector<std::string> next_memory_;

@@ -8,10 +8,9 @@ namespace alula {
 
 static_assert(std::endian::native == std::endian::little, "files hold numbers as memory does");
 
-/// Appends the lowest `size` bytes of `value`.
 template <class T>
-void append_little_endian(std::string& bytes, T value, std::size_t size = sizeof(T)) {
-  bytes.append(reinterpret_cast<const char*>(&value), size);
+void append_little_endian(std::string& bytes, T value) {
+  bytes.append(reinterpret_cast<const char*>(&value), sizeof(value));
 }
 
 template <class T>

@@ -3,23 +3,7 @@
 #define XXH_INLINE_ALL  // so that there is nothing to link
 #include <xxhash.h>
 
-#include <array>
-
 namespace alula {
-namespace {
-
-constexpr std::array<std::uint32_t, 256> kCrcTable = [] {
-  constexpr std::uint32_t kReflectedPolynomial = 0x82f63b78U;
-  std::array<std::uint32_t, 256> table{};
-  for (std::uint32_t byte = 0; byte < table.size(); ++byte) {
-    std::uint32_t crc = byte;
-    for (int bit = 0; bit < 8; ++bit) crc = (crc >> 1U) ^ ((crc & 1U) * kReflectedPolynomial);
-    table[byte] = crc;
-  }
-  return table;
-}();
-
-}  // namespace
 
 struct Xxh64::State : XXH64_state_t {};
 
@@ -29,9 +13,11 @@ void Xxh64::add(std::string_view bytes) { XXH64_update(state_.get(), bytes.data(
 std::uint64_t Xxh64::value() const { return XXH64_digest(state_.get()); }
 
 std::uint32_t crc32c(std::string_view bytes) {
+  constexpr std::uint32_t kReflectedPolynomial = 0x82f63b78U;
   std::uint32_t crc = ~0U;
   for (const char byte : bytes) {
-    crc = kCrcTable[(crc ^ static_cast<std::uint8_t>(byte)) & 0xffU] ^ (crc >> 8U);
+    crc ^= static_cast<std::uint8_t>(byte);
+    for (int bit = 0; bit < 8; ++bit) crc = (crc >> 1U) ^ ((crc & 1U) * kReflectedPolynomial);
   }
   return ~crc;
 }

@@ -56,13 +56,6 @@ bool is_int64(const Json& value) {
          (!value.is_number_unsigned() || value.get<std::int64_t>() >= 0);
 }
 
-template <class T, class Write>
-std::string json_list(const std::vector<T>& list, Write write) {
-  std::string json = "[";
-  for (const T& element : list) json += (json.size() > 1 ? "," : "") + write(element);
-  return json + "]";
-}
-
 }  // namespace
 
 std::string valid_utf8(std::string_view text) {
@@ -74,7 +67,7 @@ std::string json_string(std::string_view text) {
 }
 
 std::string json_strings(const std::vector<std::string>& texts) {
-  return json_list(texts, json_string);
+  return Json(texts).dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 std::string json_number(double value) {
@@ -85,14 +78,8 @@ std::string json_number(double value) {
 }
 
 std::string json_parameter(const Parameter& value) {
-  const auto integer = [](std::int64_t whole) { return std::to_string(whole); };
-  const auto real = [](double number) { return marked_as_float(json_number(number)); };
-  if (const auto* whole = std::get_if<std::int64_t>(&value)) return integer(*whole);
-  if (const auto* number = std::get_if<double>(&value)) return real(*number);
-  if (const auto* flag = std::get_if<bool>(&value)) return *flag ? "true" : "false";
-  if (const auto* text = std::get_if<std::string>(&value)) return json_string(*text);
-  if (const auto* list = std::get_if<std::vector<double>>(&value)) return json_list(*list, real);
-  return json_list(std::get<std::vector<std::int64_t>>(value), integer);
+  const auto typed = [](double number) { return marked_as_float(json_number(number)); };
+  return to_text(value, {typed, json_string, ","});
 }
 
 std::optional<std::vector<std::string>> parse_json_strings(std::string_view json) {

@@ -6,7 +6,9 @@
 #include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
+#include <tuple>
 
+#include "alula/errors.h"
 #include "formats/json_text.h"
 #include "formats/value.h"
 
@@ -15,8 +17,11 @@ namespace {
 
 using detail::ElementType;
 using Json = nlohmann::json;
+using Event = Json::parse_event_t;
 
 constexpr std::string_view kMetadataKey = "__metadata__";
+constexpr std::size_t kMaxDimensions = 2;
+constexpr std::size_t kTensorFields = 3;  // dtype, shape and data_offsets
 
 struct TypeInfo {
   std::string_view name;
@@ -29,126 +34,39 @@ constexpr std::array<TypeInfo, 7> kTypes = {
 
 const TypeInfo& info_of(ElementType type) { return kTypes.at(static_cast<std::size_t>(type)); }
 
-bool shape_matches_offsets(const TensorEntry& tensor) {
-  std::uint64_t size = size_of(tensor.type);
-  for (const std::uint64_t extent : tensor.shape) {
-    if (__builtin_mul_overflow(size, extent, &size)) return false;
-  }
-  return tensor.begin <= tensor.end && tensor.end - tensor.begin == size;
+[[noreturn]] void refuse(std::string_view entry, std::string_view problem) {
+  throw FileError(fmt::format("the header's entry {} {}", in_quotes(entry), problem));
 }
 
-/// Takes the JSON token by token and stops at the first that a header cannot have, so that neither
-/// nesting nor long arrays cost any memory.
-class HeaderParser final : public Json::json_sax_t {
- public:
-  explicit HeaderParser(SafetensorsHeader& header) : header_(header) {}
-
-  const std::string& problem() const { return problem_; }
-
-  bool start_object(std::size_t /*size*/) override {
-    if (place_ == Place::kOutside) return enter(Place::kTop);
-    if (place_ != Place::kTop) return unexpected();
-    draft_ = {};
-    return enter(name_ == kMetadataKey ? Place::kMetadata : Place::kTensor);
+TensorEntry to_tensor(const std::string& name, Json& entry) {
+  const Json& dtype = entry["dtype"];
+  const Json& shape = entry["shape"];
+  const Json& offsets = entry["data_offsets"];
+  if (!dtype.is_string() || !shape.is_array() || offsets.size() != 2) {
+    refuse(name, "lacks a dtype, a shape or two data_offsets");
   }
-
-  bool end_object() override {
-    if (place_ == Place::kTensor && !finish_tensor()) return false;
-    return enter(place_ == Place::kTop ? Place::kOutside : Place::kTop);
+  const auto& type_name = dtype.get_ref<const std::string&>();
+  const auto type = std::ranges::find(kTypes, type_name, &TypeInfo::name) - kTypes.begin();
+  if (type == std::ssize(kTypes)) refuse(name, "has the unsupported type " + in_quotes(type_name));
+  TensorEntry tensor{static_cast<ElementType>(type), shape, offsets[0], offsets[1]};
+  std::uint64_t size = size_of(tensor.type);
+  bool overflows = false;
+  for (const std::uint64_t extent : tensor.shape) {
+    overflows |= __builtin_mul_overflow(size, extent, &size);
   }
-
-  bool key(std::string& text) override {
-    (place_ == Place::kTop ? name_ : field_) = std::move(text);
-    return true;
+  if (overflows || tensor.begin > tensor.end || tensor.end - tensor.begin != size) {
+    refuse(name, "has a shape that does not fit its offsets");
   }
+  return tensor;
+}
 
-  bool string(std::string& text) override {
-    if (place_ == Place::kMetadata) return add_metadata(std::move(text));
-    if (place_ != Place::kTensor || field_ != "dtype" || draft_.type) return unexpected();
-    for (std::size_t i = 0; i < kTypes.size(); ++i) {
-      if (kTypes[i].name == text) draft_.type = static_cast<ElementType>(i);
-    }
-    return draft_.type || fail("has the unsupported type " + in_quotes(text));
-  }
-
-  bool start_array(std::size_t /*size*/) override {
-    if (place_ != Place::kTensor || (field_ != "shape" && field_ != "data_offsets")) {
-      return unexpected();
-    }
-    std::optional<Numbers>& numbers = field_ == "shape" ? draft_.shape : draft_.offsets;
-    if (numbers) return unexpected();
-    numbers_ = &numbers.emplace();
-    return enter(Place::kNumbers);
-  }
-
-  bool end_array() override { return enter(Place::kTensor); }
-
-  bool number_unsigned(std::uint64_t number) override {
-    if (place_ != Place::kNumbers) return unexpected();
-    if (numbers_->size() == kMaxDimensions) return fail("has too many numbers in its " + field_);
-    numbers_->push_back(number);
-    return true;
-  }
-
-  bool null() override { return unexpected(); }
-  bool boolean(bool /*value*/) override { return unexpected(); }
-  bool number_integer(std::int64_t /*number*/) override { return unexpected(); }
-  bool number_float(double /*number*/, const std::string& /*text*/) override {
-    return unexpected();
-  }
-  bool binary(Json::binary_t& /*bytes*/) override { return unexpected(); }
-
-  bool parse_error(std::size_t position, const std::string& /*token*/,
-                   const Json::exception& /*error*/) override {
-    problem_ = fmt::format("the header is not JSON at its byte {}", position);
-    return false;
-  }
-
- private:
-  enum class Place { kOutside, kTop, kMetadata, kTensor, kNumbers };
-  using Numbers = std::vector<std::uint64_t>;
-
-  struct Draft {
-    std::optional<ElementType> type;
-    std::optional<Numbers> shape;
-    std::optional<Numbers> offsets;
-  };
-
-  bool enter(Place place) {
-    place_ = place;
-    return true;
-  }
-
-  bool fail(std::string_view what) {
-    problem_ = fmt::format("the header's entry {} {}", in_quotes(name_), what);
-    return false;
-  }
-
-  bool unexpected() { return fail("holds a value that safetensors does not allow there"); }
-
-  bool add_metadata(std::string text) {
-    if (header_.metadata.size() == kMaxMetadataEntries) return fail("has too many keys");
-    return header_.metadata.emplace(field_, std::move(text)).second ||
-           fail("repeats " + in_quotes(field_));
-  }
-
-  bool finish_tensor() {
-    if (!draft_.type || !draft_.shape || !draft_.offsets || draft_.offsets->size() != 2) {
-      return fail("lacks a dtype, a shape or two data_offsets");
-    }
-    TensorEntry tensor{*draft_.type, *draft_.shape, draft_.offsets->at(0), draft_.offsets->at(1)};
-    if (!shape_matches_offsets(tensor)) return fail("has a shape that does not fit its offsets");
-    return header_.tensors.emplace(name_, std::move(tensor)).second || fail("appears twice");
-  }
-
-  SafetensorsHeader& header_;
-  Place place_ = Place::kOutside;
-  std::string name_;
-  std::string field_;
-  Draft draft_;
-  Numbers* numbers_ = nullptr;
-  std::string problem_;
-};
+/// Whether a header can have this token there. Entries are at depth 1, and their fields at 2.
+bool is_allowed(int depth, Event event, const Json& value, bool is_metadata) {
+  if (event == Event::object_start) return depth <= 1;
+  if (event == Event::array_start) return depth == 2 && !is_metadata;
+  if (event != Event::value) return true;
+  return (depth == 2 && value.is_string()) || (depth == 3 && value.is_number_unsigned());
+}
 
 }  // namespace
 
@@ -174,10 +92,45 @@ std::string format_header(const SafetensorsHeader& header) {
   return json;
 }
 
-std::optional<std::string> parse_header(std::string_view json, SafetensorsHeader& header) {
-  HeaderParser parser(header);
-  if (Json::sax_parse(json.begin(), json.end(), &parser)) return std::nullopt;
-  return parser.problem();
+void parse_header(std::string_view json, SafetensorsHeader& header) {
+  constexpr std::string_view kNotAllowed = "holds a value that safetensors does not allow there";
+  std::string name;
+  std::string field;
+  std::size_t fields = 0;
+  std::size_t numbers = 0;
+  // This stops at the first token that a header cannot have, and drops each entry once it is taken,
+  // so that neither nesting nor long arrays cost any memory.
+  const auto take = [&](int depth, Event event, Json& value) {
+    const bool is_metadata = name == kMetadataKey;
+    if (!is_allowed(depth, event, value, is_metadata)) refuse(name, kNotAllowed);
+    if (event == Event::key && depth == 1) {
+      value.get_to(name);
+      fields = 0;
+    } else if (event == Event::key) {
+      value.get_to(field);
+      numbers = 0;
+      if (is_metadata ? header.metadata.size() == kMaxMetadataEntries : ++fields > kTensorFields) {
+        refuse(name, "has too many keys");
+      }
+    } else if (event == Event::value && is_metadata) {
+      if (!header.metadata.emplace(field, value.get<std::string>()).second)
+        refuse(name, "repeats " + in_quotes(field));
+    } else if (event == Event::value && ++numbers > kMaxDimensions) {
+      refuse(name, "has too many numbers in " + in_quotes(field));
+    } else if (event == Event::object_end && depth == 1) {
+      if (!is_metadata && !header.tensors.emplace(name, to_tensor(name, value)).second)
+        refuse(name, "appears twice");
+      return false;
+    }
+    return true;
+  };
+  try {
+    std::ignore = Json::parse(json.begin(), json.end(), take);
+  } catch (const Json::parse_error& error) {
+    throw FileError(fmt::format("the header is not JSON at its byte {}", error.byte));
+  } catch (const Json::out_of_range&) {  // a number such as 1e999
+    refuse(name, kNotAllowed);
+  }
 }
 
 }  // namespace alula

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <functional>
 #include <map>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,7 +14,6 @@ namespace alula {
 
 inline constexpr std::size_t kMaxHeaderSize = 100'000'000;  // as in the safetensors package
 inline constexpr std::size_t kMaxMetadataEntries = 65536;
-inline constexpr std::size_t kMaxDimensions = 2;
 
 using Metadata = std::map<std::string, std::string, std::less<>>;
 
@@ -42,7 +40,7 @@ std::string describe_tensor(detail::ElementType type, const std::vector<std::uin
 /// Padded with spaces to a multiple of 8 bytes.
 std::string format_header(const SafetensorsHeader& header);
 
-/// Fills `header` as far as `json` is well formed, and returns what is wrong, if anything.
-std::optional<std::string> parse_header(std::string_view json, SafetensorsHeader& header);
+/// Fills `header` as far as `json` is well formed, and throws FileError for what is not.
+void parse_header(std::string_view json, SafetensorsHeader& header);
 
 }  // namespace alula

@@ -1,6 +1,7 @@
 #include "formats/value.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <charconv>
 #include <cmath>
@@ -32,13 +33,6 @@ std::string toml_float(double number) {
   return number == 0 && std::signbit(number) ? "-0.0" : fmt::format("{}", number);
 }
 
-template <class T, class Write>
-std::string toml_list(const std::vector<T>& numbers, const Write& write) {
-  std::string list;
-  for (const T number : numbers) list.append(list.empty() ? "" : ", ").append(write(number));
-  return "[" + list + "]";
-}
-
 }  // namespace
 
 Value as_floats(Value value) {
@@ -61,23 +55,26 @@ std::vector<double> as_numbers(const Parameter& value) {
   throw ConfigError("the parameter must be a list of numbers, not " + to_toml(value));
 }
 
-std::string to_toml(const Value& value) {
+std::string to_text(const Value& value, const Notation& notation) {
   if (const auto* flag = std::get_if<bool>(&value)) return *flag ? "true" : "false";
   if (const auto* whole = std::get_if<std::int64_t>(&value)) return std::to_string(*whole);
-  if (const auto* number = std::get_if<double>(&value)) return toml_float(*number);
-  if (const auto* text = std::get_if<std::string>(&value)) return toml_string(*text);
-  if (const auto* list = std::get_if<std::vector<double>>(&value)) {
-    return toml_list(*list, toml_float);
+  if (const auto* number = std::get_if<double>(&value)) return notation.number(*number);
+  if (const auto* text = std::get_if<std::string>(&value)) return notation.text(*text);
+  if (const auto* list = std::get_if<std::vector<std::int64_t>>(&value)) {
+    return fmt::format("[{}]", fmt::join(*list, notation.separator));
   }
-  return toml_list(std::get<std::vector<std::int64_t>>(value),
-                   [](std::int64_t whole) { return std::to_string(whole); });
+  std::string list;
+  for (const double number : std::get<std::vector<double>>(value)) {
+    list.append(list.empty() ? "" : notation.separator).append(notation.number(number));
+  }
+  return "[" + list + "]";
 }
 
+std::string to_toml(const Value& value) { return to_text(value, {toml_float, toml_string, ", "}); }
+
 std::string to_typed_toml(const Value& value) {
-  const auto write = [](double number) { return marked_as_float(toml_float(number)); };
-  if (const auto* number = std::get_if<double>(&value)) return write(*number);
-  if (const auto* list = std::get_if<std::vector<double>>(&value)) return toml_list(*list, write);
-  return to_toml(value);
+  const auto typed = [](double number) { return marked_as_float(toml_float(number)); };
+  return to_text(value, {typed, toml_string, ", "});
 }
 
 std::string marked_as_float(std::string number) {

@@ -17,6 +17,15 @@ using Value = Parameter;
 /// With integers as doubles, which is how keys' checks and built-in tasks take them.
 Value as_floats(Value value);
 
+/// What TOML and JSON write differently.
+struct Notation {
+  std::string (*number)(double);
+  std::string (*text)(std::string_view);
+  std::string_view separator;
+};
+
+std::string to_text(const Value& value, const Notation& notation);
+
 /// The value as TOML that reads back exactly, but that a whole float reads back as an integer.
 std::string to_toml(const Value& value);
 

@@ -10,11 +10,20 @@ namespace alula {
 /// The one mapping between actions in [-1, 1] and in the environment's units.
 class ActionBounds {
  public:
+  struct Range {
+    float low;
+    float high;
+    float centre;
+    float radius;
+  };
+
   ActionBounds(const std::vector<float>& low, const std::vector<float>& high) {
     for (std::size_t i = 0; i < low.size(); ++i) {
       ranges_.push_back({low[i], high[i], high[i] / 2 + low[i] / 2, high[i] / 2 - low[i] / 2});
     }
   }
+
+  const std::vector<Range>& ranges() const { return ranges_; }
 
   void to_env(ConstMatrix unit, Matrix action) const {
     for (int c = 0; c < unit.cols; ++c) {
@@ -35,12 +44,6 @@ class ActionBounds {
   }
 
  private:
-  struct Range {
-    float low;
-    float high;
-    float centre;
-    float radius;
-  };
   std::vector<Range> ranges_;
 };
 

@@ -10,8 +10,7 @@
 #include <limits>
 
 #include "alula/errors.h"
-#include "deploy/c_self_test.h"
-#include "deploy/observation_limit.h"
+#include "deploy/c_parts.h"
 #include "deploy/random_policy.h"
 #include "deploy/text.h"
 #include "formats/file_support.h"

@@ -9,7 +9,6 @@
 #include "formats/json_text.h"
 #include "formats/metrics_log.h"
 #include "formats/protobuf.h"
-#include "formats/tensorboard.h"
 
 namespace alula {
 namespace {

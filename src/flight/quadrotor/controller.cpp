@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "deploy/observation_limit.h"
+#include "deploy/c_parts.h"
 #include "deploy/text.h"
 #include "flight/quadrotor/quadrotor.h"
 

@@ -1,15 +1,17 @@
+#include "formats/safetensors.h"
+
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <cstring>
 #include <optional>
 
 #include "alula/errors.h"
 #include "formats/bytes.h"
+#include "formats/checksum.h"
 #include "formats/json_text.h"
-#include "formats/safetensors.h"
-#include "formats/safetensors_layout.h"
 #include "formats/value.h"
 
 namespace alula {
@@ -19,6 +21,61 @@ using detail::ElementType;
 using detail::StateArray;
 
 constexpr std::uint64_t kLengthSize = sizeof(std::uint64_t);
+constexpr std::string_view kFormatPrefix = "alula-";
+
+/// What stands in the checksum's place while it is computed.
+constexpr std::string_view kBlankChecksum = "0000000000000000";
+
+std::string digits_of(const Xxh64& hash) { return fmt::format("{:016x}", hash.value()); }
+
+/// Data passes through a buffer of this size, which stays in the cache.
+constexpr std::size_t kChunkSize = std::size_t{1} << 18U;
+
+std::vector<std::uint64_t> shape_of(const StateArray& array) {
+  if (array.is_matrix) return {array.rows, array.cols};
+  return {array.cols};
+}
+
+/// Calls visit(bytes, size) on each contiguous block of the array's memory, in the file's order.
+template <class Visit>
+void for_each_block(const StateArray& array, const Visit& visit) {
+  if (array.rows == 0 || array.cols == 0) return;
+  char* const data = reinterpret_cast<char*>(array.data);
+  const std::size_t element_size = size_of(array.type);
+  const std::size_t row_size = array.cols * element_size;
+  const bool rows_are_dense = array.col_stride == element_size || array.cols == 1;
+  if (rows_are_dense && (array.row_stride == row_size || array.rows == 1)) {
+    visit(data, array.rows * row_size);
+    return;
+  }
+  const std::size_t blocks = rows_are_dense ? 1 : array.cols;
+  const std::size_t size = rows_are_dense ? row_size : element_size;
+  for (std::size_t row = 0; row < array.rows; ++row) {
+    for (std::size_t i = 0; i < blocks; ++i) {
+      visit(data + row * array.row_stride + i * array.col_stride, size);
+    }
+  }
+}
+
+/// Gathers short blocks into chunks, and passes long ones on from where they are.
+void stream_data(std::span<const StateArray> arrays, const ByteSink& sink) {
+  std::string chunk;
+  chunk.reserve(kChunkSize);
+  for (const StateArray& array : arrays) {
+    for_each_block(array, [&](const char* bytes, std::size_t size) {
+      if (chunk.size() + size > kChunkSize) {
+        sink(chunk);
+        chunk.clear();
+      }
+      if (size > kChunkSize) {
+        sink({bytes, size});
+      } else {
+        chunk.append(bytes, size);
+      }
+    });
+  }
+  sink(chunk);
+}
 
 /// Helps with the usual mix-ups, from a file's first bytes.
 std::string_view guess_foreign_kind(std::string_view start) {
@@ -44,13 +101,60 @@ constexpr std::array kFirstOutside = {first_outside<std::uint8_t>,  first_outsid
 
 }  // namespace
 
+void write_safetensors(const FileFormat& format, const Metadata& metadata,
+                       std::span<const StateArray> arrays, const ByteSink& sink) {
+  // Wider elements first, so that each tensor is aligned for readers that map the file.
+  std::vector<StateArray> order(arrays.begin(), arrays.end());
+  std::ranges::sort(order, [](const StateArray& a, const StateArray& b) {
+    return size_of(a.type) != size_of(b.type) ? size_of(a.type) > size_of(b.type) : a.name < b.name;
+  });
+  SafetensorsHeader header;
+  std::uint64_t end = 0;
+  for (const StateArray& array : order) {
+    const std::uint64_t begin = end;
+    end += array.rows * array.cols * size_of(array.type);
+    TensorEntry tensor{array.type, shape_of(array), begin, end};
+    if (!header.tensors.emplace(valid_utf8(array.name), std::move(tensor)).second) {
+      throw ConfigError(fmt::format("two state arrays are named {}; list each under its own name",
+                                    in_quotes(array.name)));
+    }
+  }
+  for (const auto& [key, value] : metadata) header.metadata[valid_utf8(key)] = value;
+  header.metadata["format"] = std::string(kFormatPrefix).append(format.kind);
+  header.metadata["format_version"] = std::to_string(format.version);
+  header.metadata["checksum"] = kBlankChecksum;
+
+  const std::string json = format_header(header);
+  if (json.size() > kMaxHeaderSize || header.metadata.size() > kMaxMetadataEntries) {
+    throw ConfigError(fmt::format(
+        "a {} has room for {} metadata entries and a header of {} bytes, and this one needs {} and "
+        "{}; use less metadata, or fewer and larger state arrays",
+        format.kind, kMaxMetadataEntries, kMaxHeaderSize, header.metadata.size(), json.size()));
+  }
+
+  // The checksum comes before the data that it covers, so the data is gone through twice.
+  Xxh64 hash;
+  hash.add(json);
+  stream_data(order, [&hash](std::string_view bytes) { hash.add(bytes); });
+  header.metadata["checksum"] = digits_of(hash);
+
+  std::string start;
+  append_little_endian<std::uint64_t>(start, json.size());
+  sink(start + format_header(header));
+  stream_data(order, sink);
+}
+
 SafetensorsReader::SafetensorsReader(ByteSource source, const FileFormat& format)
     : source_(std::move(source)) {
   std::string json = read_header(format);
-  const std::optional<std::string> problem = parse_header(json, header_);
-  // A newer version may have a header that this one cannot parse, and should be named as newer.
-  if (!problem || metadata().contains("format_version")) check_format(format);
-  if (problem) fail(fmt::format("damaged, or not an Alula {}: {}", format.kind, *problem));
+  try {
+    parse_header(json, header_);
+  } catch (const FileError& error) {
+    // A newer version may have a header that this one cannot parse, and should be named as newer.
+    if (metadata().contains("format_version")) check_format(format);
+    fail(fmt::format("damaged, or not an Alula {}: {}", format.kind, error.what()));
+  }
+  check_format(format);
   check_layout();
   check_checksum(std::move(json));
 }
@@ -146,12 +250,9 @@ const std::string& SafetensorsReader::text(std::string_view key) const {
 }
 
 std::int64_t SafetensorsReader::integer(std::string_view key) const {
-  const std::string& digits = text(key);
-  const char* const end = digits.data() + digits.size();
-  std::int64_t value = 0;
-  const std::from_chars_result result = std::from_chars(digits.data(), end, value);
-  if (result.ec != std::errc() || result.ptr != end) fail_on_value(key);
-  return value;
+  const std::optional<Value> value = parse_number(text(key));
+  if (!value || !std::holds_alternative<std::int64_t>(*value)) fail_on_value(key);
+  return std::get<std::int64_t>(*value);
 }
 
 double SafetensorsReader::number(std::string_view key) const {
@@ -204,7 +305,7 @@ void SafetensorsReader::read_into(const StateArray& array) const {
   std::vector<char> chunk;
   std::size_t used = 0;
   std::uint64_t offset = entry.begin;
-  for_each_stretch(target, [&](char* bytes, std::size_t size) {
+  for_each_block(target, [&](char* bytes, std::size_t size) {
     while (size > 0) {
       if (used == chunk.size()) {
         chunk.resize(std::min<std::uint64_t>(kChunkSize, entry.end - offset));
