@@ -140,8 +140,9 @@ Config with_gymnasium_preset(const Config& config) {
 Config Config::resolved() const {
   Config config = checked(*this);
   const std::string name = config.task.value_or("");
-  if (name.empty())
-    throw ConfigError("no task is named; set 'task' to one that 'alula tasks' lists");
+  if (name.empty()) {
+    throw KeyError({"task"}, "no task is named; set 'task' to one that 'alula tasks' lists");
+  }
   const TaskSchema& schema = require_schema(name);
   if (!config.algorithm) config.algorithm = schema.default_algorithm;
   config = with_defaults(over_preset(schema.preset(*config.algorithm), config));

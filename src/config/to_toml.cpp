@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "algorithms/registry.h"
 #include "alula/config.h"
 #include "alula/errors.h"
