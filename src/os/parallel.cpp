@@ -10,6 +10,7 @@
 #include <mutex>
 #include <system_error>
 #include <thread>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -129,12 +130,12 @@ struct alignas(kCacheLine) ThreadPool::Worker {
   std::thread thread;
 };
 
-struct ThreadPool::Crew {
-  explicit Crew(int count) : workers(count) {}
-  Crew(const Crew&) = delete;
-  Crew& operator=(const Crew&) = delete;
+struct ThreadPool::Threads {
+  explicit Threads(int count) : workers(count) {}
+  Threads(const Threads&) = delete;
+  Threads& operator=(const Threads&) = delete;
 
-  ~Crew() {
+  ~Threads() {
     for (Worker& worker : workers) {
       worker.publish(Worker::kStopping);
       if (worker.thread.joinable()) worker.thread.join();
@@ -152,32 +153,28 @@ struct ThreadPool::Crew {
     }
   }
 
-  /// A forked child inherits this object but none of its threads.
-  bool is_inherited() const { return owner != getpid(); }
-
   std::vector<Worker> workers;
   int started = 0;
   pid_t owner = getpid();
 };
 
-ThreadPool::ThreadPool(int threads) : threads_(threads) {}
+ThreadPool::ThreadPool(int threads) : size_(threads) {}
 
-ThreadPool::~ThreadPool() { abandon_inherited_crew(); }
+ThreadPool::~ThreadPool() { abandon_inherited_threads(); }
 
-void ThreadPool::abandon_inherited_crew() {
-  // Joining threads that this process does not have would hang.
-  if (crew_ && crew_->is_inherited()) [[maybe_unused]]
-    const Crew* leaked = crew_.release();
+void ThreadPool::abandon_inherited_threads() {
+  // A forked child inherits the object but none of its threads, and joining them would hang.
+  if (threads_ && threads_->owner != getpid()) std::ignore = threads_.release();
 }
 
 ThreadPool::Scope::Scope(ThreadPool& pool) : outer_(current_team) {
-  pool.abandon_inherited_crew();
-  if (!pool.crew_ && pool.threads_ > 1) {
-    auto crew = std::make_unique<Crew>(pool.threads_ - 1);
-    crew->start();
-    pool.crew_ = std::move(crew);
+  pool.abandon_inherited_threads();
+  if (!pool.threads_ && pool.size_ > 1) {
+    pool.threads_ = std::make_unique<Threads>(pool.size_ - 1);
+    pool.threads_->start();
   }
-  current_team = pool.crew_ ? Team{pool.crew_->workers.data(), pool.crew_->started} : Team{};
+  current_team =
+      pool.threads_ ? Team{pool.threads_->workers.data(), pool.threads_->started} : Team{};
 }
 
 ThreadPool::Scope::~Scope() { current_team = outer_; }

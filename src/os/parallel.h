@@ -35,11 +35,11 @@ class ThreadPool {
   };
 
  private:
-  struct Crew;
-  void abandon_inherited_crew();
+  struct Threads;
+  void abandon_inherited_threads();
 
-  int threads_;
-  std::unique_ptr<Crew> crew_;
+  int size_;
+  std::unique_ptr<Threads> threads_;
 };
 
 /// The threads that a parallel_for would have here, the caller included.

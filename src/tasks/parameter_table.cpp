@@ -15,13 +15,9 @@ namespace {
 
 std::string show(Bounds bounds) { return fmt::format("from {} to {}", bounds.low, bounds.high); }
 
-// False for NaN too.
-bool contains(Bounds bounds, double value) { return value >= bounds.low && value <= bounds.high; }
-
-bool is_list(const Parameter& value, std::size_t size, Bounds bounds) {
-  const auto* list = std::get_if<std::vector<double>>(&value);
-  return list != nullptr && list->size() == size &&
-         std::all_of(list->begin(), list->end(), [&](double x) { return contains(bounds, x); });
+/// False for NaN too.
+bool are_within(std::span<const double> values, Bounds bounds) {
+  return std::ranges::all_of(values, [&](double x) { return x >= bounds.low && x <= bounds.high; });
 }
 
 }  // namespace
@@ -36,68 +32,61 @@ void refuse_parameter(const std::string& key, const std::string& expected, const
                              has_decimal_comma ? "; write a decimal point, not a comma" : ""));
 }
 
-Parameter ParameterTable::lookup(const std::string& key, Parameter fallback) const {
+Parameter& ParameterTable::declare(const std::string& key, const Parameter& fallback,
+                                   std::string_view help) {
   const auto found = given_.find(key);
-  return found == given_.end() ? std::move(fallback) : as_floats(found->second);
+  declared_.push_back(
+      {key, found == given_.end() ? fallback : as_floats(found->second), std::string(help)});
+  return declared_.back().value;
 }
 
 double ParameterTable::number(const std::string& key, double fallback, Bounds bounds,
                               std::string_view help) {
-  const Parameter value = lookup(key, fallback);
+  const Parameter& value = declare(key, fallback, help);
   const auto* number = std::get_if<double>(&value);
-  if (number == nullptr || !contains(bounds, *number)) {
-    refuse_parameter(key, "a number " + show(bounds), value);
-  }
-  declared_.push_back({key, value, std::string(help)});
-  return *number;
+  if (number && are_within({number, 1}, bounds)) return *number;
+  refuse_parameter(key, "a number " + show(bounds), value);
 }
 
 int ParameterTable::integer(const std::string& key, int fallback, Bounds bounds,
                             std::string_view help) {
-  const Parameter value = lookup(key, static_cast<double>(fallback));
+  const Parameter& value = declare(key, static_cast<double>(fallback), help);
   const auto* number = std::get_if<double>(&value);
-  if (number == nullptr || !contains(bounds, *number) || *number != std::floor(*number)) {
-    refuse_parameter(key, "a whole number " + show(bounds), value);
+  if (number && are_within({number, 1}, bounds) && *number == std::floor(*number)) {
+    return static_cast<int>(*number);
   }
-  declared_.push_back({key, value, std::string(help)});
-  return static_cast<int>(*number);
+  refuse_parameter(key, "a whole number " + show(bounds), value);
 }
 
 std::string ParameterTable::choice(const std::string& key, const std::vector<std::string>& options,
                                    std::string_view help) {
-  const Parameter value = lookup(key, options.front());
+  Parameter& value = declare(key, options.front(), help);
   const auto* text = std::get_if<std::string>(&value);
-  std::string chosen = text != nullptr ? lower_case(trimmed(*text)) : "";
-  if (std::ranges::find(options, chosen) == options.end()) {
-    refuse_parameter(key, fmt::format("\"{}\"", fmt::join(options, "\" or \"")), value);
-  }
-  declared_.push_back({key, chosen, std::string(help)});
-  return chosen;
+  const auto chosen = std::ranges::find(options, text ? lower_case(trimmed(*text)) : "");
+  if (chosen != options.end()) return value.emplace<std::string>(*chosen);
+  refuse_parameter(key, fmt::format("\"{}\"", fmt::join(options, "\" or \"")), value);
 }
 
 std::vector<double> ParameterTable::numbers(const std::string& key,
                                             const std::vector<double>& fallback, Bounds bounds,
                                             std::string_view help) {
-  const Parameter value = lookup(key, fallback);
-  if (!is_list(value, fallback.size(), bounds)) {
-    refuse_parameter(key, fmt::format("a list of {} numbers {}", fallback.size(), show(bounds)),
-                     value);
-  }
-  declared_.push_back({key, value, std::string(help)});
-  return std::get<std::vector<double>>(value);
+  const Parameter& value = declare(key, fallback, help);
+  const auto* list = std::get_if<std::vector<double>>(&value);
+  if (list && list->size() == fallback.size() && are_within(*list, bounds)) return *list;
+  refuse_parameter(key, fmt::format("a list of {} numbers {}", fallback.size(), show(bounds)),
+                   value);
 }
 
 Bounds ParameterTable::interval(const std::string& key, Bounds fallback, Bounds bounds,
                                 std::string_view help) {
-  const Parameter written = lookup(key, std::vector{fallback.low, fallback.high});
-  const auto* pinned = std::get_if<double>(&written);
-  const Parameter value = pinned != nullptr ? Parameter(std::vector{*pinned, *pinned}) : written;
+  Parameter& value = declare(key, std::vector{fallback.low, fallback.high}, help);
+  const Parameter written = value;
+  if (const auto* pinned = std::get_if<double>(&written)) value = std::vector{*pinned, *pinned};
   const auto* ends = std::get_if<std::vector<double>>(&value);
-  if (ends == nullptr || !is_list(value, 2, bounds) || ends->front() > ends->back()) {
-    refuse_parameter(key, "a number or [low, high], " + show(bounds), written);
+  if (ends && ends->size() == 2 && are_within(*ends, bounds) && ends->front() <= ends->back()) {
+    return {ends->front(), ends->back()};
   }
-  declared_.push_back({key, value, std::string(help)});
-  return {ends->front(), ends->back()};
+  refuse_parameter(key, "a number or [low, high], " + show(bounds), written);
 }
 
 void ParameterTable::refuse_unknown_keys(std::vector<std::string> further_keys) const {

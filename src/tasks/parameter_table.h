@@ -39,7 +39,8 @@ class ParameterTable {
   const std::vector<TaskParameter>& declared() const { return declared_; }
 
  private:
-  Parameter lookup(const std::string& key, Parameter fallback) const;
+  /// Adds the key with the user's value or `fallback`, which the caller checks.
+  Parameter& declare(const std::string& key, const Parameter& fallback, std::string_view help);
 
   Parameters given_;
   std::vector<TaskParameter> declared_;

@@ -1,10 +1,7 @@
 #include "flight/quadrotor/parameters.h"
 
-#include <algorithm>
 #include <cmath>
 #include <numbers>
-
-#include "alula/errors.h"
 
 namespace alula {
 namespace {
