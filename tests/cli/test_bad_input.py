@@ -79,6 +79,8 @@ def test_an_unknown_task_is_named_with_its_line(alula):
 def test_a_file_without_a_task(alula):
     (alula.folder / "f.toml").write_text("")
     assert "f.toml: names no task" in alula.refusal("train", "f.toml")
+    (alula.folder / "f.toml").write_text('task = ""\n')
+    assert "f.toml:1: no task is named" in alula.refusal("train", "f.toml")
 
 
 def test_a_flag_is_not_blamed_on_the_file(alula):
