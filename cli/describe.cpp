@@ -1,4 +1,4 @@
-// The commands that only describe: report, tasks, config and info.
+// The short commands: report, tasks, config and info.
 
 #include "alula/report.h"
 #include "alula/version.h"

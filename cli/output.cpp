@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 #include <cmath>
+#include <cstring>
 
 #include "alula/detail/process.h"
 
@@ -30,10 +31,7 @@ void warn(const std::string& warning) {
 }
 
 std::string shell_word(const std::string& text) {
-  const auto is_plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || letter == '/' || letter == '.' || letter == '-' ||
-           letter == '_';
-  };
+  const auto is_plain = [](unsigned char c) { return std::isalnum(c) || std::strchr("/.-_", c); };
   if (std::ranges::all_of(text, is_plain)) return text;
   std::string word = "'";
   for (const char letter : text) word += letter == '\'' ? "'\\''" : std::string(1, letter);

@@ -10,6 +10,10 @@
 #include "command.h"
 #include "output.h"
 
+#ifndef ALULA_MPI_MODULE
+#define ALULA_MPI_MODULE ""
+#endif
+
 namespace alula::cli {
 namespace {
 
@@ -104,7 +108,7 @@ void declare(const Option& option, CLI::App& parser) {
 }
 
 /// Names the first word that the parser had no use for, with the nearest one that it has.
-void refuse_leftovers(const CLI::App& parser, const std::vector<std::string>& known) {
+void refuse_leftovers(const CLI::App& parser, const auto& choices) {
   const std::vector<std::string> leftovers = parser.remaining();
   if (leftovers.empty()) return;
   std::string word = leftovers.front();
@@ -114,6 +118,8 @@ void refuse_leftovers(const CLI::App& parser, const std::vector<std::string>& kn
   const char* kind = word.starts_with('-') ? "unknown option"
                      : is_command          ? "unknown command"
                                            : "unexpected argument";
+  std::vector<std::string> known;
+  for (const auto& choice : choices) known.push_back(choice.name);
   const std::string guess = detail::suggest(word, known);
   throw ConfigError(fmt::format("{} {}{}", kind, detail::quote(word),
                                 guess.empty() ? fmt::format("; see '{} --help'", program) : guess));
@@ -125,9 +131,7 @@ int parse_and_run(int argc, const char* const* argv, Call& call) {
   program.set_version_flag("--version", fmt::format("alula {}", version()));
   program.allow_extras()->require_subcommand(0, 1);
   const std::vector<Command> commands = all_commands();
-  std::vector<std::string> names;
   for (const Command& command : commands) {
-    names.push_back(command.name);
     CLI::App* parser = program.add_subcommand(command.name, command.summary);
     for (const Option& option : command.options) declare(option, *parser);
   }
@@ -147,16 +151,14 @@ int parse_and_run(int argc, const char* const* argv, Call& call) {
                     chosen.empty() ? call.program : "alula " + chosen[0]->get_name()));
   }
 
-  refuse_leftovers(program, names);
+  refuse_leftovers(program, commands);
   for (const Command& command : commands) {
     const CLI::App& parser = *program.get_subcommand(command.name);
     if (!parser.parsed()) continue;
-    names.clear();
     for (const Option& option : command.options) {
-      names.push_back(option.name);
       call.given[option.name] = parser.get_option(option.name)->results();
     }
-    refuse_leftovers(parser, names);
+    refuse_leftovers(parser, command.options);
     return command.run(call);
   }
   std::fputs(program.help().c_str(), stderr);
@@ -203,6 +205,10 @@ std::string Call::out_folder() const {
 }
 
 }  // namespace alula::cli
+
+int alula::main(int argc, const char* const* argv) {
+  return detail::run_program(argc, argv, {.mpi_module = ALULA_MPI_MODULE});
+}
 
 int alula::detail::run_program(int argc, const char* const* argv, const Hooks& hooks) {
   using namespace cli;

@@ -1,7 +1,7 @@
 """The native module. It is private: python/bindings defines it, and the package wraps it."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 from alula._arguments import Floats, Parameter, Parameters
 from alula._batch import Batch
@@ -103,12 +103,9 @@ class Evaluation:
     metrics: dict[str, float]
 
 def crash_warning(policy: Policy, /) -> str: ...
-def evaluate_batch(
-    policy: Policy, batch: Batch, episodes: int, seed: int, on_beat: Callable[[], None], /
-) -> Evaluation: ...
-def evaluate_task(
+def evaluate(
     policy: Policy,
-    task: str,
+    task: str | Batch,
     parameters: Parameters,
     episodes: int,
     seed: int,
@@ -116,26 +113,13 @@ def evaluate_task(
     /,
 ) -> Evaluation: ...
 
+_Parts: TypeAlias = tuple[Batch | None, Batch | None, Teacher | None]
+
 class Training:
     @staticmethod
-    def start(
-        config: Config,
-        folder: bytes | None,
-        batch: Batch | None,
-        evaluation_batch: Batch | None,
-        teacher: Teacher | None,
-        /,
-    ) -> Training: ...
+    def start(config: Config, folder: bytes | None, parts: _Parts, /) -> Training: ...
     @staticmethod
-    def load(
-        path: bytes,
-        is_folder: bool,
-        steps: int | None,
-        batch: Batch | None,
-        evaluation_batch: Batch | None,
-        teacher: Teacher | None,
-        /,
-    ) -> Training: ...
+    def load(path: bytes, is_folder: bool, steps: int | None, parts: _Parts, /) -> Training: ...
     def learn(
         self,
         steps: int | None,

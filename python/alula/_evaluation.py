@@ -76,9 +76,7 @@ def evaluate(
     if is_built_in(env):
         if info_keys:
             raise ValueError(f"'info_keys' is for Python environments; {env} is built in")
-        result = _core.evaluate_task(
-            policy._native, str(env), changes, episodes, seed, stop_if_exiting
-        )
+        result = _core.evaluate(policy._native, str(env), changes, episodes, seed, stop_if_exiting)
     else:
         options = Options.from_metadata(data.metadata)
         if info_keys is not None:
@@ -98,7 +96,7 @@ def evaluate(
                     f"the policy takes {policy._layout}, but the environment gives "
                     f"{str(seen) or 'no privileged observation'}"
                 )
-            result = _core.evaluate_batch(policy._native, batch, episodes, seed, stop_if_exiting)
+            result = _core.evaluate(policy._native, batch, {}, episodes, seed, stop_if_exiting)
     return Evaluation(
         np.array(result.returns, np.float64),
         np.array(result.lengths, np.int64),

@@ -127,7 +127,7 @@ class Setup:
                     "function that makes the environment"
                 )
             folder = None if run_folder is None else path_bytes(run_folder)
-            self._hold(_core.Training.start(config, folder, *self._parts()))
+            self._hold(_core.Training.start(config, folder, self._parts()))
         return self
 
     @classmethod
@@ -163,7 +163,7 @@ class Setup:
             if eval_env is not None and not config.keys().get("eval_episodes"):
                 raise ValueError(f"{path} was made without evaluation; leave eval_env out")
             self._add_evaluation(source, eval_env, config, options, unchanged)
-            self._hold(_core.Training.load(path_bytes(path), is_folder, steps, *self._parts()))
+            self._hold(_core.Training.load(path_bytes(path), is_folder, steps, self._parts()))
             if source and self.batch:
                 for key in source.withheld:  # So that even the stored value can be set from now on.
                     del self.batch.parameters[key]

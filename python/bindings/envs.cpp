@@ -87,26 +87,18 @@ class NativeTask {
   SharedBuffers buffers_;
 };
 
-class WeakObject {
- public:
-  explicit WeakObject(nb::handle object) : reference_(nb::weakref(object)) {}
-  WeakObject(const WeakObject&) = delete;
-  WeakObject& operator=(const WeakObject&) = delete;
-  ~WeakObject() {
-    const nb::gil_scoped_acquire gil;
-    reference_.reset();
-  }
-
-  nb::object get() const { return reference_(); }
-
- private:
-  nb::object reference_;
-};
+/// Calling the reference gives the object. It may be dropped without the GIL.
+std::shared_ptr<nb::weakref> weak_reference(nb::handle object) {
+  return {new nb::weakref(object), [](const nb::weakref* reference) {
+            const nb::gil_scoped_acquire gil;
+            delete reference;
+          }};
+}
 
 class PythonEnv final : public Env {
  public:
   explicit PythonEnv(nb::handle batch)
-      : batch_(batch),
+      : batch_(weak_reference(batch)),
         spec_(nb::cast<EnvSpec>(batch.attr("spec"))),
         size_(nb::cast<int>(batch.attr("size"))),
         buffers_(batch.attr("buffers"), spec_, size_) {}
@@ -143,7 +135,7 @@ class PythonEnv final : public Env {
  private:
   void call(const char* method, const auto&... arguments) {
     const nb::gil_scoped_acquire gil;
-    batch_.get().attr(method)(arguments...);
+    (*batch_)().attr(method)(arguments...);
   }
 
   void copy_observations(const EnvOutput& output) const {
@@ -153,7 +145,7 @@ class PythonEnv final : public Env {
     std::ranges::copy(written.active, output.active.begin());
   }
 
-  WeakObject batch_;
+  std::shared_ptr<nb::weakref> batch_;
   EnvSpec spec_;
   int size_;
   SharedBuffers buffers_;
@@ -176,12 +168,6 @@ void set_metric_names(EnvSpec& spec, const std::vector<std::string>& names) {
   for (const std::string& name : names) spec.metrics.push_back({.name = name});
 }
 
-std::vector<std::string> task_names() {
-  std::vector<std::string> names;
-  for (const auto& task : detail::list_tasks()) names.emplace_back(task.name);
-  return names;
-}
-
 }  // namespace
 
 std::unique_ptr<Env> make_python_env(nb::handle batch) {
@@ -193,10 +179,9 @@ std::unique_ptr<Env> make_python_env(nb::handle batch) {
 
 Teacher make_python_teacher(nb::handle function) {
   if (function.is_none()) return {};
-  return [teacher = std::make_shared<WeakObject>(function)](const TeacherInput& input,
-                                                            std::span<float> actions) {
+  return [teacher = weak_reference(function)](const TeacherInput& input, std::span<float> actions) {
     const nb::gil_scoped_acquire gil;
-    const auto given = nb::cast<Array<const float>>(teacher->get()(
+    const auto given = nb::cast<Array<const float>>((*teacher)()(
         copy_of(input.observation), copy_of(input.privileged), copy_of(input.episode_start)));
     if (given.size() != actions.size())
       throw ConfigError("the teacher gave too many or few actions");
@@ -227,7 +212,7 @@ void bind_envs(nb::module_& module) {
       .def("step", &NativeTask::step)
       .def("set_parameter", &NativeTask::set_parameter);
 
-  module.def("task_names", task_names);
+  module.def("task_names", detail::task_names);
 }
 
 }  // namespace alula::python

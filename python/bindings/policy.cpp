@@ -15,49 +15,34 @@ class Actor {
   /// Without a seed for the noise, it gives the best actions.
   void act(const Array<const float>& observation, const Array<float>& action,
            const std::optional<Array<float>>& memory, std::optional<std::uint64_t> seed) {
-    const Step step{span_of(observation), span_of(action),
-                    memory ? span_of(*memory) : std::span<float>(), !seed};
     const std::size_t rows = action.size() / static_cast<std::size_t>(policy_.action_size());
     if (rows == 0) return;
-    Random random(seed.value_or(0));
+    const std::span<float> kept = memory ? span_of(*memory) : std::span<float>();
     // One row takes less time than giving up the GIL, which then also guards one_row_.
-    if (rows == 1) return run(step, one_row_, random);
-    const nb::gil_scoped_release no_gil;
-    PolicyState state(policy_, static_cast<int>(rows));
-    run(step, state, random);
+    std::optional<nb::gil_scoped_release> no_gil;
+    std::optional<PolicyState> many_rows;
+    if (rows > 1) no_gil.emplace();
+    PolicyState& state = rows > 1 ? many_rows.emplace(policy_, static_cast<int>(rows)) : one_row_;
+
+    if (kept.size() != state.memory().size()) throw ConfigError("state has the wrong size");
+    const auto is_finite = [](float value) { return std::isfinite(value); };
+    if (!std::ranges::all_of(kept, is_finite)) throw ConfigError("'state' must be finite");
+    std::ranges::copy(kept, state.memory().begin());
+    Random random(seed.value_or(0));
+    seed ? policy_.sample(span_of(observation), span_of(action), state, random)
+         : policy_.act(span_of(observation), span_of(action), state);
+    std::ranges::copy(state.memory(), kept.begin());
   }
 
  private:
-  struct Step {
-    std::span<const float> observation;
-    std::span<float> action;
-    std::span<float> memory;
-    bool deterministic;
-  };
-
-  void run(const Step& step, PolicyState& state, Random& random) const {
-    if (step.memory.size() != state.memory().size()) throw ConfigError("state has the wrong size");
-    const auto is_finite = [](float value) { return std::isfinite(value); };
-    if (!std::ranges::all_of(step.memory, is_finite)) throw ConfigError("'state' must be finite");
-    std::ranges::copy(step.memory, state.memory().begin());
-    if (step.deterministic) {
-      policy_.act(step.observation, step.action, state);
-    } else {
-      policy_.sample(step.observation, step.action, state, random);
-    }
-    std::ranges::copy(state.memory(), step.memory.begin());
-  }
-
   Policy policy_;
   PolicyState one_row_;
 };
 
-std::vector<nb::bytes> write_c(const Policy& policy, const nb::bytes& folder,
-                               const std::string& name) {
-  std::vector<nb::bytes> files;
-  for (const std::string& file : export_c(policy, string_of(folder), name).files) {
-    files.push_back(bytes_of(file));
-  }
+nb::list write_c(const Policy& policy, const nb::bytes& folder, const std::string& name) {
+  nb::list files;
+  for (const auto& file : export_c(policy, string_of(folder), name).files)
+    files.append(bytes_of(file));
   return files;
 }
 

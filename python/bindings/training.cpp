@@ -11,89 +11,68 @@ namespace {
 
 using detail::Training;  // The package sees to it that one thread uses it at a time.
 
-/// Lets Python handle signals while native code runs without the GIL.
-class Heartbeat {
- public:
-  /// `on_beat` is called with the GIL.
-  explicit Heartbeat(std::function<void()> on_beat) : on_beat_(std::move(on_beat)) {}
-
-  /// True once a signal handler or `on_beat` has raised. Cheap enough to ask at every step.
-  bool should_stop() {
-    if (raised_ || Clock::now() < next_beat_) return static_cast<bool>(raised_);
+/// Calls `work(should_stop)`, which may give up the GIL. Ten times a second `should_stop` takes it
+/// back for Python's signal handlers and `on_beat`. What those raise stops the work, and is thrown.
+void with_heartbeat(const std::function<void()>& on_beat, const auto& work) {
+  using Clock = std::chrono::steady_clock;
+  static constexpr std::chrono::milliseconds kPeriod{100};
+  Clock::time_point next_beat = Clock::now() + kPeriod;
+  std::exception_ptr raised;
+  work([&] {
+    if (raised || Clock::now() < next_beat) return static_cast<bool>(raised);
     const nb::gil_scoped_acquire gil;
     try {
       if (PyErr_CheckSignals() != 0) throw nb::python_error();
-      on_beat_();
+      on_beat();
     } catch (const nb::python_error&) {
-      raised_ = std::current_exception();
+      raised = std::current_exception();
     }
-    next_beat_ = Clock::now() + kPeriod;
-    return static_cast<bool>(raised_);
-  }
+    next_beat = Clock::now() + kPeriod;
+    return static_cast<bool>(raised);
+  });
+  if (raised) std::rethrow_exception(raised);
+}
 
-  /// Throws what was raised, if anything.
-  void rethrow() const {
-    if (raised_) std::rethrow_exception(raised_);
-  }
+/// `task` is a Batch, or the name of a built-in task that takes `parameters`.
+std::unique_ptr<Env> evaluation_env(const Policy& policy, nb::handle task,
+                                    const Parameters& parameters, int episodes) {
+  constexpr int kMostInstances = 128;
+  if (!nb::isinstance<nb::str>(task)) return make_python_env(task);
+  const auto name = nb::cast<std::string>(task);
+  const detail::PolicyFacts facts = detail::facts_of(policy);
+  return facts.is_built_in_task && facts.task == name
+             ? detail::make_task_of(policy, episodes, parameters, {})
+             : make_task(name, std::min(episodes, kMostInstances), parameters);
+}
 
- private:
-  using Clock = std::chrono::steady_clock;
-  static constexpr std::chrono::milliseconds kPeriod{100};
-
-  std::function<void()> on_beat_;
-  Clock::time_point next_beat_ = Clock::now() + kPeriod;
-  std::exception_ptr raised_;
-};
-
-Evaluation evaluate_on(const Policy& policy, Env& env, int episodes, std::uint64_t seed,
-                       const nb::callable& on_beat) {
-  Heartbeat heartbeat([&] { on_beat(); });
+Evaluation evaluate_on(const Policy& policy, nb::handle task, const Parameters& parameters,
+                       int episodes, std::uint64_t seed, const nb::callable& on_beat) {
+  const std::unique_ptr<Env> env = evaluation_env(policy, task, parameters, episodes);
   Evaluation result;
-  {
+  with_heartbeat(on_beat, [&](const auto& should_stop) {
     const nb::gil_scoped_release no_gil;
-    result = detail::evaluate_or_stop(policy, env, episodes, seed,
-                                      [&] { return heartbeat.should_stop(); });
-  }
-  heartbeat.rethrow();
+    result = detail::evaluate_or_stop(policy, *env, episodes, seed, should_stop);
+  });
   return result;
 }
 
-Evaluation evaluate_batch(const Policy& policy, nb::handle batch, int episodes, std::uint64_t seed,
-                          const nb::callable& on_beat) {
-  return evaluate_on(policy, *make_python_env(batch), episodes, seed, on_beat);
-}
-
-Evaluation evaluate_task(const Policy& policy, const std::string& task,
-                         const Parameters& parameters, int episodes, std::uint64_t seed,
-                         const nb::callable& on_beat) {
-  constexpr int kMostInstances = 128;
-  const detail::PolicyFacts facts = detail::facts_of(policy);
-  const bool is_its_own = facts.is_built_in_task && facts.task == task;
-  const std::unique_ptr<Env> env =
-      is_its_own ? detail::make_task_of(policy, episodes, parameters, {})
-                 : make_task(task, std::min(episodes, kMostInstances), parameters);
-  return evaluate_on(policy, *env, episodes, seed, on_beat);
-}
-
-RunParts parts_of(nb::handle batch, nb::handle evaluation_batch, nb::handle teacher) {
-  RunParts parts{.env = make_python_env(batch), .teacher = make_python_teacher(teacher)};
-  if (!evaluation_batch.is_none()) {
-    parts.make_evaluation_env = [evaluation_batch] { return make_python_env(evaluation_batch); };
+/// From (batch, evaluation batch, teacher), each of which may be None.
+RunParts parts_of(const nb::tuple& given) {
+  RunParts parts{.env = make_python_env(given[0]), .teacher = make_python_teacher(given[2])};
+  if (const nb::handle batch = given[1]; !batch.is_none()) {
+    parts.make_evaluation_env = [batch] { return make_python_env(batch); };
   }
   return parts;
 }
 
-std::unique_ptr<Training> start(const Config& config, const std::optional<nb::bytes>& folder,
-                                nb::handle batch, nb::handle evaluation_batch, nb::handle teacher) {
-  return Training::start(config, folder ? std::optional(string_of(*folder)) : std::nullopt,
-                         parts_of(batch, evaluation_batch, teacher));
+auto start(const Config& config, const std::optional<nb::bytes>& folder, const nb::tuple& parts) {
+  const auto path = folder ? std::optional(string_of(*folder)) : std::nullopt;
+  return Training::start(config, path, parts_of(parts));
 }
 
-std::unique_ptr<Training> load(const nb::bytes& path, bool is_folder,
-                               std::optional<std::int64_t> steps, nb::handle batch,
-                               nb::handle evaluation_batch, nb::handle teacher) {
-  return Training::load(string_of(path), is_folder, steps,
-                        parts_of(batch, evaluation_batch, teacher));
+auto load(const nb::bytes& path, bool is_folder, std::optional<std::int64_t> steps,
+          const nb::tuple& parts) {
+  return Training::load(string_of(path), is_folder, steps, parts_of(parts));
 }
 
 /// An exception passes by the run's own save. Returns what went wrong, if anything did.
@@ -110,23 +89,24 @@ std::string save_after_exception(Training& self) {
 /// `on_metrics(step, metrics)` returns whether to go on; `on_beat(step)` may raise to stop.
 void learn(Training& self, std::optional<std::int64_t> steps, const nb::callable& on_metrics,
            const nb::callable& on_beat) {
-  Heartbeat heartbeat([&] { on_beat(self.trainer().steps()); });
+  const auto beat = [&] { on_beat(self.trainer().steps()); };
   const auto report = [&](std::int64_t step, const Metrics& metrics) {
     const nb::gil_scoped_acquire gil;
     return nb::cast<bool>(on_metrics(step, metrics));
   };
-  try {
-    const nb::gil_scoped_release no_gil;
-    self.train(steps, {report, [&] { return heartbeat.should_stop(); }});
-  } catch (const nb::python_error& error) {
-    const std::string failure = save_after_exception(self);
-    if (!failure.empty()) error.value().attr("add_note")(text_of(failure));
-    throw;
-  } catch (const ConfigError&) {
-    save_after_exception(self);
-    throw;
-  }
-  heartbeat.rethrow();
+  with_heartbeat(beat, [&](const auto& should_stop) {
+    try {
+      const nb::gil_scoped_release no_gil;
+      self.train(steps, {report, should_stop});
+    } catch (const nb::python_error& error) {
+      const std::string failure = save_after_exception(self);
+      if (!failure.empty()) error.value().attr("add_note")(text_of(failure));
+      throw;
+    } catch (const ConfigError&) {
+      save_after_exception(self);
+      throw;
+    }
+  });
 }
 
 void save(Training& self, const nb::bytes& path) {
@@ -146,8 +126,7 @@ void bind_training(nb::module_& module) {
       .def_ro("mean_length", &Evaluation::mean_length)
       .def_ro("terminated_share", &Evaluation::terminated_share)
       .def_ro("metrics", &Evaluation::metrics);
-  module.def("evaluate_batch", evaluate_batch);
-  module.def("evaluate_task", evaluate_task);
+  module.def("evaluate", evaluate_on);
   module.def("crash_warning", crash_warning, nb::call_guard<nb::gil_scoped_release>());
 
   using detail::StoredSetup;
@@ -160,11 +139,10 @@ void bind_training(nb::module_& module) {
              [](const nb::bytes& path) { return detail::read_stored_setup(string_of(path)); });
   module.def("holds_run", [](const nb::bytes& folder) { return Run::exists(string_of(folder)); });
 
-  const auto or_none = nb::arg().none();
   nb::class_<Training>(module, "Training")
-      .def_static("start", start, nb::arg(), or_none, or_none, or_none, or_none)
-      .def_static("load", load, nb::arg(), nb::arg(), or_none, or_none, or_none, or_none)
-      .def("learn", learn, or_none, nb::arg(), nb::arg())
+      .def_static("start", start, nb::arg(), nb::arg().none(), nb::arg())
+      .def_static("load", load, nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
+      .def("learn", learn, nb::arg().none(), nb::arg(), nb::arg())
       .def("save", save)
       .def("spec", &Training::spec)
       .def("critic_takes_action", &Training::critic_takes_action)

@@ -77,10 +77,8 @@ std::unique_ptr<Env> make_outside_env(const std::string& task, int count,
   try {
     return hooks.make_env(task, count, keywords, trained, seed);
   } catch (const ConfigError&) {
-    std::vector<std::string> names;
-    for (const Task& each : all_tasks()) names.emplace_back(each.name);
     // A misspelt built-in task is better explained as one.
-    if (!looks_like_gymnasium_id(task) && nearest(task, names)) require_task(task);
+    if (!looks_like_gymnasium_id(task) && nearest(task, detail::task_names())) require_task(task);
     throw;
   }
 }
@@ -105,6 +103,12 @@ ConfigFile resolve_config(const std::string& source, const Config& flags, const 
     throw file.locate(error);
   }
   return file;
+}
+
+std::vector<std::string> detail::task_names() {
+  std::vector<std::string> names;
+  for (const Task& task : all_tasks()) names.push_back(task.name);
+  return names;
 }
 
 Config detail::resolved_for_gymnasium(const Config& config) {

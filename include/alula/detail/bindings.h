@@ -11,6 +11,8 @@ void set_key(Config& config, const std::string& name, const Parameter& value);
 Config resolved_for_gymnasium(const Config& config);
 Parameters with_changes(const Parameters& base, const Parameters& changes);
 
+std::vector<std::string> task_names();
+
 /// What an Env lists as its state, for pickling.
 std::string save_state(Env& env);
 void restore_state(Env& env, std::string_view bytes);

@@ -17,9 +17,8 @@ target_link_libraries(alula_mpi PRIVATE MPI::MPI_CXX)
 set_target_properties(alula_mpi PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin/${folder})
 add_dependencies(alula_program alula_mpi)
-set_source_files_properties(${PROJECT_SOURCE_DIR}/cli/entry.cpp TARGET_DIRECTORY alula_cli
-                            PROPERTIES COMPILE_DEFINITIONS
-                            ALULA_MPI_MODULE="${folder}/$<TARGET_FILE_NAME:alula_mpi>")
+target_compile_definitions(alula_cli PRIVATE
+                           ALULA_MPI_MODULE="${folder}/$<TARGET_FILE_NAME:alula_mpi>")
 if(ALULA_INSTALL)
   install(TARGETS alula_mpi LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/alula)
 endif()
