@@ -48,6 +48,9 @@ add_library(alula STATIC ${hot_sources} $<TARGET_OBJECTS:alula_cold>)
 add_library(alula::alula ALIAS alula)
 foreach(target alula alula_cold)
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  # Position-independent code would otherwise call its own functions through a table.
+  target_compile_options(${target} PRIVATE
+                         "$<$<PLATFORM_ID:Linux>:-fno-semantic-interposition;-fno-plt>")
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_include_directories(${target}
     PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>

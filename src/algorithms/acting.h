@@ -19,15 +19,15 @@ class Stepper {
 
   /// Leaves the memory as it is.
   ConstMatrix forward(const ObservationBatch& seen) {
-    input_ = encoder_.encode(seen.observation, seen.previous_action, scratch_);
-    return network_.forward({input_, 1, seen.starts, memory_}, workspace_);
+    return forward(encoder_.encode(seen.observation, seen.previous_action, scratch_), seen.starts);
+  }
+  ConstMatrix forward(ConstMatrix encoded, std::span<const std::uint8_t> starts) {
+    return network_.forward({encoded, 1, starts, memory_}, workspace_);
   }
 
   /// Keeps the memory that the last forward pass led to.
   void commit() { network_.copy_memory(workspace_, memory_); }
 
-  /// Of the last forward pass.
-  ConstMatrix input() const { return input_; }
   ConstMatrix memory() const { return memory_; }
 
   void list_state(StateList& state) { add_matrix(state, "memory", memory_); }
@@ -38,7 +38,6 @@ class Stepper {
   Matrix scratch_;
   Matrix memory_;
   Workspace workspace_;
-  ConstMatrix input_;
 };
 
 /// Standard normal noise for each agent's action, correlated from step to step within an episode.

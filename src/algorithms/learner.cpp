@@ -56,7 +56,7 @@ Learner::Learner(const Settings& run_settings, const Problem& sizes, Distributio
       reward_factor(resources.memory.one<float>()),
       return_moments_(resources.memory.one<Moments>()),
       discounted_return_(resources.memory.array<double>(problem.envs)),
-      counted_rows_(resources.memory.array<std::uint8_t>(problem.actor_rows())),
+      counted_rows_(resources.memory.array<std::uint8_t>(problem.envs + problem.actor_rows())),
       value_input_(resources.memory.matrix(1, critic_input.size())),
       no_previous_action_(resources.memory.matrix(1, problem.agents * problem.action)) {}
 
@@ -90,16 +90,16 @@ void Learner::observe(const Transition& transition) {
   const Observations& before = transition.before;
   const std::span<const Outcome> outcome = transition.outcome;
   if (actor_input.normalizer && critic_input.normalizer) {
-    std::uint8_t* counted = counted_rows_.data();
-    device.for_each(problem.envs,
-                    [=](int env) { counted[env] = outcome[env] != Outcome::kSkipped; });
-    critic_input.normalizer->observe(before.critic.observation, counted);
+    std::uint8_t* stepped = counted_rows_.data();
+    std::uint8_t* acted = stepped + problem.envs;
     device.for_each(problem.envs, problem.agents,
                     [=, active = before.active, agents = problem.agents](int env, int agent) {
                       const int row = env * agents + agent;
-                      counted[row] = active[row] != 0 && outcome[env] != Outcome::kSkipped;
+                      stepped[env] = outcome[env] != Outcome::kSkipped;
+                      acted[row] = stepped[env] != 0 && active[row] != 0;
                     });
-    actor_input.normalizer->observe(before.actor.observation, counted);
+    critic_input.normalizer->observe(before.critic.observation, stepped);
+    actor_input.normalizer->observe(before.actor.observation, acted);
   }
   if (!settings.normalize_rewards) return;
   device.once([outcome, reward = transition.reward, starts = before.critic.starts,

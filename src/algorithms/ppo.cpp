@@ -53,14 +53,16 @@ class Ppo final : public Learner {
     const Matrix mean = rollout_.mean.row_range(first_row, action.rows);
     const Matrix value = rollout_.at_step(rollout_.value, step_);
     device.side_by_side_if(
-        critic_model.size() * problem.envs >= kMultiplyAddsPerShare,
-        [&] { device.copy(actor_run_.forward_step(step_, now.actor), mean); },
-        [&] { device.copy(critic_run_.forward_step(step_, now.critic), value); });
+        is_acting_shared(), [&] { device.copy(actor_run_.forward_step(step_, now.actor), mean); },
+        [&] {
+          if (are_values_deferred()) return void(critic_run_.record(step_, now.critic));
+          device.copy(critic_run_.forward_step(step_, now.critic), value);
+        });
 
+    acting_.unsquashed = rollout_.action.row_range(first_row, action.rows);
+    acting_.action = action;
     distribution.draw(device, mean, rollout_.log_std.data(), exploration_.next(now.actor.starts),
                       acting_);
-    device.copy(acting_.unsquashed, rollout_.action.row_range(first_row, action.rows));
-    device.copy(acting_.action, action);
     imitation_.label(step_, now.teacher_action, action);
   }
 
@@ -151,12 +153,21 @@ class Ppo final : public Learner {
   /// As of the rollout's start, or the last rollout would be trained at a rate of 0.
   double rate_factor() const { return schedule(rollout_.size); }
 
+  bool is_acting_shared() const {
+    return critic_model.size() * problem.envs >= kMultiplyAddsPerShare;
+  }
+
+  /// A few rows at each step cost more than all of them at the rollout's end.
+  bool are_values_deferred() const { return !is_acting_shared() && !critic_.is_recurrent(); }
+
   void begin_rollout() {
     device.copy(log_std(), {rollout_.log_std.data(), 1, problem.action});
     imitation_.begin_rollout();
   }
 
   void finish_rollout() {
+    if (are_values_deferred())
+      critic_run_.forward_rollout({rollout_.value.data(), rollout_.size, 1});
     refresh_reward_factor();
     rollout_.compute_advantages(device, advantage_options_, reward_factor);
     device.once([rollout = rollout_, deviation = acting_.deviation, logged = stats] {

@@ -13,6 +13,7 @@ class RolloutRunner {
       : stepper(network, encoder, rows_of(learner.problem.envs, agents), resources),
         learner_(learner),
         network_(network),
+        encoder_(encoder),
         minibatches_(minibatches),
         agents_(agents),
         recorded_(rows_of(stepper.memory().rows, learner.settings.n_steps),
@@ -27,13 +28,14 @@ class RolloutRunner {
               Workspace::Use::kBackward, resources),
         d_output_(resources.memory.matrix(gathered_.input.rows, network.model().outputs())) {}
 
-  /// Records all that is needed to repeat this pass.
-  ConstMatrix forward_step(int step, const ObservationBatch& seen) {
+  /// Encodes that step's input, and keeps all that is needed to repeat its pass.
+  ConstMatrix record(int step, const ObservationBatch& seen) {
     Device& device = learner_.device;
-    const ConstMatrix output = stepper.forward(seen);
-    const int rows = output.rows;
-    device.copy(stepper.input(), recorded_.input.row_range(step * rows, rows));
-    if (!network_.is_recurrent()) return output;
+    const int rows = seen.observation.rows;
+    const Matrix input = recorded_.input.row_range(step * rows, rows);
+    const ConstMatrix encoded = encoder_.encode(seen.observation, seen.previous_action, input);
+    if (encoded.data != input.data) device.copy(encoded, input);
+    if (!network_.is_recurrent()) return input;
     device.for_each(rows, [from = seen.starts, to = recorded_.starts, first = step * rows](int r) {
       to[first + r] = from[r];
     });
@@ -41,7 +43,20 @@ class RolloutRunner {
       const int chunk = step / minibatches_.chunk_length();
       device.copy(stepper.memory(), recorded_.memory.row_range(chunk * rows, rows));
     }
-    return output;
+    return input;
+  }
+
+  ConstMatrix forward_step(int step, const ObservationBatch& seen) {
+    return stepper.forward(record(step, seen), seen.starts);
+  }
+
+  /// For a network without memory: its output at every recorded step.
+  void forward_rollout(Matrix output) {
+    for (int first = 0; first < output.rows; first += d_output_.rows) {
+      const int rows = std::min(d_output_.rows, output.rows - first);
+      learner_.device.copy(forward(recorded_.input.row_range(first, rows)),
+                           output.row_range(first, rows));
+    }
   }
 
   /// Over the selected minibatch. Also clears d_output.
@@ -78,6 +93,7 @@ class RolloutRunner {
  private:
   const Learner& learner_;
   const Network& network_;
+  const InputEncoder& encoder_;
   const Minibatches& minibatches_;
   int agents_;
   RecordedInputs recorded_;

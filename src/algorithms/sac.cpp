@@ -97,8 +97,8 @@ class Sac final : public OffPolicy {
   }
 
   void explore(ConstMatrix output, ConstMatrix noise, Matrix action) override {
+    acting_.action = action;
     distribution.draw(device, output, nullptr, noise, acting_);
-    device.copy(acting_.action, action);
   }
 
   void learn(const Step& step) override {

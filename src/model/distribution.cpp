@@ -52,19 +52,21 @@ void Distribution::draw(Device& device, ConstMatrix output, const float* log_std
   const int rows = output.rows;
   const int size = noise.cols;
   const Matrix logs = draw.log_std;
-  if (spread == Spread::kOutput) {
-    device.for_each(rows, size, [=](int r, int c) {
-      logs(r, c) = std::min(std::max(output(r, size + c), kMinLogStd), kMaxLogStd);
+  if (spread == Spread::kParameter) {
+    device.exponential({log_std, log_std + size}, draw.deviation.top(1).flat());
+    device.for_each(rows, size, [=, u = draw.unsquashed, deviation = draw.deviation](int r, int c) {
+      u(r, c) = output(r, c) + deviation(0, c) * noise(r, c);
     });
-  } else {
-    device.for_each(rows, size, [=](int r, int c) { logs(r, c) = log_std[c]; });
+    return mode(device, draw.unsquashed, draw.action);
   }
+  device.for_each(rows, size, [=](int r, int c) {
+    logs(r, c) = std::min(std::max(output(r, size + c), kMinLogStd), kMaxLogStd);
+  });
   device.exponential(logs.flat(), draw.deviation.flat());
   device.for_each(rows, size, [=, u = draw.unsquashed, deviation = draw.deviation](int r, int c) {
     u(r, c) = output(r, c) + deviation(r, c) * noise(r, c);
   });
-  if (squash == Squash::kClip) return mode(device, draw.unsquashed, draw.action);
-
+  assert(squash == Squash::kTanh);
   device.squash(draw.unsquashed.flat(), draw.action.flat(), draw.log_slope.flat());
   device.for_ranges(
       rows, [=, log_pi = draw.log_probability, log_slope = draw.log_slope](int begin, int end) {

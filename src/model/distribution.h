@@ -16,7 +16,7 @@ struct Draw {
   ConstMatrix output;
   ConstMatrix noise;
   Matrix log_std;
-  Matrix deviation;
+  Matrix deviation;  // only its first row, if that is the same for all
   Matrix unsquashed;
   Matrix action;
   Matrix log_slope;

@@ -33,12 +33,13 @@ void Normalizer::initialize() { device_.fill({on_device_.applied_scale.data(), 1
 void Normalizer::observe(ConstMatrix rows, const std::uint8_t* counts) {
   const Arrays& all = on_device_;
   device_.once([=, new_count = all.new_count, origin = all.new_origin] {
-    const std::uint8_t* end = counts + rows.rows;
-    const std::uint8_t* first = std::find(counts, end, 1);
-    if (*new_count == 0 && first != end) {
-      std::copy_n(rows.row(static_cast<int>(first - counts)), rows.cols, origin.begin());
+    int count = 0;
+    for (int r = 0; r < rows.rows; ++r) {
+      if (counts[r] != 0 && count++ == 0 && *new_count == 0) {
+        std::copy_n(rows.row(r), rows.cols, origin.begin());
+      }
     }
-    *new_count += static_cast<double>(std::count(first, end, 1));
+    *new_count += count;
   });
   device_.add_moments(rows, counts, all.new_origin.data(), all.new_sum.data(),
                       all.new_square_sum.data());

@@ -7,7 +7,6 @@
 #include "core/matrix_state.h"
 #include "ops/cpu/cpu_device.h"
 #include "run/env_checks.h"
-#include "run/own_rewards.h"
 
 namespace alula {
 
@@ -21,8 +20,7 @@ Collector::Collector(Env& env, Learner& learner, Teaching& teaching, Staging& st
       actor_sees_privileged_(learner.settings.actor_observation == "privileged"),
       bounds_(spec_.action_low, spec_.action_high),
       seeds_(learner.stream("episodes")),
-      now_(env),
-      next_(env),
+      outputs_{EnvBuffers(env), EnvBuffers(env)},
       action_(static_cast<std::size_t>(problem_.actor_rows()) * problem_.action),
       env_action_(action_),
       previous_action_(action_),
@@ -43,7 +41,7 @@ void Collector::step() {
   {
     const InStage acting(learner_.stage_listener, Stage::kActing);
     before.teacher_action =
-        staging_.send(teaching_.label(now_, starts_, by_agent(previous_action_)));
+        staging_.send(teaching_.label(*now_, starts_, by_agent(previous_action_)));
     const FloatMode mode = FloatMode::flush_to_zero();
     learner_.act(before, action);
     staging_.fetch(action, by_agent(action_));
@@ -54,8 +52,8 @@ void Collector::step() {
         "normalize_observations");
   }
   bounds_.to_env(by_agent(action_), by_agent(env_action_));
-  next_.step(env_, env_action_);
-  check_step(next_, spec_, learner_.steps);
+  next_->step(env_, env_action_);
+  check_step(*next_, spec_, learner_.steps);
 
   learner_.wants_new_episodes = false;
   const InStage recording(learner_.stage_listener, Stage::kRecording);
@@ -68,8 +66,8 @@ void Collector::step() {
 }
 
 void Collector::start_episodes() {
-  next_.reset(env_, seeds_.bits());
-  check_observations(next_, spec_, learner_.steps);
+  next_->reset(env_, seeds_.bits());
+  check_observations(*next_, spec_, learner_.steps);
   {
     const FloatMode mode = FloatMode::flush_to_zero();
     learner_.cut_episodes(send_observations());
@@ -81,12 +79,12 @@ void Collector::start_episodes() {
 Observations Collector::send_observations() {
   const ConstMatrix previous_action = by_agent(previous_action_);
   staging_.begin();
-  return {
-      staging_.send({for_actor(now_.observation, now_.privileged), previous_action, agent_starts_}),
-      staging_.send({for_critic(now_.observation, now_.privileged),
-                     previous_action.reshaped(problem_.envs), starts_}),
-      staging_.send(std::span(now_.active)),
-      {}};
+  return {staging_.send(
+              {for_actor(now_->observation, now_->privileged), previous_action, agent_starts_}),
+          staging_.send({for_critic(now_->observation, now_->privileged),
+                         previous_action.reshaped(problem_.envs), starts_}),
+          staging_.send(std::span(now_->active)),
+          {}};
 }
 
 ConstMatrix Collector::for_actor(const std::vector<float>& observation,
@@ -104,11 +102,11 @@ ConstMatrix Collector::for_critic(const std::vector<float>& observation,
 Transition Collector::transition_from(const Observations& before, ConstMatrix action) {
   bool has_any_ended = false;
   for (int env = 0; env < problem_.envs; ++env) {
-    Outcome outcome = next_.truncated[env] != 0 ? Outcome::kTruncated : Outcome::kRunning;
-    if (next_.terminated[env] != 0) outcome = Outcome::kTerminated;
-    if (next_.skipped[env] != 0) outcome = Outcome::kSkipped;
+    Outcome outcome = next_->truncated[env] != 0 ? Outcome::kTruncated : Outcome::kRunning;
+    if (next_->terminated[env] != 0) outcome = Outcome::kTerminated;
+    if (next_->skipped[env] != 0) outcome = Outcome::kSkipped;
     outcome_[env] = outcome;
-    has_any_ended = has_any_ended || next_.has_ended(env);
+    has_any_ended = has_any_ended || next_->has_ended(env);
   }
 
   // The true successors: the last observations, with the rows that go on filled in.
@@ -122,11 +120,11 @@ Transition Collector::transition_from(const Observations& before, ConstMatrix ac
     }
     return last;
   };
-  const std::vector<float>& observation = successors(next_.observation, next_.final_observation);
-  const std::vector<float>& privileged = successors(next_.privileged, next_.final_privileged);
+  const std::vector<float>& observation = successors(next_->observation, next_->final_observation);
+  const std::vector<float>& privileged = successors(next_->privileged, next_->final_privileged);
   return {before,
           action,
-          staging_.send(std::span(next_.reward)),
+          staging_.send(std::span(next_->reward)),
           staging_.send(std::span(outcome_)),
           staging_.send(for_actor(observation, privileged)),
           staging_.send(for_critic(observation, privileged)),
@@ -135,7 +133,8 @@ Transition Collector::transition_from(const Observations& before, ConstMatrix ac
 
 void Collector::follow_episodes() {
   previous_action_ = action_;
-  const std::span<const float> rewards = own_rewards(env_, next_.reward);
+  const std::span<const float> rewards =
+      reshaped_ != nullptr ? reshaped_->own_rewards() : next_->reward;
   for (int env = 0; env < problem_.envs; ++env) {
     const Outcome outcome = outcome_[env];
     episode_return_[env] += rewards[env];
@@ -144,7 +143,7 @@ void Collector::follow_episodes() {
       episode_metrics_.add(0, episode_return_[env]);
       episode_metrics_.add(1, episode_length_[env]);
       episode_metrics_.add(2, outcome == Outcome::kTerminated ? 1 : 0);
-      task_metrics_.add_episode(next_, env);
+      task_metrics_.add_episode(*next_, env);
     }
     if (outcome != Outcome::kRunning || starts_[env] != 0)
       set_start(env, outcome != Outcome::kRunning);
@@ -169,9 +168,9 @@ void Collector::take_metrics(Metrics& metrics) {
 void Collector::list_state(StateList& state) {
   state.add("stats", episode_metrics_);
   state.add("collector.seeds", seeds_);
-  state.add("collector.observation", now_.observation);
-  state.add("collector.privileged", now_.privileged);
-  state.add("collector.active", now_.active);
+  state.add("collector.observation", now_->observation);
+  state.add("collector.privileged", now_->privileged);
+  state.add("collector.active", now_->active);
   add_matrix(state, "collector.previous_action", by_agent(previous_action_));
   state.add("collector.starts", starts_);
   state.add("collector.agent_starts", agent_starts_);

@@ -3,6 +3,7 @@
 #include "algorithms/learner.h"
 #include "alula/trainer.h"
 #include "policy/action_bounds.h"
+#include "run/own_rewards.h"
 #include "run/staging.h"
 #include "run/task_metrics.h"
 #include "run/teaching.h"
@@ -37,6 +38,7 @@ class Collector {
   void set_start(int env, bool is_start);
 
   Env& env_;
+  const ReshapedEnv* reshaped_ = dynamic_cast<const ReshapedEnv*>(&env_);
   const EnvSpec& spec_;
   Learner& learner_;
   const Problem& problem_;
@@ -46,8 +48,9 @@ class Collector {
   ActionBounds bounds_;
   Random seeds_;
 
-  EnvBuffers now_;
-  EnvBuffers next_;  // becomes now_ only once it has passed its checks
+  std::array<EnvBuffers, 2> outputs_;
+  EnvBuffers* now_ = &outputs_.front();
+  EnvBuffers* next_ = &outputs_.back();  // becomes now_ only once it has passed its checks
   std::vector<float> action_;
   std::vector<float> env_action_;
   std::vector<float> previous_action_;

@@ -113,6 +113,7 @@ std::optional<Evaluation> evaluate_until(const Policy& policy, Env& env, int epi
   check_spec(env);
   check_fit(policy.data(), spec, "the policy");
 
+  const auto* reshaped = dynamic_cast<const ReshapedEnv*>(&env);
   Tally tally(env, episodes, endless);
   EnvBuffers output(env);
   PolicyState state(policy, env.size() * spec.agents);
@@ -124,9 +125,7 @@ std::optional<Evaluation> evaluate_until(const Policy& policy, Env& env, int epi
     policy.act(policy.data().sees_privileged ? output.privileged : output.observation, action,
                state);
     output.step(env, action);
-    if (const auto own = own_rewards(env, {}); !own.empty()) {
-      std::ranges::copy(own, output.reward.begin());
-    }
+    if (reshaped != nullptr) std::ranges::copy(reshaped->own_rewards(), output.reward.begin());
     check_step(output, spec, step);
     for (int i = 0; i < env.size(); ++i) {
       tally.add_step(output, i);

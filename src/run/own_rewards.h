@@ -13,10 +13,4 @@ class ReshapedEnv : public Env {
   virtual std::span<const float> own_rewards() const = 0;
 };
 
-/// The rewards that an episode's reported return adds up, given those that the last step wrote.
-inline std::span<const float> own_rewards(const Env& env, std::span<const float> written) {
-  const auto* reshaped = dynamic_cast<const ReshapedEnv*>(&env);
-  return reshaped != nullptr ? reshaped->own_rewards() : written;
-}
-
 }  // namespace alula
