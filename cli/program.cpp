@@ -221,7 +221,7 @@ int alula::detail::run_program(int argc, const char* const* argv, const Hooks& h
     } catch (const FileError& error) {
       return fail(kBadInput, error.what(), call);
     } catch (const std::bad_alloc&) {
-      return fail(kRunFailed, out_of_memory_advice(), call);
+      return fail(kRunFailed, kOutOfMemory, call);
     } catch (const std::exception& error) {
       return fail(kRunFailed, error.what(), call);
     }

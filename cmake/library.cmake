@@ -22,7 +22,7 @@ list(REMOVE_ITEM alula_sources src/os/mpi/module.cpp)  # Loaded at run time.
 # All that runs once per step or update.
 set(hot "^src/(ops|model|experience|algorithms|core|os/parallel|formats/checksum|policy/(policy\\.|backend)"
         "|tasks/(pendulum|mountain_car|recall|bottleneck)|flight/quadrotor/(dynamics|fleet|quadrotor)"
-        "|run/(collector|env_checks|teaching))")
+        "|run/(collector|trainer|env_checks|teaching))")
 string(JOIN "" hot ${hot})
 foreach(source IN LISTS alula_sources)
   string(REGEX MATCH "^src/([a-z]+)" folder ${source})

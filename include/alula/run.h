@@ -63,9 +63,11 @@ class Run {
   /// That of the latest evaluation, even one from before the run was resumed.
   std::optional<double> mean_return() const;
 
+  /// For Alula's own use: a run without a folder.
+  Run(Trainer trainer, const RunParts& parts);
+
  private:
-  class Impl;
-  explicit Run(std::unique_ptr<Impl> impl);
+  struct Impl;
   std::unique_ptr<Impl> impl_;
 };
 

@@ -13,8 +13,6 @@
 
 namespace alula {
 
-class Engine;
-
 /// Named figures of a stretch of training. One that had no sample in it is left out.
 using Metrics = std::map<std::string, double>;
 
@@ -76,11 +74,12 @@ class Trainer {
   void restart_episodes();
 
   /// For Alula's own use.
-  explicit Trainer(std::unique_ptr<Engine> engine);
-  Engine& engine() const { return *engine_; }
+  struct Impl;
+  explicit Trainer(std::unique_ptr<Impl> impl);
+  Impl& impl() const { return *impl_; }
 
  private:
-  std::unique_ptr<Engine> engine_;
+  std::unique_ptr<Impl> impl_;
 };
 
 }  // namespace alula

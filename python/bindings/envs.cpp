@@ -95,7 +95,7 @@ std::shared_ptr<nb::weakref> weak_reference(nb::handle object) {
           }};
 }
 
-class PythonEnv final : public Env {
+class PythonEnv final : public detail::ReshapedEnv {
  public:
   explicit PythonEnv(nb::handle batch)
       : batch_(weak_reference(batch)),
@@ -105,7 +105,7 @@ class PythonEnv final : public Env {
 
   const EnvSpec& spec() const override { return spec_; }
   int size() const override { return size_; }
-  std::span<const float> own_rewards() const { return buffers_.own_reward; }
+  std::span<const float> own_rewards() const override { return buffers_.own_reward; }
 
   void reset(std::uint64_t seed, const EnvOutput& output) override {
     buffers_.clear_flags();
@@ -172,9 +172,7 @@ void set_metric_names(EnvSpec& spec, const std::vector<std::string>& names) {
 
 std::unique_ptr<Env> make_python_env(nb::handle batch) {
   if (batch.is_none()) return nullptr;
-  auto env = std::make_unique<PythonEnv>(batch);
-  const std::span<const float> own_rewards = env->own_rewards();
-  return detail::with_own_rewards(std::move(env), own_rewards);
+  return std::make_unique<PythonEnv>(batch);
 }
 
 Teacher make_python_teacher(nb::handle function) {

@@ -9,8 +9,6 @@
 namespace alula::python {
 namespace {
 
-using detail::Training;  // The package sees to it that one thread uses it at a time.
-
 /// Calls `work(should_stop)`, which may give up the GIL. Ten times a second `should_stop` takes it
 /// back for Python's signal handlers and `on_beat`. What those raise stops the work, and is thrown.
 void with_heartbeat(const std::function<void()>& on_beat, const auto& work) {
@@ -65,21 +63,26 @@ RunParts parts_of(const nb::tuple& given) {
   return parts;
 }
 
-auto start(const Config& config, const std::optional<nb::bytes>& folder, const nb::tuple& parts) {
-  const auto path = folder ? std::optional(string_of(*folder)) : std::nullopt;
-  return Training::start(config, path, parts_of(parts));
+Run start(const Config& config, const std::optional<nb::bytes>& folder, const nb::tuple& given) {
+  RunParts parts = parts_of(given);
+  if (folder) return Run::start(config, string_of(*folder), std::move(parts));
+  return {Trainer(config, std::move(parts.env), std::move(parts.teacher)), parts};
 }
 
-auto load(const nb::bytes& path, bool is_folder, std::optional<std::int64_t> steps,
-          const nb::tuple& parts) {
-  return Training::load(string_of(path), is_folder, steps, parts_of(parts));
+Run load(const nb::bytes& path, bool is_folder, std::optional<std::int64_t> steps,
+         const nb::tuple& given) {
+  RunParts parts = parts_of(given);
+  if (is_folder) return Run::resume(string_of(path), steps, std::move(parts));
+  Trainer trainer = Trainer::load(string_of(path), std::move(parts.env), std::move(parts.teacher));
+  if (steps) detail::set_new_total(trainer, *steps);
+  return {std::move(trainer), parts};
 }
 
 /// An exception passes by the run's own save. Returns what went wrong, if anything did.
-std::string save_after_exception(Training& self) {
+std::string save_after_exception(Run& self) {
   try {
     const nb::gil_scoped_release no_gil;
-    self.save_folder();
+    self.save();
     return {};
   } catch (const std::exception& error) {
     return std::string("The run could not be saved: ") + error.what();
@@ -87,7 +90,7 @@ std::string save_after_exception(Training& self) {
 }
 
 /// `on_metrics(step, metrics)` returns whether to go on; `on_beat(step)` may raise to stop.
-void learn(Training& self, std::optional<std::int64_t> steps, const nb::callable& on_metrics,
+void learn(Run& self, std::optional<std::int64_t> steps, const nb::callable& on_metrics,
            const nb::callable& on_beat) {
   const auto beat = [&] { on_beat(self.trainer().steps()); };
   const auto report = [&](std::int64_t step, const Metrics& metrics) {
@@ -97,7 +100,7 @@ void learn(Training& self, std::optional<std::int64_t> steps, const nb::callable
   with_heartbeat(beat, [&](const auto& should_stop) {
     try {
       const nb::gil_scoped_release no_gil;
-      self.train(steps, {report, should_stop});
+      steps ? self.advance(*steps, {report, should_stop}) : self.train({report, should_stop});
     } catch (const nb::python_error& error) {
       const std::string failure = save_after_exception(self);
       if (!failure.empty()) error.value().attr("add_note")(text_of(failure));
@@ -109,7 +112,7 @@ void learn(Training& self, std::optional<std::int64_t> steps, const nb::callable
   });
 }
 
-void save(Training& self, const nb::bytes& path) {
+void save(Run& self, const nb::bytes& path) {
   const std::string file = string_of(path);
   const nb::gil_scoped_release no_gil;
   self.trainer().save(file);
@@ -129,44 +132,48 @@ void bind_training(nb::module_& module) {
   module.def("evaluate", evaluate_on);
   module.def("crash_warning", crash_warning, nb::call_guard<nb::gil_scoped_release>());
 
-  using detail::StoredSetup;
-  nb::class_<StoredSetup>(module, "CheckpointSummary")
-      .def_ro("config", &StoredSetup::config)
-      .def_ro("is_built_in_task", &StoredSetup::is_built_in_task)
-      .def_ro("metadata", &StoredSetup::metadata)
-      .def_ro("changed_parameters", &StoredSetup::changed_parameters);
-  module.def("read_checkpoint_summary",
-             [](const nb::bytes& path) { return detail::read_stored_setup(string_of(path)); });
+  using detail::CheckpointSummary;
+  nb::class_<CheckpointSummary>(module, "CheckpointSummary")
+      .def_ro("config", &CheckpointSummary::config)
+      .def_ro("is_built_in_task", &CheckpointSummary::is_built_in_task)
+      .def_ro("metadata", &CheckpointSummary::metadata)
+      .def_ro("changed_parameters", &CheckpointSummary::changed_parameters);
+  module.def("read_checkpoint_summary", [](const nb::bytes& path) {
+    return detail::read_checkpoint_summary(string_of(path));
+  });
   module.def("holds_run", [](const nb::bytes& folder) { return Run::exists(string_of(folder)); });
 
-  nb::class_<Training>(module, "Training")
+  // The package sees to it that one thread uses it at a time.
+  nb::class_<Run>(module, "Training")
       .def_static("start", start, nb::arg(), nb::arg().none(), nb::arg())
       .def_static("load", load, nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
       .def("learn", learn, nb::arg().none(), nb::arg(), nb::arg())
       .def("save", save)
-      .def("spec", &Training::spec)
-      .def("critic_takes_action", &Training::critic_takes_action)
-      .def("goal_after", &Training::goal_after)
-      .def("set_total_steps", &Training::set_total_steps)
-      .def("steps", [](Training& self) { return self.trainer().steps(); })
-      .def("config", [](Training& self) { return self.trainer().config(); })
-      .def("policy", [](Training& self) { return self.trainer().policy(); })
+      .def("spec", [](Run& self) { return detail::spec_of(self.trainer()); })
+      .def("critic_takes_action",
+           [](Run& self) { return detail::critic_takes_action(self.trainer()); })
+      .def("goal_after",
+           [](Run& self, std::int64_t steps) { return detail::goal_after(self.trainer(), steps); })
+      .def("set_total_steps",
+           [](Run& self, std::int64_t steps) { detail::set_total_steps(self.trainer(), steps); })
+      .def("steps", [](Run& self) { return self.trainer().steps(); })
+      .def("config", [](Run& self) { return self.trainer().config(); })
+      .def("policy", [](Run& self) { return self.trainer().policy(); })
       .def("result_warning",
-           [](Training& self) { return detail::remarks_of(self.trainer()).result_warning; })
+           [](Run& self) { return detail::remarks_of(self.trainer()).result_warning; })
       .def("setup_warning",
-           [](Training& self) { return detail::remarks_of(self.trainer()).setup_warning; })
+           [](Run& self) { return detail::remarks_of(self.trainer()).setup_warning; })
       .def("set_threads",
-           [](Training& self, int threads) { detail::set_threads(self.trainer(), threads); })
+           [](Run& self, int threads) { detail::set_threads(self.trainer(), threads); })
       .def("value",
-           [](Training& self, const Array<const float>& observation,
-              const Array<const float>& action) {
+           [](Run& self, const Array<const float>& observation, const Array<const float>& action) {
              return self.trainer().value(span_of(observation), span_of(action));
            })
       .def("set_env_parameter",
-           [](Training& self, const std::string& key, const Parameter& value) {
+           [](Run& self, const std::string& key, const Parameter& value) {
              self.trainer().set_env_parameter(key, value);
            })
-      .def("restart_episodes", [](Training& self) { self.trainer().restart_episodes(); });
+      .def("restart_episodes", [](Run& self) { self.trainer().restart_episodes(); });
 }
 
 }  // namespace alula::python

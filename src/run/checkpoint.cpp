@@ -5,13 +5,14 @@
 #include <algorithm>
 #include <set>
 
+#include "alula/detail/bindings.h"
 #include "alula/errors.h"
 #include "formats/json_text.h"
 #include "formats/safetensors.h"
 #include "formats/value.h"
 #include "policy/policy_file.h"
 #include "run/checkpoint_setup.h"
-#include "run/engine.h"
+#include "run/trainer_impl.h"
 
 namespace alula {
 namespace {
@@ -48,16 +49,16 @@ void require_all_used(const SafetensorsReader& file, const std::vector<StateArra
 }
 
 /// Returns whether the environment's state was among what it restored.
-bool restore(const SafetensorsReader& file, Engine& engine) {
+bool restore(const SafetensorsReader& file, Trainer::Impl& trainer) {
   StateList state;
-  engine.list_state(state);
+  trainer.list_state(state);
   std::vector<StateArray>& arrays = state.arrays();
   const bool restores_env =
       has_group(file, kEnvPrefix) && std::any_of(arrays.begin(), arrays.end(), is_of_env);
   if (!restores_env) std::erase_if(arrays, is_of_env);
   require_all_used(file, arrays, restores_env);
   for (const StateArray& array : arrays) file.read_into(array);
-  engine.finish_restoring(restores_env);
+  trainer.finish_restoring(restores_env);
   return restores_env;
 }
 
@@ -87,33 +88,32 @@ void RunRecord::list_state(StateList& state) {
 
 void save_checkpoint(const Trainer& trainer, const Location& target, const RunRecord* record,
                      Durability durability) {
-  Engine& engine = trainer.engine();
-  const std::string teacher =
-      engine.teacher_policy() ? policy_to_bytes(*engine.teacher_policy()) : std::string();
+  const std::optional<Policy>& teacher_policy = trainer.impl().teaching->policy();
+  const std::string teacher = teacher_policy ? policy_to_bytes(*teacher_policy) : std::string();
   std::optional<RunRecord> listed_record;
   StateList state;
-  engine.list_state(state);
-  list_setup(engine, teacher, state);
+  trainer.impl().list_state(state);
+  list_setup(trainer.impl(), teacher, state);
   if (record != nullptr) {
     state.add("run", listed_record.emplace(*record));
     add_constant<char>(state, kBestPolicy, record->best_policy);
   }
 
   AtomicFile file(target);
-  write_safetensors(kCheckpointFormat, describe_setup(engine), state.arrays(),
+  write_safetensors(kCheckpointFormat, describe_setup(trainer.impl()), state.arrays(),
                     [&file](std::string_view bytes) { file.write(bytes); });
   file.commit(durability);
 }
 
 Restored load_checkpoint(ByteSource source, std::unique_ptr<Env> env, Teacher teacher) {
   const SafetensorsReader file(std::move(source), kCheckpointFormat);
-  Trainer trainer(build_engine(file, std::move(env), std::move(teacher)));
-  const bool has_env_state = restore(file, trainer.engine());
+  Trainer trainer = build_trainer(file, std::move(env), std::move(teacher));
+  const bool has_env_state = restore(file, trainer.impl());
   std::optional<RunRecord> record = read_record(file, trainer.steps());
   return {std::move(trainer), std::move(record), has_env_state};
 }
 
-CheckpointSummary read_checkpoint_summary(const std::string& path) {
+detail::CheckpointSummary detail::read_checkpoint_summary(const std::string& path) {
   const SafetensorsReader file(ByteSource::open(path), kCheckpointFormat);
   return {read_config(file), file.flag("built_in_task"), read_env_metadata(file),
           read_changed_parameters(file)};

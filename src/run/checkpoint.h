@@ -39,14 +39,4 @@ struct Restored {
 /// Trainer::load, from any bytes.
 Restored load_checkpoint(ByteSource source, std::unique_ptr<Env> env, Teacher teacher);
 
-/// What a caller must know to build the environment that a checkpoint needs.
-struct CheckpointSummary {
-  Config config;
-  bool is_built_in_task = false;
-  std::map<std::string, std::string> metadata;  // EnvSpec::metadata
-  std::vector<std::string> changed_parameters;
-};
-
-CheckpointSummary read_checkpoint_summary(const std::string& path);
-
 }  // namespace alula

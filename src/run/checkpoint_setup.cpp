@@ -1,8 +1,5 @@
 #include "run/checkpoint_setup.h"
 
-#include "config/layers.h"
-#include "run/sizing.h"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -12,9 +9,11 @@
 #include "alula/errors.h"
 #include "alula/tasks.h"
 #include "config/config_file.h"
+#include "config/layers.h"
 #include "formats/json_text.h"
 #include "formats/value.h"
 #include "policy/policy_file.h"
+#include "run/sizing.h"
 
 namespace alula {
 namespace {
@@ -52,9 +51,9 @@ std::string without_comments(std::string_view commented) {
   return toml;
 }
 
-std::string_view teacher_kind(const Engine& engine) {
-  if (engine.teacher_policy()) return "policy";
-  return engine.has_teacher() ? "function" : "none";
+std::string_view teacher_kind(const Trainer::Impl& trainer) {
+  if (trainer.teaching->policy()) return "policy";
+  return trainer.teaching->has_teacher() ? "function" : "none";
 }
 
 void require_fit(const SafetensorsReader& file, const EnvSpec& spec) {
@@ -71,7 +70,7 @@ void require_fit(const SafetensorsReader& file, const EnvSpec& spec) {
   if (spec.action_high != high) refuse("action_high", spec.action_high, high);
 }
 
-/// Building an Engine writes its weights and each environment's first observation. An honest file
+/// Building a Trainer writes its weights and each environment's first observation. An honest file
 /// holds all of those, so a short file with huge sizes can be refused before they cost any memory.
 void require_room(const SafetensorsReader& file, const Settings& settings, const EnvSpec& spec) {
   // Beside the weights there are gradients, which no file holds, and some padding.
@@ -102,7 +101,7 @@ void check_built_in_task(const SafetensorsReader& file, const Settings& settings
   require_room(file, settings, one->spec());
 }
 
-void choose_teacher(const SafetensorsReader& file, Teacher given, EngineParts& parts) {
+void choose_teacher(const SafetensorsReader& file, Teacher given, TrainerParts& parts) {
   const std::string& kind = file.text("teacher");
   if (kind != "none" && kind != "policy" && kind != "function") file.fail_on_value("teacher");
   if (kind == "function" && !given) {
@@ -121,23 +120,24 @@ void choose_teacher(const SafetensorsReader& file, Teacher given, EngineParts& p
 
 }  // namespace
 
-Metadata describe_setup(const Engine& engine) {
-  Metadata metadata = {{"config", without_comments(portable(engine.config()).to_toml())},
-                       {"built_in_task", json_parameter(engine.is_built_in_task())},
-                       {"teacher", std::string(teacher_kind(engine))}};
-  for (const auto& [name, member] : kSizes) metadata[name] = std::to_string(engine.spec().*member);
-  if (!engine.is_built_in_task() && !engine.changed_parameters().empty()) {
-    metadata[kChangedParameters] = json_strings(engine.changed_parameters());
+Metadata describe_setup(const Trainer::Impl& trainer) {
+  Metadata metadata = {{"config", without_comments(portable(trainer.config).to_toml())},
+                       {"built_in_task", json_parameter(trainer.is_built_in_task)},
+                       {"teacher", std::string(teacher_kind(trainer))}};
+  for (const auto& [name, member] : kSizes)
+    metadata[name] = std::to_string(trainer.env->spec().*member);
+  if (!trainer.is_built_in_task && !trainer.changed_parameters.empty()) {
+    metadata[kChangedParameters] = json_strings(trainer.changed_parameters);
   }
-  for (const auto& [key, value] : engine.spec().metadata) {
+  for (const auto& [key, value] : trainer.env->spec().metadata) {
     metadata[std::string(kMetadataPrefix) + key] = value;
   }
   return metadata;
 }
 
-void list_setup(const Engine& engine, std::string_view teacher_bytes, StateList& state) {
-  add_constant<float>(state, kActionLow, engine.spec().action_low);
-  add_constant<float>(state, kActionHigh, engine.spec().action_high);
+void list_setup(const Trainer::Impl& trainer, std::string_view teacher_bytes, StateList& state) {
+  add_constant<float>(state, kActionLow, trainer.env->spec().action_low);
+  add_constant<float>(state, kActionHigh, trainer.env->spec().action_high);
   if (!teacher_bytes.empty()) add_constant<char>(state, kTeacher, teacher_bytes);
 }
 
@@ -164,9 +164,8 @@ std::vector<std::string> read_changed_parameters(const SafetensorsReader& file) 
   return std::move(*keys);
 }
 
-std::unique_ptr<Engine> build_engine(const SafetensorsReader& file, std::unique_ptr<Env> env,
-                                     Teacher teacher) {
-  EngineParts parts;
+Trainer build_trainer(const SafetensorsReader& file, std::unique_ptr<Env> env, Teacher teacher) {
+  TrainerParts parts;
   parts.config = read_config(file);
   parts.config.preset = false;
   parts.is_resumed = true;
@@ -184,7 +183,7 @@ std::unique_ptr<Engine> build_engine(const SafetensorsReader& file, std::unique_
   parts.env = std::move(env);
   try {
     if (!parts.env) check_built_in_task(file, settings, parts.config.env);
-    return std::make_unique<Engine>(std::move(parts));
+    return Trainer(std::make_unique<Trainer::Impl>(std::move(parts)));
   } catch (const ConfigError& error) {
     file.fail(fmt::format("cannot be resumed: {}", error.what()));
   }

@@ -1,9 +1,8 @@
 #pragma once
 
 #include "algorithms/learner.h"
-#include "alula/trainer.h"
+#include "alula/detail/bindings.h"
 #include "policy/action_bounds.h"
-#include "run/own_rewards.h"
 #include "run/staging.h"
 #include "run/task_metrics.h"
 #include "run/teaching.h"
@@ -38,7 +37,7 @@ class Collector {
   void set_start(int env, bool is_start);
 
   Env& env_;
-  const ReshapedEnv* reshaped_ = dynamic_cast<const ReshapedEnv*>(&env_);
+  const detail::ReshapedEnv* reshaped_ = dynamic_cast<const detail::ReshapedEnv*>(&env_);
   const EnvSpec& spec_;
   Learner& learner_;
   const Problem& problem_;

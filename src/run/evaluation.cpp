@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <limits>
 
+#include "alula/detail/bindings.h"
 #include "alula/errors.h"
 #include "core/moments.h"
 #include "run/env_checks.h"
-#include "run/own_rewards.h"
 #include "run/task_metrics.h"
 #include "tasks/registry.h"
 
@@ -113,7 +113,7 @@ std::optional<Evaluation> evaluate_until(const Policy& policy, Env& env, int epi
   check_spec(env);
   check_fit(policy.data(), spec, "the policy");
 
-  const auto* reshaped = dynamic_cast<const ReshapedEnv*>(&env);
+  const auto* reshaped = dynamic_cast<const detail::ReshapedEnv*>(&env);
   Tally tally(env, episodes, endless);
   EnvBuffers output(env);
   PolicyState state(policy, env.size() * spec.agents);

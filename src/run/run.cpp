@@ -1,153 +1,155 @@
 #include "alula/run.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <chrono>
+#include <limits>
+#include <utility>
 
 #include "config/config_file.h"
-#include "formats/metrics_log.h"
-#include "policy/policy_file.h"
-#include "run/checkpoint.h"
-#include "run/engine.h"
+#include "run/evaluation.h"
 #include "run/run_config.h"
+#include "run/run_evaluator.h"
+#include "run/run_files.h"
 #include "run/run_folder.h"
-#include "run/run_loop.h"
-
-// The checkpoint alone is the run. Whatever else the folder holds is cut back to it or written
-// again from it on resuming, so a kill may come between any two writes. The one exception is a new
-// total of steps, which holds from the moment that config.toml has it. Where the steps after the
-// checkpoint cannot be repeated, what they left is first set aside.
 
 namespace alula {
 namespace {
 
-/// Until a run is this old, only its checkpoints wait for the disk: to repeat it is quicker.
-constexpr double kSecondsWorthSyncing = 2;
+using Clock = std::chrono::steady_clock;
 
-/// Makes the file hold `bytes`, or not exist if there are none.
-void repair_file(const OpenFolder& folder, std::string_view name, const std::string& bytes) {
-  if (bytes.empty()) {
-    folder.remove(name);
-  } else if (read_if_present(folder.file(name)) != bytes) {
-    write_file(folder.file(name), bytes, Durability::kCached);
-  }
+/// The next multiple of `period`, or never if that is 0.
+std::int64_t next_after(std::int64_t step, std::int64_t period) {
+  constexpr std::int64_t kNever = std::numeric_limits<std::int64_t>::max();
+  return period == 0 ? kNever : step + std::min(period - step % period, kNever - step);
 }
 
-/// Whether cutting the folder back to its checkpoint would take anything away.
-bool is_ahead_of(const OpenFolder& folder, const Trainer& trainer, const RunRecord& record) {
-  const auto differs = [&folder](std::string_view name, const std::string& bytes) {
-    const std::string found = read_if_present(folder.file(name));
-    return !found.empty() && found != bytes;
-  };
-  return has_lines_after(folder.file(kMetricsFile), record.logged_step) ||
-         differs(kBestPolicyFile, record.best_policy) ||
-         differs(kPolicyFile, policy_to_bytes(trainer.policy()));
-}
-
-OpenFolder create_run(const Trainer& trainer, const std::string& wanted) {
-  const auto fill = [&trainer](const OpenFolder& folder) {
-    const RunRecord record;
-    save_checkpoint(trainer, folder.file(kCheckpointFile), &record, Durability::kCached);
-    write_file(folder.file(kConfigFile), trainer.config().to_toml(), Durability::kCached);
-  };
-  const Settings& settings = trainer.engine().settings();
-  // Runs that start within one second race for the default name; each round has a winner.
-  constexpr int kRounds = 1000;
-  for (int round = 1;; ++round) {
-    const std::string path =
-        wanted.empty() ? default_folder(settings.task, settings.algorithm) : wanted;
-    const std::string numbered = round == 1 ? path : fmt::format("{}-{}", path, round);
-    if (auto folder = create_run_folder(numbered, fill)) return std::move(*folder);
-    if (!wanted.empty() || round == kRounds) refuse_run_folder(numbered);
-  }
+/// The steps between lines of metrics, and between evaluations. No clock has a say, so equal runs
+/// leave equal records.
+std::pair<std::int64_t, std::int64_t> periods_of(const Settings& settings) {
+  constexpr std::int64_t kLines = 100;
+  constexpr std::int64_t kFewestStepsPerLine = 100;
+  constexpr std::int64_t kLongRun = 1'000'000;
+  const std::int64_t line = std::max(settings.steps / kLines, kFewestStepsPerLine);
+  const std::int64_t lines_per_evaluation = settings.steps < kLongRun ? 10 : 5;
+  return {settings.log_interval > 0 ? settings.log_interval : line,
+          settings.eval_interval > 0 ? settings.eval_interval : line * lines_per_evaluation};
 }
 
 }  // namespace
 
-class Run::Impl final : public RunLoop {
- public:
-  /// The trainer and record are as in the folder's checkpoint, and `stated` as in its config.toml.
-  Impl(OpenFolder folder, Trainer trained, RunEvaluator evaluator, RunRecord saved, Config stated)
-      : RunLoop(std::move(trained), std::move(evaluator), std::move(saved)),
-        folder_(std::move(folder)),
-        stated_(std::move(stated)),
-        saved_env_(trainer().config().env),
-        saved_step_(trainer().steps()),
-        log_(folder_.file(kMetricsFile), folder_.file(kEventsFile), record().logged_step) {
-    continue_clock_from(log_.earlier_seconds());
+/// Trains, and stops on schedule to evaluate, log and save.
+struct Run::Impl {
+  /// Nothing up to the trainer's present step is due.
+  Impl(Trainer trained, const std::function<std::unique_ptr<Env>()>& make_evaluation_env)
+      : trainer(std::move(trained)), evaluator(trainer, make_evaluation_env) {
+    record.logged_step = record.evaluated_step = last_line_step = trainer.steps();
   }
 
-  const OpenFolder& folder() const { return folder_; }
+  std::int64_t total() const { return trainer.impl().settings().steps; }
 
-  void repair_files() {
-    repair_file(folder_, kPolicyFile, policy_to_bytes(trainer().policy()));
-    repair_file(folder_, kBestPolicyFile, record().best_policy);
-    state_total();
+  void keep_files(OpenFolder folder, Config stated) {
+    files = std::make_unique<RunFiles>(std::move(folder), trainer, record, std::move(stated));
+    seconds = last_line_seconds = files->log().earlier_seconds();
   }
 
-  void save() override {
-    const bool is_worth_syncing = seconds() >= kSecondsWorthSyncing;
-    state_total();
-    // The small files go first: they may still fit on a disk where the checkpoint does not.
-    write_file(folder_.file(kPolicyFile), policy_to_bytes(trainer().policy()),
-               is_worth_syncing ? Durability::kSync : Durability::kCached);
-    if (is_worth_syncing) log_.sync();
-    record().env_has_changed = trainer().config().env != stated_.env;
-    save_checkpoint(trainer(), folder_.file(kCheckpointFile), &record(), Durability::kSync);
-    saved_env_ = trainer().config().env;
-    saved_step_ = trainer().steps();
+  void save() {
+    if (files) files->save(seconds);
   }
 
- private:
-  bool advance_to(std::int64_t goal, const RunCallbacks& callbacks) override {
-    state_total();
-    // No callback would make this change again after a kill.
-    if (trainer().config().env != saved_env_) save();
-    const std::int64_t step = trainer().steps();
-    if (step >= std::max(goal, total()) && step == record().logged_step && step == saved_step_) {
-      return true;
+  bool advance_to(std::int64_t goal, const RunCallbacks& callbacks) {
+    if (files) {
+      files->keep_changes(seconds);
+      const std::int64_t step = trainer.steps();
+      const bool is_kept = step == record.logged_step && step == files->saved_step();
+      if (is_kept && step >= std::max(goal, total())) return true;
     }
-    const bool reached_goal = RunLoop::advance_to(goal, callbacks);
+    clock_read_at = Clock::now();
+    const bool reached_goal = follow_schedule(goal, callbacks);
+    read_clock();
     save();
     return reached_goal;
   }
 
-  void keep_line(std::int64_t step, const Metrics& metrics) override { log_.append(step, metrics); }
+  bool follow_schedule(std::int64_t goal, const RunCallbacks& callbacks) {
+    const Settings& settings = trainer.impl().settings();
+    const auto [log_period, evaluation_period] = periods_of(settings);
+    for (std::int64_t target = -1; target != goal;) {
+      const std::int64_t line = next_after(record.logged_step, log_period);
+      const std::int64_t evaluation =
+          next_after(record.evaluated_step, evaluator.is_enabled() ? evaluation_period : 0);
+      const std::int64_t checkpoint = next_after(trainer.steps(), settings.checkpoint_interval);
+      target = std::min({goal, line, evaluation, checkpoint});
+      if (!trainer.impl().advance_to(target, callbacks.should_stop)) return false;
 
-  void keep_evaluated(const Policy& policy, double mean_return) override {
-    std::string bytes = policy_to_bytes(policy);
-    write_file(folder_.file(kPolicyFile), bytes, Durability::kCached);
-    if (mean_return > record().best_return) {
-      write_file(folder_.file(kBestPolicyFile), bytes, Durability::kCached);
-      record().best_return = mean_return;
-      record().best_policy = std::move(bytes);
+      const std::int64_t step = trainer.steps();
+      const bool is_end = step >= total();
+      const bool evaluates =
+          evaluator.is_enabled() && (is_end || step >= evaluation) && step > record.evaluated_step;
+      if ((evaluates || is_end || step >= line) && !log_line(evaluates, callbacks)) return false;
+      if (step >= checkpoint && target != goal) save();
     }
+    return true;
   }
 
-  /// config.toml keeps the task parameters that the run began with, so only its total follows.
-  void state_total() {
-    if (stated_.steps == total()) return;
-    Config stated = stated_;
-    stated.steps = total();
-    write_file(folder_.file(kConfigFile), stated.to_toml());
-    stated_ = std::move(stated);
+  /// False if a callback says to stop. An evaluation that is cut short leaves the line due.
+  bool log_line(bool evaluates, const RunCallbacks& callbacks) {
+    std::optional<Metrics> metrics = evaluates ? evaluate(callbacks) : Metrics();
+    if (!metrics) return false;
+    const std::int64_t step = trainer.steps();
+    if (step == record.logged_step) return true;
+    metrics->merge(trainer.take_metrics());
+
+    read_clock();
+    (*metrics)[kSecondsMetric] = seconds;
+    if (step > last_line_step && seconds > last_line_seconds) {
+      (*metrics)["time/steps_per_second"] =
+          static_cast<double>(step - last_line_step) / (seconds - last_line_seconds);
+    }
+    last_line_seconds = seconds;
+    last_line_step = record.logged_step = step;
+    if (files) files->log().append(step, *metrics);
+    return !callbacks.on_metrics || callbacks.on_metrics(step, *metrics);
   }
 
-  OpenFolder folder_;
-  Config stated_;
-  Parameters saved_env_;
-  std::int64_t saved_step_;
-  MetricsLog log_;
+  std::optional<Metrics> evaluate(const RunCallbacks& callbacks) {
+    const Policy policy = trainer.policy();
+    std::optional<Metrics> metrics = evaluator.measure(policy, callbacks.should_stop);
+    if (!metrics) return std::nullopt;
+    if (metrics->contains(std::string("eval/") + kCutShareMetric)) {
+      trainer.impl().result_warnings.insert(
+          "evaluation cut episodes that seemed never to end; give the environment a time limit");
+    }
+    const double mean_return = metrics->at(kMeanReturnMetric);
+    if (files) files->keep_evaluated(policy, mean_return);
+    record.mean_return = mean_return;
+    record.evaluated_step = trainer.steps();
+    return metrics;
+  }
+
+  void read_clock() {
+    const Clock::time_point now = Clock::now();
+    seconds += std::chrono::duration<double>(now - std::exchange(clock_read_at, now)).count();
+  }
+
+  Trainer trainer;
+  RunEvaluator evaluator;
+  RunRecord record;
+  std::unique_ptr<RunFiles> files;  // null without a folder
+  double seconds = 0;               // spent training, over the whole run
+  Clock::time_point clock_read_at;
+  std::int64_t last_line_step;
+  double last_line_seconds = 0;
 };
 
+Run::Run(Trainer trainer, const RunParts& parts)
+    : impl_(std::make_unique<Impl>(std::move(trainer), parts.make_evaluation_env)) {}
+
 Run Run::start(const Config& config, const std::string& folder, RunParts parts) {
-  Trainer trainer(config, std::move(parts.env), std::move(parts.teacher));
-  RunEvaluator evaluator(trainer.engine(), parts.make_evaluation_env);
-  parse_config(trainer.config().to_toml(), "this run could not be resumed from its config.toml");
-  OpenFolder created = create_run(trainer, folder);
-  Config stated = trainer.config();
-  return Run(std::make_unique<Impl>(std::move(created), std::move(trainer), std::move(evaluator),
-                                    RunRecord(), std::move(stated)));
+  Run run(Trainer(config, std::move(parts.env), std::move(parts.teacher)), parts);
+  const Config& resolved = run.trainer().config();
+  parse_config(resolved.to_toml(), "this run could not be resumed from its config.toml");
+  run.impl_->keep_files(RunFiles::create(run.trainer(), folder), resolved);
+  return run;
 }
 
 Run Run::resume(const std::string& folder, std::optional<std::int64_t> steps, RunParts parts) {
@@ -157,38 +159,41 @@ Run Run::resume(const std::string& folder, std::optional<std::int64_t> steps, Ru
                       std::move(parts.teacher));
   RunRecord record = stored ? std::move(*stored) : RunRecord();
   if (!stored) record.logged_step = trainer.steps();  // Trainer::save wrote it
+  Config stated =
+      apply_run_config(path_in(folder, kConfigFile), steps, record.env_has_changed, trainer);
 
-  Config stated = apply_run_config(path_in(folder, kConfigFile), steps, record.env_has_changed,
-                                   trainer.engine());
-  RunEvaluator evaluator(trainer.engine(), parts.make_evaluation_env);
-  if (!has_env_state && is_ahead_of(opened, trainer, record)) set_results_aside(opened);
-  auto impl = std::make_unique<Impl>(std::move(opened), std::move(trainer), std::move(evaluator),
-                                     std::move(record), std::move(stated));
-  impl->repair_files();
-  return Run(std::move(impl));
+  Run run(std::move(trainer), parts);
+  if (!has_env_state) RunFiles::keep_later_results(opened, run.trainer(), record);
+  run.impl_->record = std::move(record);
+  run.impl_->keep_files(std::move(opened), std::move(stated));
+  run.impl_->files->repair();
+  return run;
 }
 
 bool Run::exists(const std::string& folder) { return holds_run(folder); }
 
-Run::Run(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
 Run::Run(Run&& other) noexcept = default;
 Run& Run::operator=(Run&& other) noexcept = default;
 Run::~Run() = default;
 
-bool Run::train(const RunCallbacks& callbacks) { return impl_->train(callbacks); }
+bool Run::train(const RunCallbacks& callbacks) {
+  return impl_->advance_to(impl_->total(), callbacks);
+}
 
 bool Run::advance(std::int64_t steps, const RunCallbacks& callbacks) {
-  return impl_->advance(steps, callbacks);
+  const std::int64_t goal = trainer().impl().goal_after(steps);
+  if (goal > impl_->total()) trainer().impl().set_total_steps(goal);
+  return impl_->advance_to(goal, callbacks);
 }
 
 void Run::save() { impl_->save(); }
-Trainer& Run::trainer() { return impl_->trainer(); }
-const Trainer& Run::trainer() const { return impl_->trainer(); }
-const std::string& Run::folder() const { return impl_->folder().path(); }
+Trainer& Run::trainer() { return impl_->trainer; }
+const Trainer& Run::trainer() const { return impl_->trainer; }
+const std::string& Run::folder() const { return impl_->files->path(); }
 
 std::optional<double> Run::mean_return() const {
-  if (impl_->record().evaluated_step == 0) return std::nullopt;
-  return impl_->record().mean_return;
+  if (impl_->record.evaluated_step == 0) return std::nullopt;
+  return impl_->record.mean_return;
 }
 
 }  // namespace alula

@@ -6,6 +6,7 @@
 #include <array>
 #include <filesystem>
 
+#include "alula/detail/bindings.h"
 #include "alula/errors.h"
 #include "config/keys.h"
 #include "formats/value.h"
@@ -33,14 +34,14 @@ std::optional<std::string> first_edited_key(const Config& stated, const Config& 
 }
 
 /// Fills in what a file that was cut short lacks, and returns whether it lacked anything.
-bool complete(Config& stated, const Engine& engine, bool env_has_changed) {
+bool complete(Config& stated, const Trainer& trainer, bool env_has_changed) {
   const Config found = stated;
   for (const Key& key : all_keys()) {
-    if (!key.get(stated)) key.put(stated, key.get(engine.config()));
+    if (!key.get(stated)) key.put(stated, key.get(trainer.config()));
   }
   // An environment of the user's own may have been given further parameters since.
-  if (engine.is_built_in_task() || !env_has_changed) {
-    stated.env.insert(engine.config().env.begin(), engine.config().env.end());
+  if (trainer.impl().is_built_in_task || !env_has_changed) {
+    stated.env.insert(trainer.config().env.begin(), trainer.config().env.end());
   }
   return stated != found;
 }
@@ -58,38 +59,38 @@ Config load_stated(const std::string& path) {
 
 }  // namespace
 
-void set_new_total(std::int64_t total, Engine& engine) {
+void detail::set_new_total(Trainer& trainer, std::int64_t total) {
   // A finished run may have overshot its total by part of a vector step.
-  if (total == engine.settings().steps) return;
-  if (total < std::max<std::int64_t>(engine.steps(), 1)) {
+  if (total == trainer.impl().settings().steps) return;
+  if (total < std::max<std::int64_t>(trainer.steps(), 1)) {
     throw ConfigError(
         fmt::format("'steps' is the new total, and {} is too few: the run has taken {} already",
-                    total, engine.steps()));
+                    total, trainer.steps()));
   }
-  engine.set_total_steps(total);
+  trainer.impl().set_total_steps(total);
 }
 
 Config apply_run_config(const std::string& path, std::optional<std::int64_t> steps,
-                        bool env_has_changed, Engine& engine) {
+                        bool env_has_changed, Trainer& trainer) {
   std::error_code ignored;
   const bool exists = std::filesystem::exists(path, ignored);
   Config stated = exists ? load_stated(path) : Config();
-  if (const auto key = first_edited_key(stated, engine.config(), env_has_changed)) {
+  if (const auto key = first_edited_key(stated, trainer.config(), env_has_changed)) {
     throw ConfigError(fmt::format(
         "{}: {} differs from the checkpoint, and only 'steps' and 'threads' can change within a "
         "run; undo the edit, or start a new run from this one with 'initial_policy'",
         path, in_quotes(*key)));
   }
-  const bool is_partial = complete(stated, engine, env_has_changed);
+  const bool is_partial = complete(stated, trainer, env_has_changed);
   // The cut may have gone through the total's digits.
-  if (is_partial) stated.steps = std::max(stated.steps, engine.config().steps);
-  if (stated.threads) engine.set_threads(*stated.threads);
-  set_new_total(steps.value_or(stated.steps.value_or(0)), engine);
+  if (is_partial) stated.steps = std::max(stated.steps, trainer.config().steps);
+  if (stated.threads) trainer.impl().set_threads(*stated.threads);
+  detail::set_new_total(trainer, steps.value_or(stated.steps.value_or(0)));
   if (is_partial && exists) {
-    engine.add_setup_warning(fmt::format(
+    trainer.impl().setup_warnings.insert(fmt::format(
         "{} was incomplete, so the run goes on with its checkpoint's settings, to {} steps; the "
         "file now lists them",
-        path, engine.settings().steps));
+        path, trainer.impl().settings().steps));
   }
   if (is_partial) stated.steps.reset();
   return stated;

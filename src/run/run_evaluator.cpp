@@ -2,9 +2,9 @@
 
 #include "alula/errors.h"
 #include "policy/policy_data.h"
-#include "run/engine.h"
 #include "run/env_checks.h"
 #include "run/evaluation.h"
+#include "run/trainer_impl.h"
 
 namespace alula {
 namespace {
@@ -20,17 +20,20 @@ Metrics metrics_of(const Evaluation& result) {
 
 }  // namespace
 
-RunEvaluator::RunEvaluator(const Engine& engine,
+RunEvaluator::RunEvaluator(const Trainer& trainer,
                            const std::function<std::unique_ptr<Env>()>& make_env)
-    : episodes_(make_env || engine.is_built_in_task() ? engine.settings().eval_episodes : 0),
-      seed_(Random(static_cast<std::uint64_t>(engine.settings().seed), "evaluation").bits()) {
+    : episodes_(make_env || trainer.impl().is_built_in_task
+                    ? trainer.impl().settings().eval_episodes
+                    : 0),
+      seed_(
+          Random(static_cast<std::uint64_t>(trainer.impl().settings().seed), "evaluation").bits()) {
   if (!is_enabled() || !make_env) return;
   env_ = make_env();
   if (!env_) throw ConfigError("no environment was made for evaluation");
   check_spec(*env_);
-  check_fit(engine.policy().data(), env_->spec(),
+  check_fit(trainer.policy().data(), env_->spec(),
             "the environment for evaluation does not fit: the policy");
-  apply(engine.config().env);
+  apply(trainer.config().env);
 }
 
 std::optional<Metrics> RunEvaluator::measure(const Policy& policy,

@@ -12,7 +12,7 @@ namespace alula {
 /// the same episodes each time, so that results compare.
 class RunEvaluator {
  public:
-  RunEvaluator(const Engine& engine, const std::function<std::unique_ptr<Env>()>& make_env);
+  RunEvaluator(const Trainer& trainer, const std::function<std::unique_ptr<Env>()>& make_env);
 
   bool is_enabled() const { return episodes_ > 0; }
 

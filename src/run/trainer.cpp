@@ -1,38 +1,312 @@
 #include "alula/trainer.h"
 
-#include "run/engine.h"
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "alula/detail/commands.h"
+#include "alula/errors.h"
+#include "config/layers.h"
+#include "core/float_mode.h"
+#include "core/key_error.h"
+#include "core/matrix_state.h"
+#include "ops/cpu/bf16.h"
+#include "ops/cpu/blas.h"
+#include "ops/cpu/cpu_device.h"
+#include "ops/cpu/target.h"
+#include "policy/actor_arrays.h"
+#include "run/env_checks.h"
+#include "run/fine_tune.h"
+#include "run/run_folder.h"
+#include "run/sizing.h"
+#include "run/trainer_impl.h"
+#include "tasks/registry.h"
 
 namespace alula {
+namespace {
+
+std::optional<Policy> load_if_named(const std::optional<std::string>& path) {
+  if (!path || path->empty()) return std::nullopt;
+  return load_policy(*path);
+}
+
+Config resolve_with(Config config, Env* own_env) {
+  if (own_env == nullptr) return config.resolved();
+  check_spec(*own_env);
+  if (config.n_envs.value_or(own_env->size()) != own_env->size()) {
+    throw ConfigError(fmt::format("n_envs is {}, but the environment has {} instances",
+                                  config.n_envs.value_or(0), own_env->size()));
+  }
+  config.n_envs = own_env->size();
+  if (!config.task) config.task = own_env->spec().name;
+  config = resolve_for_own_env(config);
+  for (const auto& [key, value] : config.env) own_env->set_parameter(key, value);
+  return config;
+}
+
+/// Such a run trains, but seldom as was meant.
+bool loses_episode_starts(const Settings& settings, const Parameters& task) {
+  const auto length = task.find("episode_steps");
+  return settings.windows_from_start && settings.is_recurrent() && length != task.end() &&
+         settings.buffer_size < settings.steps &&
+         static_cast<double>(settings.buffer_size) < settings.n_envs * as_number(length->second);
+}
+
+/// The standard one says only its own name.
+struct OutOfMemory : std::bad_alloc {
+  const char* what() const noexcept override { return detail::kOutOfMemory; }
+};
+
+std::vector<float> to_unit(const EnvSpec& spec, std::span<const float> action) {
+  std::vector<float> unit(action.begin(), action.end());
+  const Matrix row(unit.data(), 1, static_cast<int>(unit.size()));
+  ActionBounds(spec.action_low, spec.action_high).to_unit(row, row);
+  return unit;
+}
+
+}  // namespace
+
+Trainer::Impl::Impl(TrainerParts parts) try
+    : is_built_in_task(parts.env == nullptr),
+      changed_parameters(std::move(parts.changed_parameters)),
+      env(std::move(parts.env)),
+      allocation(kLearnerObjectBytes, parts.backend) {
+  use_simd_target_from_environment();
+  std::optional<Policy> initial_policy;
+  if (!parts.is_resumed) {
+    initial_policy = load_if_named(parts.config.initial_policy);
+    if (!parts.teacher_policy) parts.teacher_policy = load_if_named(parts.config.teacher);
+  }
+  if (initial_policy) adopt_architecture(initial_policy->data(), parts.config);
+  config = resolve_with(std::move(parts.config), env.get());
+  const Settings wanted = settings_for_machine(parts.is_resumed);
+  if (is_built_in_task && loses_episode_starts(wanted, config.env)) {
+    setup_warnings.insert(
+        "buffer_size holds less than an episode of each environment, so windows_from_start cannot "
+        "always be kept");
+  }
+
+  build_learner(wanted, parts);
+  if (initial_policy) start_from(initial_policy->data(), env->spec(), config, *learner);
+  set_threads(wanted.threads);
+} catch (const std::bad_alloc&) {
+  throw OutOfMemory();
+}
+
+/// The configuration keeps what was asked for, so that a run can move between machines.
+Settings Trainer::Impl::settings_for_machine(bool is_resumed) {
+  Settings wanted = make_settings(config);
+  if (wanted.blas && !has_blas()) {
+    if (!is_resumed) {
+      throw KeyError({"blas"},
+                     "'blas' needs a build with a CBLAS; configure it with -DALULA_BLAS=ON");
+    }
+    wanted.blas = false;
+    setup_warnings.insert("this build has no CBLAS, so the run goes on without 'blas'");
+  }
+  if (wanted.precision != "fp32" && !should_use_bf16()) {
+    wanted.precision = "fp32";
+    setup_warnings.insert(fmt::format(
+        "this CPU has no native bf16 products on {}, so training runs in fp32", simd_target()));
+  }
+  precision = wanted.precision;
+  return wanted;
+}
+
+/// Nothing large is made until the run is known to fit.
+void Trainer::Impl::build_learner(const Settings& wanted, TrainerParts& parts) {
+  if (parts.teacher && parts.teacher_policy) {
+    throw ConfigError("there are two teachers, a file and a function; give one");
+  }
+  const auto make_envs = [&](int count) {
+    return make_task(std::string(wanted.task), count, config.env, TaskMode::kTraining);
+  };
+  const Problem problem = make_problem(wanted, env ? env->spec() : make_envs(1)->spec(),
+                                       parts.teacher || parts.teacher_policy);
+  const RunSize size(wanted, problem);
+  size.check();
+  useful_threads_ = size.useful_threads();
+  if (!env) env = make_envs(wanted.n_envs);
+
+  allocation.allocate(size.learner);
+  Resources resources = allocation.resources();
+  learner = find_algorithm(wanted.algorithm)->make(wanted, problem, resources);
+  learner->initialize(to_unit(env->spec(), env->spec().rest_action));
+  if (wanted.profile) learner->stage_listener = StageTimes::listen;
+  staging = std::make_unique<Staging>(parts.backend, problem);
+  teaching = std::make_unique<Teaching>(std::move(parts.teacher), std::move(parts.teacher_policy),
+                                        env->spec(), problem.imitation_envs);
+  collector = std::make_unique<Collector>(*env, *learner, *teaching, *staging);
+}
+
+bool Trainer::Impl::advance_to(std::int64_t step, const std::function<bool()>& should_stop) {
+  goal_ = step;
+  const ThreadPool::Scope scope(*pool_);
+  const StageTimes::Scope timing(stage_times);
+  while (learner->is_update_due() || learner->steps < step) {
+    if (should_stop && should_stop()) return false;
+    learner->is_update_due() ? update() : collector->step();
+  }
+  return true;
+}
+
+void Trainer::Impl::update() {
+  const FloatMode mode = FloatMode::flush_to_zero();
+  learner->update();
+  if (const Fault fault = learner->take_fault()) {
+    throw TrainingError(
+        fmt::format("{}'s {} is not finite; try a lower learning_rate or reward_scale, or "
+                    "normalize_observations",
+                    fault.subject, fault.number));
+  }
+}
+
+std::int64_t Trainer::Impl::goal_after(std::int64_t steps) const {
+  if (steps < 0 ||
+      static_cast<double>(steps) + static_cast<double>(learner->steps) >= kLargestCount) {
+    throw ConfigError(fmt::format("cannot train for {} more steps", steps));
+  }
+  const std::int64_t overshoot = learner->steps - goal_;
+  return steps + (overshoot >= 0 && overshoot < settings().n_envs ? goal_ : learner->steps);
+}
+
+void Trainer::Impl::set_threads(int threads) {
+  config.threads = learner->settings.threads = threads;
+  pool_ = std::make_unique<ThreadPool>(threads > 0 ? threads : useful_threads_);
+}
+
+std::string Trainer::Impl::result_warning() const {
+  std::set<std::string> warnings = result_warnings;
+  if (learner->steps >= settings().steps && learner->updates == 0) {
+    warnings.insert(fmt::format(
+        "no update was made in {} steps, so the policy has learnt nothing; train for longer, or "
+        "lower {}",
+        learner->steps, with_values(learner->what_delays_updates(), settings())));
+  }
+  return fmt::format("{}", fmt::join(warnings, ". Also, "));
+}
+
+std::string Trainer::Impl::setup_warning() const {
+  return fmt::format("{}", fmt::join(setup_warnings, ". Also, "));
+}
+
+void Trainer::Impl::list_state(StateList& state) {
+  add_counter(state, "goal", goal_);
+  learner->list_state(state);
+  collector->list_state(state);
+  state.add("teacher", *teaching);
+  state.add("env", *env);
+  if (learner->device.shares_memory()) return;
+
+  const std::span<std::byte> memory = allocation.memory();
+  mirror_.resize(memory.size());
+  learner->device.download(memory.data(), memory.size(), mirror_.data());
+  for (detail::StateArray& array : state.arrays()) {
+    if (std::less()(array.data, memory.data()) || !std::less()(array.data, &memory.back()))
+      continue;
+    array.data = &mirror_[array.data - memory.data()];
+  }
+}
+
+void Trainer::Impl::finish_restoring(bool env_was_restored) {
+  if (!mirror_.empty()) {
+    learner->device.upload(mirror_.data(), mirror_.size(), allocation.memory().data());
+  }
+  if (!env_was_restored) learner->wants_new_episodes = true;
+}
 
 Trainer::Trainer(const Config& config, std::unique_ptr<Env> env, Teacher teacher)
-    : Trainer(std::make_unique<Engine>(
-          EngineParts{config, std::move(env), std::move(teacher), false, std::nullopt})) {}
+    : Trainer(std::make_unique<Impl>(TrainerParts{config, std::move(env), std::move(teacher)})) {}
 
-Trainer::Trainer(std::unique_ptr<Engine> engine) : engine_(std::move(engine)) {}
+Trainer::Trainer(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
 Trainer::Trainer(Trainer&& other) noexcept = default;
 Trainer& Trainer::operator=(Trainer&& other) noexcept = default;
 Trainer::~Trainer() = default;
 
 bool Trainer::advance(std::int64_t steps, const std::function<bool()>& should_stop) {
-  const std::int64_t goal = engine().goal_after(steps);
-  if (goal > engine().settings().steps) engine().set_total_steps(goal);
-  return engine().advance_to(goal, should_stop);
+  const std::int64_t goal = impl_->goal_after(steps);
+  if (goal > impl_->settings().steps) impl_->set_total_steps(goal);
+  return impl_->advance_to(goal, should_stop);
 }
 
-std::int64_t Trainer::steps() const { return engine().steps(); }
-Metrics Trainer::take_metrics() { return engine().take_metrics(); }
-Policy Trainer::policy() const { return engine().policy(); }
-const std::string& Trainer::precision() const { return engine_->precision(); }
-const Config& Trainer::config() const { return engine().config(); }
+std::int64_t Trainer::steps() const { return impl_->learner->steps; }
+const std::string& Trainer::precision() const { return impl_->precision; }
+const Config& Trainer::config() const { return impl_->config; }
+
+Metrics Trainer::take_metrics() {
+  Metrics metrics;
+  const auto means = impl_->learner->take_stats();
+  for (std::size_t i = 0; i < means.size(); ++i) {
+    if (!std::isnan(means.at(i))) metrics[kStatNames.at(i)] = means.at(i);
+  }
+  impl_->collector->take_metrics(metrics);
+  if (!impl_->settings().profile) return metrics;
+  for (std::size_t i = 0; i < kStageNames.size(); ++i) {
+    metrics[fmt::format("time/{}", kStageNames.at(i))] = impl_->stage_times.seconds().at(i);
+  }
+  return metrics;
+}
+
+Policy Trainer::policy() const {
+  Learner& learner = *impl_->learner;
+  const EnvSpec& env = impl_->env->spec();
+  PolicyData data;
+  store_normalizer(learner.device, learner.actor_input, data);
+  store_weights(learner.device, learner.actor, learner.problem.action, data);
+  for (const auto& entry : data.weights) {
+    if (all_finite(entry.second.values)) continue;
+    throw TrainingError("the actor's weights have overflowed; try a lower learning_rate");
+  }
+  data.activation = find_activation(learner.settings.actor_activation).value_or(Activation::kNone);
+  data.previous_action = learner.actor_input.takes_previous_action();
+  data.distribution = learner.distribution;
+  data.action_low = env.action_low;
+  data.action_high = env.action_high;
+  data.sees_privileged = learner.settings.actor_observation == "privileged";
+  data.observation_names = data.sees_privileged ? env.privileged_names : env.observation_names;
+  data.action_names = env.action_names;
+  data.control_rate_hz = env.control_rate_hz;
+  data.task = learner.settings.task;
+  data.is_built_in_task = impl_->is_built_in_task;
+  data.env = impl_->config.env;
+  data.algorithm = learner.settings.algorithm;
+  data.seed = learner.settings.seed;
+  data.steps = steps();
+  data.metadata = env.metadata;
+  return Policy(std::move(data));
+}
 
 float Trainer::value(std::span<const float> observation, std::span<const float> action) const {
-  return engine().value(observation, action);
+  Learner& learner = *impl_->learner;
+  const Problem& problem = learner.problem;
+  const int action_size = learner.critic_model.side_inputs();
+  if (std::ssize(observation) != problem.critic_observation || std::ssize(action) != action_size) {
+    throw ConfigError(
+        fmt::format("the critic of {} takes {} observation and {} action elements, not {} and {}",
+                    learner.settings.algorithm, problem.critic_observation, action_size,
+                    observation.size(), action.size()));
+  }
+  if (!all_finite(observation) || !all_finite(action)) {
+    throw ConfigError("the critic's input must be finite");
+  }
+  const std::vector<float> unit_action = to_unit(impl_->env->spec(), action);
+  impl_->staging->begin();
+  return learner.value(
+      impl_->staging->send(ConstMatrix(observation.data(), 1, problem.critic_observation)),
+      impl_->staging->send(ConstMatrix(unit_action.data(), 1, action_size)));
 }
 
 void Trainer::set_env_parameter(const std::string& key, const Parameter& value) {
-  engine().set_env_parameter(key, value);
+  Config changed = impl_->config;
+  changed.env = overlay(changed.env, {{key, value}});
+  if (impl_->is_built_in_task) changed = changed.resolved();
+  impl_->env->set_parameter(key, value);
+  impl_->config.env = std::move(changed.env);
+  if (std::ranges::count(impl_->changed_parameters, key) == 0)
+    impl_->changed_parameters.push_back(key);
 }
 
-void Trainer::restart_episodes() { engine().restart_episodes(); }
+void Trainer::restart_episodes() { impl_->learner->wants_new_episodes = true; }
 
 }  // namespace alula

@@ -110,8 +110,8 @@ Trainer trained_with_a_break(const Combination& drawn, const std::string& path, 
   EXPECT_FALSE(first.advance(kSteps, [&] { return turns-- == 0; }));
   first.save(path);
   Trainer second = Trainer::load(path, env_of(drawn.task), drawn.teacher);
-  second.engine().set_threads(2);
-  second.engine().advance_to(kSteps);
+  second.impl().set_threads(2);
+  second.impl().advance_to(kSteps);
   return second;
 }
 

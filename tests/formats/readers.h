@@ -15,7 +15,7 @@
 #include "policy/policy_data.h"
 #include "policy/policy_file.h"
 #include "run/checkpoint.h"
-#include "run/engine.h"
+#include "run/trainer_impl.h"
 
 // What the mutation tests and the fuzzers do with any bytes. Each `try_` function returns whether
 // they were accepted, and lets out only exceptions that show a bug.
@@ -80,7 +80,7 @@ inline bool try_checkpoint(std::string_view bytes) {
   try {
     Trainer trainer = load_checkpoint(ByteSource(bytes, "checkpoint"), nullptr, {}).trainer;
     // A bad index shows only in training. Large batches are legal, and would just take long.
-    const Settings& settings = trainer.engine().settings();
+    const Settings& settings = trainer.impl().settings();
     const double rows = std::max(settings.batch_size, settings.actor_batch_size);
     if (rows * settings.sequence_length * settings.n_step < 1e4 && settings.n_steps < 1000) {
       int turns = 0;

@@ -1,6 +1,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "alula/detail/bindings.h"
 #include "alula/run.h"
 #include "config/keys.h"
 #include "config/layers.h"
@@ -64,7 +65,7 @@ TEST(Samples, CoverEveryTaskAlgorithmAndActivationWithoutAPreset) {
   std::set<std::string> covered;
   for (const std::string& name : sample_names()) {
     const std::string path = ALULA_TESTS_DIR "/samples/" + name + "/checkpoint.safetensors";
-    const Settings settings = make_settings(read_checkpoint_summary(path).config);
+    const Settings settings = make_settings(detail::read_checkpoint_summary(path).config);
     EXPECT_FALSE(settings.preset) << name;
     covered.insert(
         {std::string(settings.task), std::string(settings.actor_activation),
@@ -151,7 +152,7 @@ TEST_P(Sample, MutantsOfTheConfigurationResolveOrAreRefused) {
   const auto mutate = [](const std::string& text, Random& random) {
     return mutated_text(text, random);
   };
-  const Config config = read_checkpoint_summary(path("checkpoint.safetensors")).config;
+  const Config config = detail::read_checkpoint_summary(path("checkpoint.safetensors")).config;
   expect_some_accepted(try_config, config.to_toml(), mutate, Random(3, GetParam()));
 }
 

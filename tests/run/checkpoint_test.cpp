@@ -28,7 +28,7 @@ TEST_P(Resume, StoppingAnywhereAndLoadingEndsWithTheSameBytes) {
   Trainer trainer(decaying);
   Random random;
   int stops = 0;
-  for (; !trainer.engine().advance_to(600, stop_after(random.below(14))); ++stops) {
+  for (; !trainer.impl().advance_to(600, stop_after(random.below(14))); ++stops) {
     save_checkpoint(trainer, scratch / "c", nullptr, Durability::kCached);
     trainer = Trainer::load(scratch / "c");
   }

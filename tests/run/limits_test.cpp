@@ -5,8 +5,8 @@
 #include "formats/safetensors.h"
 #include "ops/cpu/blas.h"
 #include "run/checkpoint_setup.h"
-#include "run/engine.h"
 #include "run/run_support.h"
+#include "run/trainer_impl.h"
 
 namespace alula {
 namespace {
@@ -61,16 +61,16 @@ TEST(LateFailures, AnEndlessEvaluationIsCutAndTheRunGoesOn) {
   }}));
   EXPECT_EQ(last["eval/mean_length"], 100'000);
   EXPECT_EQ(last["eval/cut_share"], 1);
-  EXPECT_THAT(run.trainer().engine().result_warning(), HasSubstr("time limit"));
+  EXPECT_THAT(run.trainer().impl().result_warning(), HasSubstr("time limit"));
 }
 
 TEST(LateFailures, WindowsFromStartOutliveTheLastStart) {
   Config config = small_config("sac", true);
   config.windows_from_start = true;
-  EXPECT_EQ(Trainer(config).engine().setup_warning(), "");
+  EXPECT_EQ(Trainer(config).impl().setup_warning(), "");
   config.buffer_size = 12;
   Trainer trainer(config);
-  EXPECT_THAT(trainer.engine().setup_warning(), HasSubstr("windows_from_start"));
+  EXPECT_THAT(trainer.impl().setup_warning(), HasSubstr("windows_from_start"));
   EXPECT_TRUE(trainer.advance(200));
 }
 
@@ -95,21 +95,21 @@ TEST(LateFailures, WhatWouldStopARunLaterIsRefusedBeforeAnythingIsWritten) {
 TEST(LateFailures, ARunWithBlasResumesOnAnyBuild) {
   const Scratch scratch;
   const Trainer plain(small_config("sac"));
-  Metadata metadata = describe_setup(plain.engine());
+  Metadata metadata = describe_setup(plain.impl());
   std::string& text = metadata["config"];
   text.replace(text.find("blas = false"), 12, "blas = true");
   StateList state;
-  plain.engine().list_state(state);
-  list_setup(plain.engine(), "", state);
+  plain.impl().list_state(state);
+  list_setup(plain.impl(), "", state);
   std::string bytes;
   write_safetensors(kCheckpointFormat, metadata, state.arrays(),
                     [&](std::string_view piece) { bytes += piece; });
   write_file(scratch / "checkpoint.safetensors", bytes);
 
   TrainingRun run = TrainingRun::resume(scratch.path());
-  const Engine& engine = run.trainer().engine();
-  EXPECT_EQ(engine.settings().blas, has_blas());
-  EXPECT_EQ(engine.setup_warning().find("without 'blas'") == std::string::npos, has_blas());
+  const Trainer::Impl& trainer = run.trainer().impl();
+  EXPECT_EQ(trainer.settings().blas, has_blas());
+  EXPECT_EQ(trainer.setup_warning().find("without 'blas'") == std::string::npos, has_blas());
   EXPECT_TRUE(run.train());
   EXPECT_EQ(Config::load(scratch / "config.toml").blas, true);
 }

@@ -6,8 +6,8 @@
 
 #include "alula/evaluate.h"
 #include "policy/policy_data.h"
-#include "run/engine.h"
 #include "run/run_support.h"
+#include "run/trainer_impl.h"
 
 namespace alula {
 namespace {
@@ -276,14 +276,14 @@ TEST_F(Folder, ADamagedConfigurationCanBeDeleted) {
 TEST_F(Folder, AConfigurationCutShortIsRefusedOrMendedWithAWarning) {
   TrainingRun::start(config, run).advance(30);
   const std::string whole = read_file(run + "/config.toml");
-  EXPECT_EQ(TrainingRun::resume(run).trainer().engine().setup_warning(), "");
+  EXPECT_EQ(TrainingRun::resume(run).trainer().impl().setup_warning(), "");
   std::vector<std::size_t> sizes = {whole.find("\nsteps = 600") + 11, whole.find("[env]")};
   for (std::size_t size = 0; size < whole.size() - 1; size += 199) sizes.push_back(size);
   int mended = 0;
   for (const std::size_t size : sizes) {
     write_file(run + "/config.toml", whole.substr(0, size), Durability::kCached);
     try {
-      EXPECT_THAT(TrainingRun::resume(run).trainer().engine().setup_warning(),
+      EXPECT_THAT(TrainingRun::resume(run).trainer().impl().setup_warning(),
                   HasSubstr("checkpoint's settings, to 600 steps"));
       EXPECT_TRUE(read_file(run + "/config.toml") == whole) << size;
       ++mended;

@@ -200,8 +200,8 @@ TEST(Memory, IsTheSameInTrainingAsInThePolicy) {
     task.length = [](const Place& at) { return 1 + 6 * at.env; };
     const std::string keys = "learning_rate=0 normalize_observations=false actor_gru=8,4 ";
     Trainer trainer(configure(learner, keys + quiet), env_of(task));
-    StateAccess(trainer.engine()).write("actor.output.weight", std::vector(16, 0.4));
-    StateAccess(trainer.engine()).write("actor.gru.1.initial_state", {0.5, -0.5, 0.9, 0.1});
+    StateAccess(trainer.impl()).write("actor.output.weight", std::vector(16, 0.4));
+    StateAccess(trainer.impl()).write("actor.gru.1.initial_state", {0.5, -0.5, 0.9, 0.1});
     trainer.advance(57);
     trainer.restart_episodes();
     trainer.advance(60);

@@ -9,11 +9,11 @@ namespace {
 
 Trainer trainer_on(const Backend& backend, const Config& config, const Task& task,
                    const Teacher& teacher = {}) {
-  return Trainer(std::make_unique<Engine>(EngineParts{.config = config,
-                                                      .env = env_of(task),
-                                                      .teacher = teacher,
-                                                      .teacher_policy = {},
-                                                      .backend = backend}));
+  return Trainer(std::make_unique<Trainer::Impl>(TrainerParts{.config = config,
+                                                              .env = env_of(task),
+                                                              .teacher = teacher,
+                                                              .teacher_policy = {},
+                                                              .backend = backend}));
 }
 
 /// A skipped step's reward is NaN, which equals nothing.
@@ -29,7 +29,7 @@ void expect_same_when_sealed(const Config& config, const Task& task, const Teach
   SealedDevice sealed;
   Trainer plain = trainer_on({&portable}, config, task, teacher);
   Trainer strict = trainer_on(sealed.backend(), config, task, teacher);
-  sealed.hide_from_kernels(&strict.engine().learner());
+  sealed.hide_from_kernels(strict.impl().learner);
   for (Trainer* trainer : {&plain, &strict}) {
     trainer->advance(45);
     trainer->restart_episodes();
@@ -40,13 +40,13 @@ void expect_same_when_sealed(const Config& config, const Task& task, const Teach
   EXPECT_TRUE(metrics.contains("actor_loss") && metrics.contains("critic_loss"));
   EXPECT_EQ(metrics, plain.take_metrics());
   EXPECT_TRUE(strict.policy().data() == plain.policy().data());
-  const std::vector<float> seen(plain.engine().learner().problem.critic_observation, 0.5F);
-  const std::vector<float> action(plain.engine().learner().critic_model.side_inputs(), 0.5F);
+  const std::vector<float> seen(plain.impl().learner->problem.critic_observation, 0.5F);
+  const std::vector<float> action(plain.impl().learner->critic_model.side_inputs(), 0.5F);
   EXPECT_EQ(strict.value(seen, action), plain.value(seen, action));
 
   for (Trainer* trainer : {&plain, &strict}) {
-    StateAccess(trainer->engine()).write("actor.hidden.0.bias", std::vector(16, 0.25));
-    trainer->engine().finish_restoring(true);
+    StateAccess(trainer->impl()).write("actor.hidden.0.bias", std::vector(16, 0.25));
+    trainer->impl().finish_restoring(true);
     trainer->advance(32);
   }
   EXPECT_TRUE(bits_of(strict) == bits_of(plain));
@@ -91,7 +91,7 @@ TEST(SealedDevice, TrainsTeamsWithATeacher) {
 TEST(SealedDeviceDeathTest, StopsAHostThatReadsItsMemory) {
   SealedDevice sealed;
   const Trainer trainer = trainer_on(sealed.backend(), configure("sac"), {});
-  const volatile float* weights = trainer.engine().learner().actor.parameters().data();
+  const volatile float* weights = trainer.impl().learner->actor.parameters().data();
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   EXPECT_DEATH(std::printf("%f", *weights), "");
 }

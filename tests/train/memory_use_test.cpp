@@ -86,12 +86,13 @@ TEST_P(MemoryUse, TheLearnerGetsWhatWasMeasured) {
   const Backend counting{
       .allocate = [&](std::size_t size) { return allocate_zeroed(asked = size); }};
   const Task task{.envs = 50};
-  Trainer trainer(std::make_unique<Engine>(EngineParts{.config = config("actor_hidden=100,100"),
-                                                       .env = env_of(task),
-                                                       .teacher = {},
-                                                       .teacher_policy = {},
-                                                       .backend = counting}));
-  const Settings& settings = trainer.engine().settings();
+  Trainer trainer(
+      std::make_unique<Trainer::Impl>(TrainerParts{.config = config("actor_hidden=100,100"),
+                                                   .env = env_of(task),
+                                                   .teacher = {},
+                                                   .teacher_policy = {},
+                                                   .backend = counting}));
+  const Settings& settings = trainer.impl().settings();
   EXPECT_GT(asked, sizeof(float) * 4 * 100 * 100);  // weights, gradients and two moments
   EXPECT_NEAR(RunSize(settings, make_problem(settings, task.spec)).bytes / asked, 1, 0.02);
 }

@@ -13,7 +13,7 @@
 #include "alula/trainer.h"
 #include "formats/file_support.h"
 #include "policy/policy_data.h"
-#include "run/engine.h"
+#include "run/trainer_impl.h"
 
 namespace alula::probe {
 
@@ -183,7 +183,7 @@ inline Trainer trained(const Config& config, const Task& task, std::int64_t step
 }
 
 inline std::vector<double> state_of(const Trainer& trainer, const std::string& prefix = "") {
-  return StateAccess(trainer.engine()).read_all(prefix);
+  return StateAccess(trainer.impl()).read_all(prefix);
 }
 
 /// The weights of the actor and the first critic.

@@ -65,7 +65,7 @@ TEST_P(Repeating, HowARunIsCutIntoCallsChangesNothing) {
   int calls = 0;
   int stops = 0;
   const auto now_and_then = [&] { return ++calls % 3 == 0; };
-  while (!stopped.engine().advance_to(200, now_and_then)) ++stops;
+  while (!stopped.impl().advance_to(200, now_and_then)) ++stops;
   EXPECT_GT(stops, 30);
   EXPECT_EQ(weights_of(stopped), weights_of(whole));
 }

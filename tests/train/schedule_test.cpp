@@ -28,7 +28,7 @@ Series exploration(const std::string& learner, const std::string& keys) {
   task.set_episodes(1'000'000, false);
   const std::string rarely = learner == "ppo" ? " n_steps=4000" : " train_freq=4000";
   Trainer trainer(configure(learner, "learning_rate=0 " + keys + rarely), env_of(task));
-  StateAccess state(trainer.engine());
+  StateAccess state(trainer.impl());
   state.write("actor.output.weight", std::vector(state.read("actor.output.weight").size(), 0.0));
   trainer.advance(3000);
   Moments actions;

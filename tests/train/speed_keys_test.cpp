@@ -66,9 +66,9 @@ TEST_P(SpeedKeys, WithoutNativeBf16ItSaysSoAndRunsFp32) {
   const Trainer trainer = trained(config(kWide + "precision=bf16"), {}, 64);
   EXPECT_EQ(trainer.precision(), "fp32");
   EXPECT_EQ(trainer.config().precision, "bf16");
-  EXPECT_THAT(trainer.engine().setup_warning(), HasSubstr("runs in fp32"));
+  EXPECT_THAT(trainer.impl().setup_warning(), HasSubstr("runs in fp32"));
   const Trainer plain = trained(config(kWide), {}, 64);
-  EXPECT_EQ(plain.engine().setup_warning(), "");
+  EXPECT_EQ(plain.impl().setup_warning(), "");
   EXPECT_TRUE(weights_of(trainer) == weights_of(plain));
 }
 

@@ -61,7 +61,7 @@ TEST(Imitation, TheWeightIsCapped) {
 TEST(Imitation, ItFallsBackToTheFixedWeightWhenEitherNormVanishes) {
   const std::string keys = "imitation_ratio=3 imitation_weight=0.25 ";
   Trainer agreeing(configure("ppo", keys + "learning_rate=0"), env_of({}), constant_teacher(0));
-  StateAccess(agreeing.engine()).write("actor.output.weight", std::vector(16, 0.0));
+  StateAccess(agreeing.impl()).write("actor.output.weight", std::vector(16, 0.0));
   agreeing.advance(64);
   for (const Metrics& metrics :
        {metrics_with(keys + "imitation_fraction=1"), agreeing.take_metrics()}) {
@@ -182,7 +182,7 @@ void expect_exact_resume(const Config& config, const Task& task, const Teacher& 
   const std::string path = scratch / "path";
   int calls = 0;
   const auto now_and_then = [&] { return ++calls % 8 == 0; };
-  while (!trainer.engine().advance_to(kSteps, now_and_then)) {
+  while (!trainer.impl().advance_to(kSteps, now_and_then)) {
     trainer.save(path);
     trainer = Trainer::load(path, env_of(task), teacher);
   }

@@ -17,8 +17,11 @@ std::vector<std::string> task_names();
 std::string save_state(Env& env);
 void restore_state(Env& env, std::string_view bytes);
 
-/// An `env` that reshapes its rewards for learning. Returns add up what it leaves in `rewards`.
-std::unique_ptr<Env> with_own_rewards(std::unique_ptr<Env> env, std::span<const float> rewards);
+/// An Env whose rewards may have been reshaped for learning, as Gymnasium's wrappers do.
+struct ReshapedEnv : Env {
+  /// Those of the last step, before they were reshaped. Reported returns add these up.
+  virtual std::span<const float> own_rewards() const = 0;
+};
 
 /// As `evaluate`, but it asks `should_stop` before each step; empty if that says so.
 Evaluation evaluate_or_stop(const Policy& policy, Env& env, int episodes, std::uint64_t seed,
@@ -51,32 +54,21 @@ Policy make_policy(const PolicyArrays& arrays, const std::string& activation, bo
 std::string pickle(const Policy& policy);
 Policy unpickle(std::string_view bytes);
 
-/// What it takes to build the environment that a checkpoint needs.
-struct StoredSetup {
+/// What a caller must know to build the environment that a checkpoint needs.
+struct CheckpointSummary {
   Config config;
-  bool is_built_in_task;
+  bool is_built_in_task = false;
   EnvMetadata metadata;
   std::vector<std::string> changed_parameters;
 };
-StoredSetup read_stored_setup(const std::string& checkpoint);
+CheckpointSummary read_checkpoint_summary(const std::string& path);
 
-/// As a Run, but it need not keep a folder.
-struct Training {
-  static std::unique_ptr<Training> start(const Config& config,
-                                         const std::optional<std::string>& folder, RunParts parts);
-  static std::unique_ptr<Training> load(const std::string& path, bool is_folder,
-                                        std::optional<std::int64_t> steps, RunParts parts);
-  virtual ~Training() = default;
+const EnvSpec& spec_of(const Trainer& trainer);
+bool critic_takes_action(const Trainer& trainer);
+std::int64_t goal_after(const Trainer& trainer, std::int64_t steps);
+void set_total_steps(Trainer& trainer, std::int64_t steps);
 
-  virtual Trainer& trainer() = 0;
-  /// For that many more steps, or to the total.
-  virtual void train(std::optional<std::int64_t> steps, const RunCallbacks& callbacks) = 0;
-  virtual void save_folder() = 0;
-
-  EnvSpec spec();
-  bool critic_takes_action();
-  std::int64_t goal_after(std::int64_t steps);
-  void set_total_steps(std::int64_t steps);
-};
+/// The same for a run that is resumed. Throws ConfigError if it has taken more steps than that.
+void set_new_total(Trainer& trainer, std::int64_t total);
 
 }  // namespace alula::detail

@@ -103,7 +103,8 @@ std::int64_t parse_integer(const std::string& option, const std::string& text, s
 std::string quote(const std::string& text);
 std::string suggest(const std::string& word, const std::vector<std::string>& known);
 
-const char* out_of_memory_advice();
+inline constexpr const char* kOutOfMemory =
+    "out of memory; lower buffer_size, n_envs or the networks' widths";
 
 /// A value for people: TOML, but a plain word has no quotes.
 std::string to_text(const Parameter& value);

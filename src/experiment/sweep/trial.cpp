@@ -10,10 +10,10 @@
 #include "experiment/setup.h"
 #include "experiment/sweep/plan.h"
 #include "run/checkpoint.h"
-#include "run/engine.h"
 #include "run/evaluation.h"
 #include "run/run_folder.h"
 #include "run/sizing.h"
+#include "run/trainer_impl.h"
 
 namespace alula::sweep {
 namespace {
@@ -22,8 +22,8 @@ using Status = JobResult::Status;
 
 JobResult check(const Config& config, const detail::Hooks& hooks) {
   const Trainer trainer(config, make_run_parts(config, hooks).env);
-  const Settings& settings = trainer.engine().settings();
-  const Problem problem = make_problem(settings, trainer.engine().spec());
+  const Settings& settings = trainer.impl().settings();
+  const Problem problem = make_problem(settings, trainer.impl().env->spec());
   return {Status::kDone, "", RunSize(settings, problem).bytes};
 }
 
@@ -55,10 +55,10 @@ Run start_in(const OpenFolder& sweep, const Config& config, const std::string& f
 
 Run resume(const Config& config, const std::string& folder, const detail::Hooks& hooks) {
   try {
-    const CheckpointSummary stored = read_checkpoint_summary(path_in(folder, kCheckpointFile));
+    const auto stored = detail::read_checkpoint_summary(path_in(folder, kCheckpointFile));
     require_same_run(stored.config, config);
     Run run = Run::resume(folder, config.steps, make_run_parts(config, hooks, stored.metadata));
-    run.trainer().engine().set_threads(config.threads.value_or(1));
+    run.trainer().impl().set_threads(config.threads.value_or(1));
     return run;
   } catch (const FileError& error) {
     throw FileError(fmt::format("{}; without that folder, the trial starts again", error.what()));
@@ -78,9 +78,10 @@ JobResult train_and_score(Run run, int episodes, const detail::Hooks& hooks,
   if (!evaluation) return Status::kStopped;
   if (!std::isfinite(evaluation->mean_return)) throw Error("its mean return is not finite");
   write_score(folder, {episodes, evaluation->mean_return, run.trainer().config().steps});
-  const Engine& engine = run.trainer().engine();
-  const std::string result = engine.result_warning();
-  return {Status::kDone, result.empty() ? engine.setup_warning() : result, evaluation->mean_return};
+  const Trainer::Impl& trainer = run.trainer().impl();
+  const std::string result = trainer.result_warning();
+  return {Status::kDone, result.empty() ? trainer.setup_warning() : result,
+          evaluation->mean_return};
 }
 
 }  // namespace

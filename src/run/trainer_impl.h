@@ -1,0 +1,82 @@
+#pragma once
+
+#include <optional>
+#include <set>
+
+#include "alula/trainer.h"
+#include "os/parallel.h"
+#include "os/stage_times.h"
+#include "run/collector.h"
+
+namespace alula {
+
+/// What a Trainer is built from.
+struct TrainerParts {
+  Config config;               // resolved or not
+  std::unique_ptr<Env> env{};  // null for the built-in task
+  Teacher teacher{};
+  /// Set by a checkpoint, which holds all it needs: the files that `config` names are not read.
+  bool is_resumed = false;
+  std::optional<Policy> teacher_policy{};
+  std::vector<std::string> changed_parameters{};
+  Backend backend{};
+};
+
+/// Feeds a Learner from an Env.
+struct Trainer::Impl {
+  explicit Impl(TrainerParts parts);
+
+  /// The one training loop. It makes an update or collects a step, whichever is due, until `step`
+  /// is reached and no update is due; false if `should_stop` came first.
+  bool advance_to(std::int64_t step, const std::function<bool()>& should_stop = {});
+
+  /// Where `advance(steps)` should end. It counts from the last goal, which a vector step may have
+  /// overshot, so that overshoots do not add up.
+  std::int64_t goal_after(std::int64_t steps) const;
+
+  /// Changes `steps` in the configuration, and with it the span of the schedules.
+  void set_total_steps(std::int64_t steps) { config.steps = learner->settings.steps = steps; }
+
+  /// Changes `threads`, which no result depends on.
+  void set_threads(int threads);
+
+  const Settings& settings() const { return learner->settings; }
+
+  /// What to tell the user before training, if the run cannot be as they set it up, and after it,
+  /// such as that no update was made; or empty.
+  std::string setup_warning() const;
+  std::string result_warning() const;
+
+  /// Everything that changes while training. The environment's own arrays start with "env.".
+  void list_state(StateList& state);
+
+  /// Call after a file was read into the state list.
+  void finish_restoring(bool env_was_restored);
+
+  Config config;
+  std::string precision;
+  bool is_built_in_task;
+  std::vector<std::string> changed_parameters;  // by set_env_parameter, since the run began
+  std::set<std::string> setup_warnings;
+  std::set<std::string> result_warnings;
+  StageTimes stage_times;  // all zero without `profile`
+
+  std::unique_ptr<Env> env;
+  Allocation allocation;
+  Learner* learner = nullptr;  // lives in the allocation
+  std::unique_ptr<Staging> staging;
+  std::unique_ptr<Teaching> teaching;
+  std::unique_ptr<Collector> collector;
+
+ private:
+  Settings settings_for_machine(bool is_resumed);
+  void build_learner(const Settings& wanted, TrainerParts& parts);
+  void update();
+
+  std::int64_t goal_ = 0;
+  std::vector<std::byte> mirror_;  // of a device's memory, while a checkpoint is written or read
+  int useful_threads_ = 1;
+  std::unique_ptr<ThreadPool> pool_;
+};
+
+}  // namespace alula
