@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cassert>
 #include <cstddef>
+#include <cstring>
 #include <span>
 #include <type_traits>
 
@@ -99,7 +100,15 @@ inline void copy(ConstMatrix from, Matrix to) {
     std::copy_n(from.data, from.size(), to.data);
     return;
   }
-  for (int r = 0; r < from.rows; ++r) copy_row(from.row(r), from.cols, to.row(r));
+  // With a constant width, a narrow row is one or two moves.
+  const auto copy_rows = [&](auto cols) {
+    for (int r = 0; r < from.rows; ++r) std::memcpy(to.row(r), from.row(r), cols * sizeof(float));
+  };
+  if (from.cols == 1) return copy_rows(std::integral_constant<int, 1>());
+  if (from.cols == 2) return copy_rows(std::integral_constant<int, 2>());
+  if (from.cols == 3) return copy_rows(std::integral_constant<int, 3>());
+  if (from.cols == 4) return copy_rows(std::integral_constant<int, 4>());
+  if (from.cols > 0) copy_rows(from.cols);
 }
 
 inline void fill(Matrix matrix, float value) {

@@ -21,9 +21,10 @@ ReplayBatch::ReplayBatch(const Problem& problem, int batch_size, int window_leng
       weight(memory.array<float>(trained_rows)) {}
 
 void ReplaySampler::sample(const ReplayBatch& batch) {
-  device_->once([sampler = *this, batch] {
-    batch.has_windows() ? sampler.sample_windows(batch) : sampler.sample_transitions(batch);
-  });
+  if (batch.has_windows())
+    return device_->once([self = *this, batch] { self.sample_windows(batch); });
+  device_->once([ self = *this, batch ]()
+                    __attribute__((flatten)) { self.sample_transitions(batch); });
 }
 
 void ReplaySampler::sample_windows(const ReplayBatch& batch) const {
@@ -56,9 +57,10 @@ void ReplaySampler::sample_transitions(const ReplayBatch& batch) const {
     }
     for (int i = 0; i < count; ++i) {
       const int row = first + i;
-      copy_observations(drawn[i], row, batch);
-      copy_step(drawn[i], options_.n_step, row, batch);
-      copy_observations(drawn[i], batch.first_next_row + row, batch);
+      Position at = drawn[i];
+      copy_observations(at, row, batch);
+      copy_step(at, options_.n_step, row, batch);
+      copy_observations(at, batch.first_next_row + row, batch);
       batch.next_row[row] = row;
     }
   }

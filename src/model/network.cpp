@@ -6,19 +6,6 @@
 namespace alula {
 namespace {
 
-/// both = [left right]
-void join(Device& device, ConstMatrix left, ConstMatrix right, Matrix both) {
-  constexpr int kFewColumns = 4;  // these go faster by column, without a branch in each row
-  for (const ConstMatrix& part : {left, right}) {
-    if (part.cols > kFewColumns) {
-      device.copy(part, both.col_range(0, part.cols));
-    } else {
-      device.for_each(part.rows, part.cols, [=](int r, int c) { both(r, c) = part(r, c); });
-    }
-    both = both.col_range(part.cols, both.cols - part.cols);
-  }
-}
-
 /// Moves these rows, given in rising order, to the top.
 void keep_rows(Device& device, const int* rows, const int* count, Matrix matrix) {
   if (matrix.empty()) return;
@@ -72,8 +59,10 @@ ConstMatrix Network::forward(const Sequences& sequences, Workspace& workspace,
   int remembered = 0;
   for (const Layer& layer : model_.layers()) {
     if (layer.side_inputs > 0) {
-      join(device_, x, side, workspace.joined_.top(x.rows));
-      x = workspace.joined_.top(x.rows);
+      const Matrix joined = workspace.joined_.top(x.rows);
+      device_.copy(x, joined.col_range(0, x.cols));
+      device_.copy(side, joined.col_range(x.cols, side.cols));
+      x = joined;
     }
     assert(x.cols == layer.inputs);
     pass->given.input = x;

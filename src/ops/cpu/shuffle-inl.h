@@ -17,24 +17,31 @@ namespace alula::HWY_NAMESPACE {
 
 #if HWY_TARGET == HWY_SCALAR
 
-HWY_INLINE void transpose_4x4(ConstMatrix from, Matrix to) {
-  for (int r = 0; r < 4; ++r) {
-    for (int c = 0; c < 4; ++c) to(c, r) = from(r, c);
-  }
-}
-
 HWY_INLINE void sum_each(const Vec (&vectors)[4], float* sums) {
   for (int i = 0; i < 4; ++i) sums[i] = sum_lanes(vectors[i]);
 }
 
 #else
 
-HWY_INLINE void transpose_4x4(ConstMatrix from, Matrix to) {
-  const hn::FixedTag<float, 4> d;
-  const auto r0 = hn::LoadU(d, from.row(0));
-  const auto r1 = hn::LoadU(d, from.row(1));
-  const auto r2 = hn::LoadU(d, from.row(2));
-  const auto r3 = hn::LoadU(d, from.row(3));
+/// Four floats from every fourth row.
+template <class Tag>
+HWY_INLINE hn::Vec<Tag> load_quads(Tag d, const float* first, std::ptrdiff_t stride) {
+  if constexpr (hn::MaxLanes(Tag()) == 4) {
+    return hn::LoadU(d, first);
+  } else {
+    const hn::Half<Tag> half;
+    return hn::Combine(d, load_quads(half, first + hn::MaxLanes(half) * stride, stride),
+                       load_quads(half, first, stride));
+  }
+}
+
+/// Four columns, of as many rows as `d` has lanes.
+template <class Tag>
+HWY_INLINE void transpose_block(Tag d, ConstMatrix from, Matrix to) {
+  const auto r0 = load_quads(d, from.row(0), from.stride);
+  const auto r1 = load_quads(d, from.row(1), from.stride);
+  const auto r2 = load_quads(d, from.row(2), from.stride);
+  const auto r3 = load_quads(d, from.row(3), from.stride);
   const auto even_left = hn::InterleaveLower(d, r0, r2);
   const auto odd_left = hn::InterleaveLower(d, r1, r3);
   const auto even_right = hn::InterleaveUpper(d, r0, r2);
@@ -66,7 +73,9 @@ HWY_INLINE void sum_each(const Vec (&vectors)[4], float* sums) {
 
 #endif
 
-HWY_NOINLINE inline void transpose_matrix(ConstMatrix from, Matrix to) {
+HWY_NOINLINE HWY_FLATTEN inline void transpose_matrix(ConstMatrix from, Matrix to) {
+  int block_rows = 0;
+  const int block_cols = from.cols / 4 * 4;
 #if HWY_TARGET != HWY_SCALAR
   if (from.cols == 2 && from.stride == 2 && from.rows % kLanes == 0) {  // a layer with two outputs
     for (int r = 0; r < from.rows; r += kLanes) {
@@ -77,14 +86,17 @@ HWY_NOINLINE inline void transpose_matrix(ConstMatrix from, Matrix to) {
     }
     return;
   }
-#endif
-  const int block_rows = from.rows / 4 * 4;
-  const int block_cols = from.cols / 4 * 4;
-  for (int r = 0; r < block_rows; r += 4) {
-    for (int c = 0; c < block_cols; c += 4) {
-      transpose_4x4({&from(r, c), 4, 4, from.stride}, {&to(c, r), 4, 4, to.stride});
+  const auto transpose_blocks = [&](auto d) HWY_ATTR {
+    constexpr int kRows = static_cast<int>(hn::MaxLanes(decltype(d)()));
+    for (int& r = block_rows; r + kRows <= from.rows; r += kRows) {
+      for (int c = 0; c < block_cols; c += 4) {
+        transpose_block(d, {&from(r, c), kRows, 4, from.stride}, {&to(c, r), 4, kRows, to.stride});
+      }
     }
-  }
+  };
+  transpose_blocks(Floats());
+  transpose_blocks(hn::FixedTag<float, 4>());
+#endif
   for (int r = block_rows; r < from.rows; ++r) {
     for (int c = 0; c < block_cols; ++c) to(c, r) = from(r, c);
   }
@@ -108,19 +120,19 @@ HWY_INLINE void four_dots(const float* const (&lines)[4], const float* other, in
 /// not null.
 HWY_NOINLINE HWY_FLATTEN inline void multiply_by_dots(const Product p) {
   float sums[4];
-  int row = 0;
-  for (; row + 4 <= p.c.rows; row += 4) {
-    const float* const rows[4] = {p.a.at(row, 0), p.a.at(row + 1, 0), p.a.at(row + 2, 0),
-                                  p.a.at(row + 3, 0)};
-    for (int col = 0; col < p.c.cols; ++col) {
-      four_dots(rows, p.b.at(0, col), p.depth, sums);
-      for (int i = 0; i < 4; ++i) {
-        p.c(row + i, col) = p.start[(row + i) * p.start_stride + col] + sums[i];
-      }
+  const int block_rows = p.c.rows / 4 * 4;
+  const std::ptrdiff_t step = p.a.row_step;
+  for (int col = 0; col < p.c.cols; ++col) {
+    const float* start = p.start + col;
+    float* c = p.c.data + col;
+    const float* a = p.a.data;
+    for (int row = 0; row < block_rows; row += 4, a += 4 * step) {
+      four_dots({a, a + step, a + 2 * step, a + 3 * step}, p.b.at(0, col), p.depth, sums);
+      for (int i = 0; i < 4; ++i, c += p.c.stride, start += p.start_stride) *c = *start + sums[i];
     }
   }
   // The last rows take four columns at a time instead.
-  for (; row < p.c.rows; ++row) {
+  for (int row = block_rows; row < p.c.rows; ++row) {
     for (int col = 0; col < p.c.cols; col += 4) {
       const auto column = [&](int i) { return p.b.at(0, std::min(col + i, p.c.cols - 1)); };
       four_dots({column(0), column(1), column(2), column(3)}, p.a.at(row, 0), p.depth, sums);
