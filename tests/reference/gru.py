@@ -1,4 +1,4 @@
-"""Writes gru.json: the outputs and gradients of PyTorch's GRU, for tests/nn.
+"""Writes gru.json: the outputs and gradients of PyTorch's GRU, for tests/model.
 
 Run it by hand, with torch installed: python tests/reference/gru.py
 """
