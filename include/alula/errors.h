@@ -28,7 +28,7 @@ class WriteError : public Error {
   using Error::Error;
 };
 
-/// A run met a non-finite number. The weights are those from before it.
+/// A run met a non-finite number. The network that met it keeps its weights from before.
 class TrainingError : public Error {
  public:
   using Error::Error;

@@ -21,14 +21,13 @@ struct WeightRule {
       if (!falls_back) weight = ratio * rl_norm / imitation_norm;
       const bool is_capped = !falls_back && weight > largest;
       if (is_capped) weight = largest;
-      stats.add(Stat::kImitationFellBack, falls_back ? 1 : 0);
-      stats.add(Stat::kImitationCapped, is_capped ? 1 : 0);
+      stats.add("imitation/fell_back", falls_back ? 1 : 0);
+      stats.add("imitation/capped", is_capped ? 1 : 0);
     }
-    stats.add(Stat::kImitationNorm, imitation_norm);
-    stats.add(Stat::kImitationRlNorm, rl_norm);
-    stats.add(Stat::kImitationWeight, weight);
-    if (rl_norm >= kVanishingNorm)
-      stats.add(Stat::kImitationRatio, weight * imitation_norm / rl_norm);
+    stats.add("imitation/norm", imitation_norm);
+    stats.add("imitation/rl_norm", rl_norm);
+    stats.add("imitation/weight", weight);
+    if (rl_norm >= kVanishingNorm) stats.add("imitation/ratio", weight * imitation_norm / rl_norm);
     return weight;
   }
 };
@@ -86,7 +85,7 @@ void Imitation::add_loss(const Minibatches& minibatches, ConstMatrix mean, Matri
         const double weight = rule.choose(std::sqrt(square_error) / elements,
                                           std::sqrt(numbers->rl_square_norm), *stats);
         numbers->factor = static_cast<float>(weight / elements);
-        stats->add(Stat::kImitationError, square_error / elements);
+        stats->add("imitation/error", square_error / elements);
         update->loss += weight * square_error / elements / 2;
         update->is_empty = false;
       });

@@ -138,9 +138,10 @@ void Learner::log_step(const Adam& optimizer, Stat loss) {
   device.once([loss, update = optimizer.update(), logged = stats, first_fault = fault] {
     if (!*first_fault) *first_fault = update->fault;
     if (!update->was_made) return;
-    int stat = static_cast<int>(loss);
+    Stat stat = loss;
     for (const double figure : {update->loss, update->gradient_norm, update->learning_rate}) {
-      logged->add(static_cast<Stat>(stat++), figure);
+      logged->add(stat, figure);
+      ++stat.index;
     }
   });
 }

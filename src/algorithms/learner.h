@@ -40,7 +40,7 @@ class Learner {
   /// The keys that keep the first update waiting. "{key}" stands for that key's value.
   virtual const char* what_delays_updates() const = 0;
 
-  /// The number that was not finite, if an update has met one. No weight changes from then until
+  /// The number that was not finite, if an update has met one. No optimiser steps from then until
   /// this is called.
   Fault take_fault();
 

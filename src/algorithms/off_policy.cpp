@@ -119,7 +119,7 @@ void OffPolicy::update_from(Draws& draws) {
 void OffPolicy::step_actor(Workspace& pass) {
   actor.backward(d_output_, pass, actor_optimizer.gradients());
   actor_optimizer.step(actor.parameters(), fault);
-  log_step(actor_optimizer, Stat::kActorLoss);
+  log_step(actor_optimizer, "actor_loss");
 }
 
 const char* OffPolicy::what_delays_updates() const {

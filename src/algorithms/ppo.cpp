@@ -102,8 +102,8 @@ class Ppo final : public Learner {
       if (task == 0 && actor_trains) improve_actor();
       if (task == 1 && critic_trains) fit_critic();
     });
-    if (actor_trains) log_step(actor_optimizer, Stat::kActorLoss);
-    if (critic_trains) log_step(critic_optimizer_, Stat::kCriticLoss);
+    if (actor_trains) log_step(actor_optimizer, "actor_loss");
+    if (critic_trains) log_step(critic_optimizer_, "critic_loss");
     ++updates;
     if (++minibatch_ < minibatches_.count()) return;
     minibatch_ = 0;
@@ -171,8 +171,8 @@ class Ppo final : public Learner {
     refresh_reward_factor();
     rollout_.compute_advantages(device, advantage_options_, reward_factor);
     device.once([rollout = rollout_, deviation = acting_.deviation, logged = stats] {
-      logged->add(Stat::kExplainedVariance, rollout.explained_variance());
-      for (const float each : deviation.top(1).flat()) logged->add(Stat::kActionStd, each);
+      logged->add("explained_variance", rollout.explained_variance());
+      for (const float each : deviation.top(1).flat()) logged->add("action_std", each);
     });
   }
 
@@ -197,9 +197,9 @@ class Ppo final : public Learner {
                  factor = rate_factor(), logged = stats] {
       *update = {result->loss, *rate * factor, result->samples == 0};
       if (update->is_empty) return;
-      logged->add(Stat::kEntropy, result->entropy);
-      logged->add(Stat::kKl, result->kl);
-      logged->add(Stat::kClipFraction, result->clip_fraction);
+      logged->add("entropy", result->entropy);
+      logged->add("kl", result->kl);
+      logged->add("clip_fraction", result->clip_fraction);
     });
     if (!settings.learn_std) device.fill(d_log_std(), 0);
     imitation_.add_loss(minibatches_, mean, actor_run_.d_output());
@@ -244,7 +244,7 @@ class Ppo final : public Learner {
           const auto [count, square_error, value_sum] = sums;
           *share = 1 / std::max(count, 1.0F);
           *update = {*share * square_error / 2, rate, count == 0};
-          if (count > 0) logged->add(Stat::kMeanValue, *share * value_sum / *factor);
+          if (count > 0) logged->add("mean_value", *share * value_sum / *factor);
         });
     device.for_each(rows, [d_value, share = critic_share_](int row) { d_value[row] *= *share; });
     critic_run_.improve(critic_optimizer_);

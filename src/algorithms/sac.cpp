@@ -52,7 +52,7 @@ class Temperature {
     optimizer_.step(log_alpha_.parameters(), learner_.fault);
     learner_.device.once([update, stats = learner_.stats, fault = learner_.fault] {
       if (!*fault) *fault = update->fault;
-      if (update->was_made) stats->add(Stat::kAlphaLoss, update->loss);
+      if (update->was_made) stats->add("alpha_loss", update->loss);
     });
   }
 
@@ -178,9 +178,9 @@ class Sac final : public OffPolicy {
           *update = {-*alpha * entropy - value, rate, weights == 0};
           if (update->is_empty) return;  // nothing but burn-in
           *mean_entropy = entropy;
-          logged->add(Stat::kAlpha, *alpha);
-          logged->add(Stat::kEntropy, entropy);
-          logged->add(Stat::kActionStd, static_cast<double>(deviations) / deviation.cols);
+          logged->add("alpha", *alpha);
+          logged->add("entropy", entropy);
+          logged->add("action_std", static_cast<double>(deviations) / deviation.cols);
         });
     distribution.draw_backward(device, now_.draw, batch.weight.data(), alpha, result.dq_da,
                                d_output_);

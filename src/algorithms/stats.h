@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cmath>
+#include <string_view>
 
 #include "alula/state.h"
 #include "core/arena.h"
@@ -9,43 +10,27 @@
 
 namespace alula {
 
-enum class Stat {
-  kActorLoss,
-  kActorGradNorm,
-  kActorLearningRate,
-  kCriticLoss,
-  kCriticGradNorm,
-  kCriticLearningRate,
-  kMeanValue,
-  kEntropy,
-  kActionStd,
-  kAlpha,
-  kAlphaLoss,
-  kKl,
-  kClipFraction,
-  kExplainedVariance,
-  kImitationError,
-  kImitationNorm,
-  kImitationRlNorm,
-  kImitationWeight,
-  kImitationRatio,
-  kImitationCapped,
-  kImitationFellBack,
-  kCount,
-};
+/// Those of an optimiser come in threes, which Learner::log_step relies on.
+inline constexpr auto kStatNames =
+    std::to_array<std::string_view>({"actor_loss",          "actor_grad_norm",
+                                     "actor_learning_rate", "critic_loss",
+                                     "critic_grad_norm",    "critic_learning_rate",
+                                     "mean_value",          "entropy",
+                                     "action_std",          "alpha",
+                                     "alpha_loss",          "kl",
+                                     "clip_fraction",       "explained_variance",
+                                     "imitation/error",     "imitation/norm",
+                                     "imitation/rl_norm",   "imitation/weight",
+                                     "imitation/ratio",     "imitation/capped",
+                                     "imitation/fell_back"});
 
-inline constexpr std::array kStatNames = {"actor_loss",          "actor_grad_norm",
-                                          "actor_learning_rate", "critic_loss",
-                                          "critic_grad_norm",    "critic_learning_rate",
-                                          "mean_value",          "entropy",
-                                          "action_std",          "alpha",
-                                          "alpha_loss",          "kl",
-                                          "clip_fraction",       "explained_variance",
-                                          "imitation/error",     "imitation/norm",
-                                          "imitation/rl_norm",   "imitation/weight",
-                                          "imitation/ratio",     "imitation/capped",
-                                          "imitation/fell_back"};
-static_assert(kStatNames.size() == static_cast<std::size_t>(Stat::kCount));
+/// One of those names, looked up while compiling.
+struct Stat {
+  consteval Stat(const char* name) {  // implicit, so that kernels can name it in place
+    while (kStatNames.at(index) != name) ++index;
+  }
+  std::size_t index = 0;
+};
 
 /// The figures that training logs. They lie on the device, where kernels add to them.
 struct Stats {
@@ -56,7 +41,7 @@ struct Stats {
 
   /// A number that is not finite belongs to an update that will not be made.
   void add(Stat stat, double value) {
-    if (std::isfinite(value)) lines[static_cast<std::size_t>(stat)].meter.add(value);
+    if (std::isfinite(value)) lines[stat.index].meter.add(value);
   }
 
   void list_state(StateList& state) {

@@ -42,9 +42,9 @@ void TwinCritics::fit(const Batch& first, const Batch& second) {
   const InStage critics(learner_.stage_listener, Stage::kCritics);
   device_.side_by_side(2, [&](int i) { fit(twins_[i], i == 0 ? first : second); });
   for (const Twin& twin : twins_) {
-    learner_.log_step(twin.optimizer, Stat::kCriticLoss);
+    learner_.log_step(twin.optimizer, "critic_loss");
     device_.once([stats = learner_.stats, mean = twin.mean_value, factor = learner_.reward_factor] {
-      stats->add(Stat::kMeanValue, static_cast<double>(*mean) / *factor);
+      stats->add("mean_value", static_cast<double>(*mean) / *factor);
     });
   }
 }

@@ -27,7 +27,10 @@ std::vector<RobustnessRow> evaluate_robustness(const Policy& policy, int episode
   const PolicyData& data = policy.data();
   const Task* task = data.is_built_in_task ? &require_task(data.task) : nullptr;
   if (task == nullptr || !task->stresses) {
-    throw ConfigError(fmt::format("this policy's task, '{}', has no robustness table", data.task));
+    std::string others;
+    for (const Task& other : all_tasks()) others += other.stresses ? " " + other.name : "";
+    throw ConfigError(fmt::format(
+        "this policy's task, '{}', has no robustness table; these have:{}", data.task, others));
   }
   const EnvSpec spec = make_task(data.task, 1, data.env)->spec();
   std::vector<RobustnessRow> rows;

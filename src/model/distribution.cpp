@@ -51,7 +51,6 @@ void Distribution::draw(Device& device, ConstMatrix output, const float* log_std
   if (spread == Spread::kNone) return mode(device, output, draw.action);
   const int rows = output.rows;
   const int size = noise.cols;
-  const Matrix logs = draw.log_std;
   if (spread == Spread::kParameter) {
     device.exponential({log_std, log_std + size}, draw.deviation.top(1).flat());
     device.for_each(rows, size, [=, u = draw.unsquashed, deviation = draw.deviation](int r, int c) {
@@ -59,6 +58,7 @@ void Distribution::draw(Device& device, ConstMatrix output, const float* log_std
     });
     return mode(device, draw.unsquashed, draw.action);
   }
+  const Matrix logs = draw.log_std;
   device.for_each(rows, size, [=](int r, int c) {
     logs(r, c) = std::min(std::max(output(r, size + c), kMinLogStd), kMaxLogStd);
   });

@@ -45,76 +45,68 @@ Metadata metadata_of(const PolicyData& data) {
   return metadata;
 }
 
-class PolicyReader {
- public:
-  explicit PolicyReader(ByteSource source) : file_(std::move(source), kPolicyFormat) {}
+std::vector<std::string> read_names(const SafetensorsReader& file, std::string_view key) {
+  std::optional<std::vector<std::string>> list = parse_json_strings(file.text(key));
+  if (!list) file.fail_on_value(key);
+  return std::move(*list);
+}
 
-  Policy read() {
-    PolicyData data;
-    read_function(data);
-    read_origin(data);
-    try {
-      read_tensors(data);
-      return Policy(std::move(data));
-    } catch (const ConfigError& error) {
-      file_.fail(error.what());
+void read_tensors(const SafetensorsReader& file, PolicyData& data) {
+  for (const auto& [name, entry] : file.tensors()) {
+    const bool is_matrix = entry.shape.size() == 2;
+    std::vector<float> values = file.read_floats(name, is_matrix ? 2 : 1);
+    // Without elements, the size of the file would not bound the other dimension.
+    if (values.empty() || values.size() > std::numeric_limits<int>::max()) {
+      file.fail(
+          fmt::format("the tensor {} cannot have {} elements", in_quotes(name), values.size()));
     }
+    data.put(name, {std::move(values), is_matrix ? static_cast<int>(entry.shape[1]) : 0});
   }
+}
 
- private:
-  void read_tensors(PolicyData& data) const {
-    for (const auto& [name, entry] : file_.tensors()) {
-      const bool is_matrix = entry.shape.size() == 2;
-      std::vector<float> values = file_.read_floats(name, is_matrix ? 2 : 1);
-      // Without elements, the size of the file would not bound the other dimension.
-      if (values.empty() || values.size() > std::numeric_limits<int>::max()) {
-        file_.fail(
-            fmt::format("the tensor {} cannot have {} elements", in_quotes(name), values.size()));
-      }
-      data.put(name, {std::move(values), is_matrix ? static_cast<int>(entry.shape[1]) : 0});
-    }
+void read_function(const SafetensorsReader& file, PolicyData& data) {
+  const std::optional<Activation> activation = find_activation(file.text("activation"));
+  if (!activation) file.fail_on_value("activation");
+  data.activation = *activation;
+  const std::string& squash = file.text("squash");
+  if (squash != "tanh" && squash != "clip") file.fail_on_value("squash");
+  data.distribution.squash = squash == "tanh" ? Squash::kTanh : Squash::kClip;
+  data.previous_action = file.flag("previous_action");
+  data.observation_clip = static_cast<float>(file.number("observation_clip"));
+  data.observation_count = file.number("observation_count");
+  data.sees_privileged = file.flag("sees_privileged");
+  data.observation_names = read_names(file, "observation_names");
+  data.action_names = read_names(file, "action_names");
+  data.control_rate_hz = file.number("control_rate_hz");
+}
+
+void read_origin(const SafetensorsReader& file, PolicyData& data) {
+  data.task = file.text("task");
+  data.is_built_in_task = file.flag("built_in_task");
+  data.algorithm = file.text("algorithm");
+  data.seed = file.integer("seed");
+  data.steps = file.integer("steps");
+  for (const auto& [key, text] : file.metadata()) {
+    if (key.starts_with(kMetadataPrefix)) data.metadata[key.substr(kMetadataPrefix.size())] = text;
+    if (!key.starts_with(kEnvPrefix)) continue;
+    std::optional<Parameter> value = parse_json_parameter(text);
+    if (!value) file.fail_on_value(key);
+    data.env[key.substr(kEnvPrefix.size())] = std::move(*value);
   }
+}
 
-  void read_function(PolicyData& data) const {
-    const std::optional<Activation> activation = find_activation(file_.text("activation"));
-    if (!activation) file_.fail_on_value("activation");
-    data.activation = *activation;
-    const std::string& squash = file_.text("squash");
-    if (squash != "tanh" && squash != "clip") file_.fail_on_value("squash");
-    data.distribution.squash = squash == "tanh" ? Squash::kTanh : Squash::kClip;
-    data.previous_action = file_.flag("previous_action");
-    data.observation_clip = static_cast<float>(file_.number("observation_clip"));
-    data.observation_count = file_.number("observation_count");
-    data.sees_privileged = file_.flag("sees_privileged");
-    data.observation_names = names("observation_names");
-    data.action_names = names("action_names");
-    data.control_rate_hz = file_.number("control_rate_hz");
+Policy read_policy(ByteSource source) {
+  const SafetensorsReader file(std::move(source), kPolicyFormat);
+  PolicyData data;
+  read_function(file, data);
+  read_origin(file, data);
+  try {
+    read_tensors(file, data);
+    return Policy(std::move(data));
+  } catch (const ConfigError& error) {
+    file.fail(error.what());
   }
-
-  void read_origin(PolicyData& data) const {
-    data.task = file_.text("task");
-    data.is_built_in_task = file_.flag("built_in_task");
-    data.algorithm = file_.text("algorithm");
-    data.seed = file_.integer("seed");
-    data.steps = file_.integer("steps");
-    for (const auto& [key, text] : file_.metadata()) {
-      if (key.starts_with(kMetadataPrefix))
-        data.metadata[key.substr(kMetadataPrefix.size())] = text;
-      if (!key.starts_with(kEnvPrefix)) continue;
-      std::optional<Parameter> value = parse_json_parameter(text);
-      if (!value) file_.fail_on_value(key);
-      data.env[key.substr(kEnvPrefix.size())] = std::move(*value);
-    }
-  }
-
-  std::vector<std::string> names(std::string_view key) const {
-    std::optional<std::vector<std::string>> list = parse_json_strings(file_.text(key));
-    if (!list) file_.fail_on_value(key);
-    return std::move(*list);
-  }
-
-  SafetensorsReader file_;
-};
+}
 
 }  // namespace
 
@@ -135,10 +127,10 @@ std::string policy_to_bytes(const Policy& policy) {
 }
 
 Policy policy_from_bytes(std::string_view bytes, const std::string& name) {
-  return PolicyReader(ByteSource(bytes, name)).read();
+  return read_policy(ByteSource(bytes, name));
 }
 
-Policy Policy::load(const std::string& path) { return PolicyReader(ByteSource::open(path)).read(); }
+Policy Policy::load(const std::string& path) { return read_policy(ByteSource::open(path)); }
 
 void Policy::save(const std::string& path) const { write_file(path, policy_to_bytes(*this)); }
 

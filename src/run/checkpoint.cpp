@@ -56,6 +56,10 @@ bool restore(const SafetensorsReader& file, Trainer::Impl& trainer) {
   const bool restores_env =
       has_group(file, kEnvPrefix) && std::any_of(arrays.begin(), arrays.end(), is_of_env);
   if (!restores_env) std::erase_if(arrays, is_of_env);
+  // A metric that is newer than the file starts empty.
+  std::erase_if(arrays, [&](const StateArray& array) {
+    return array.name.starts_with("stats.") && !file.has(array.name);
+  });
   require_all_used(file, arrays, restores_env);
   for (const StateArray& array : arrays) file.read_into(array);
   trainer.finish_restoring(restores_env);

@@ -89,11 +89,12 @@ void RunSize::check() const {
   const double available = available_memory();
   if (bytes > available) {
     const auto largest = std::ranges::max_element(needs, {}, &Arena::Need::bytes) - needs.begin();
-    throw ConfigError(fmt::format(
-        "this run needs about {:.1f} GB of memory, {:.1f} GB of it for the {}, but the machine has "
-        "{:.1f} GB; lower {}",
-        bytes / 1e9, needs.at(largest).bytes / 1e9, kUses.at(largest).first, available / 1e9,
-        kUses.at(largest).second));
+    throw ConfigError(
+        fmt::format("this run needs at least {:.1f} GB of memory, {:.1f} GB of it for the {}, but "
+                    "the machine has "
+                    "{:.1f} GB; lower {}",
+                    bytes / 1e9, needs.at(largest).bytes / 1e9, kUses.at(largest).first,
+                    available / 1e9, kUses.at(largest).second));
   }
   for (std::size_t use = 0; use < needs.size(); ++use) {
     if (needs[use].most_rows <= kMostRows) continue;

@@ -238,7 +238,7 @@ Metrics Trainer::take_metrics() {
   Metrics metrics;
   const auto means = impl_->learner->take_stats();
   for (std::size_t i = 0; i < means.size(); ++i) {
-    if (!std::isnan(means.at(i))) metrics[kStatNames.at(i)] = means.at(i);
+    if (!std::isnan(means.at(i))) metrics[std::string(kStatNames.at(i))] = means.at(i);
   }
   impl_->collector->take_metrics(metrics);
   if (!impl_->settings().profile) return metrics;
@@ -291,6 +291,7 @@ float Trainer::value(std::span<const float> observation, std::span<const float> 
     throw ConfigError("the critic's input must be finite");
   }
   const std::vector<float> unit_action = to_unit(impl_->env->spec(), action);
+  const std::lock_guard lock(impl_->value_mutex);
   impl_->staging->begin();
   return learner.value(
       impl_->staging->send(ConstMatrix(observation.data(), 1, problem.critic_observation)),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <mutex>
 #include <optional>
 #include <set>
 
@@ -67,6 +68,7 @@ struct Trainer::Impl {
   std::unique_ptr<Staging> staging;
   std::unique_ptr<Teaching> teaching;
   std::unique_ptr<Collector> collector;
+  std::mutex value_mutex;  // `value` is const, but uses the learner's scratch space
 
  private:
   Settings settings_for_machine(bool is_resumed);

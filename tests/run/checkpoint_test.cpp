@@ -2,6 +2,7 @@
 #include <tuple>
 
 #include "formats/readers.h"
+#include "run/checkpoint_setup.h"
 #include "run/run_support.h"
 #include "tasks/registry.h"
 
@@ -17,6 +18,23 @@ class Resume : public testing::TestWithParam<std::tuple<std::string, bool>> {
 
 INSTANTIATE_TEST_SUITE_P(Algorithms, Resume,
                          testing::Combine(testing::Values("sac", "td3", "ppo"), testing::Bool()));
+
+TEST_P(Resume, AMetricThatIsNewerThanTheFileStartsEmpty) {
+  Trainer trainer(config());
+  trainer.advance(300);
+  StateList state;
+  trainer.impl().list_state(state);
+  list_setup(trainer.impl(), "", state);
+  std::erase_if(state.arrays(), [](const auto& array) { return array.name == "stats.actor_loss"; });
+  std::string bytes;
+  write_safetensors(kCheckpointFormat, describe_setup(trainer.impl()), state.arrays(),
+                    [&bytes](std::string_view piece) { bytes += piece; });
+
+  Metrics expected = trainer.take_metrics();
+  ASSERT_EQ(expected.erase("actor_loss"), 1U);
+  EXPECT_EQ(load_checkpoint(ByteSource(bytes, "older"), nullptr, {}).trainer.take_metrics(),
+            expected);
+}
 
 TEST_P(Resume, StoppingAnywhereAndLoadingEndsWithTheSameBytes) {
   Config decaying = config();

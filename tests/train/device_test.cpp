@@ -73,8 +73,11 @@ TEST_P(OnADevice, TheHostNeverTouchesBatchData) {
 TEST_P(OnADevice, AFaultReachesTheHost) {
   SealedDevice sealed;
   Trainer trainer = trainer_on(sealed.backend(), config("reward_scale=1e30"), {});
+  const std::string critic = is_ppo() ? "critic." : "critic1.";
+  const std::vector<double> weights = state_of(trainer, critic);
   EXPECT_THAT(error_of<TrainingError>([&] { trainer.advance(100); }),
               testing::HasSubstr("is not finite"));
+  EXPECT_EQ(state_of(trainer, critic), weights);
 }
 
 INSTANTIATE_TEST_SUITE_P(Each, OnADevice, kEveryLearner, learner_name);

@@ -104,7 +104,7 @@ std::string quote(const std::string& text);
 std::string suggest(const std::string& word, const std::vector<std::string>& known);
 
 inline constexpr const char* kOutOfMemory =
-    "out of memory; lower buffer_size, n_envs or the networks' widths";
+    "out of memory; lower buffer_size, n_envs, the networks' widths, threads or episodes";
 
 /// A value for people: TOML, but a plain word has no quotes.
 std::string to_text(const Parameter& value);
