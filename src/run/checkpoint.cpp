@@ -114,7 +114,7 @@ Restored load_checkpoint(ByteSource source, std::unique_ptr<Env> env, Teacher te
   Trainer trainer = build_trainer(file, std::move(env), std::move(teacher));
   const bool has_env_state = restore(file, trainer.impl());
   std::optional<RunRecord> record = read_record(file, trainer.steps());
-  return {std::move(trainer), std::move(record), has_env_state};
+  return {std::move(trainer), std::move(record), has_env_state, read_config(file)};
 }
 
 detail::CheckpointSummary detail::read_checkpoint_summary(const std::string& path) {

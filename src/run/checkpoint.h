@@ -34,6 +34,7 @@ struct Restored {
   Trainer trainer;
   std::optional<RunRecord> record;
   bool has_env_state;  // without it, the steps after the checkpoint cannot be repeated
+  Config config;       // as stored: without the keys that are newer than the file
 };
 
 /// Trainer::load, from any bytes.

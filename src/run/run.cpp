@@ -154,13 +154,13 @@ Run Run::start(const Config& config, const std::string& folder, RunParts parts) 
 
 Run Run::resume(const std::string& folder, std::optional<std::int64_t> steps, RunParts parts) {
   OpenFolder opened = open_run_folder(folder);
-  auto [trainer, stored, has_env_state] =
+  auto [trainer, stored, has_env_state, stored_config] =
       load_checkpoint(ByteSource::open(opened.file(kCheckpointFile)), std::move(parts.env),
                       std::move(parts.teacher));
   RunRecord record = stored ? std::move(*stored) : RunRecord();
   if (!stored) record.logged_step = trainer.steps();  // Trainer::save wrote it
-  Config stated =
-      apply_run_config(path_in(folder, kConfigFile), steps, record.env_has_changed, trainer);
+  Config stated = apply_run_config(path_in(folder, kConfigFile), steps, record.env_has_changed,
+                                   stored_config, trainer);
 
   Run run(std::move(trainer), parts);
   if (!has_env_state) RunFiles::keep_later_results(opened, run.trainer(), record);

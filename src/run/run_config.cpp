@@ -33,16 +33,13 @@ std::optional<std::string> first_edited_key(const Config& stated, const Config& 
   return std::nullopt;
 }
 
-/// Fills in what a file that was cut short lacks, and returns whether it lacked anything.
-bool complete(Config& stated, const Trainer& trainer, bool env_has_changed) {
+/// Fills in what a file lacks, and returns whether it lacked anything.
+bool complete(Config& stated, const Config& whole, bool has_whole_env) {
   const Config found = stated;
   for (const Key& key : all_keys()) {
-    if (!key.get(stated)) key.put(stated, key.get(trainer.config()));
+    if (!key.get(stated)) key.put(stated, key.get(whole));
   }
-  // An environment of the user's own may have been given further parameters since.
-  if (trainer.impl().is_built_in_task || !env_has_changed) {
-    stated.env.insert(trainer.config().env.begin(), trainer.config().env.end());
-  }
+  if (has_whole_env) stated.env.insert(whole.env.begin(), whole.env.end());
   return stated != found;
 }
 
@@ -71,7 +68,7 @@ void detail::set_new_total(Trainer& trainer, std::int64_t total) {
 }
 
 Config apply_run_config(const std::string& path, std::optional<std::int64_t> steps,
-                        bool env_has_changed, Trainer& trainer) {
+                        bool env_has_changed, const Config& stored, Trainer& trainer) {
   std::error_code ignored;
   const bool exists = std::filesystem::exists(path, ignored);
   Config stated = exists ? load_stated(path) : Config();
@@ -81,7 +78,11 @@ Config apply_run_config(const std::string& path, std::optional<std::int64_t> ste
         "run; undo the edit, or start a new run from this one with 'initial_policy'",
         path, in_quotes(*key)));
   }
-  const bool is_partial = complete(stated, trainer, env_has_changed);
+  // An environment of the user's own may have been given further parameters since.
+  const bool has_whole_env = trainer.impl().is_built_in_task || !env_has_changed;
+  const bool is_partial = complete(stated, stored, has_whole_env);
+  // Keys that are newer than the run are missing too, but that is no damage.
+  const bool is_older = complete(stated, trainer.config(), has_whole_env);
   // The cut may have gone through the total's digits.
   if (is_partial) stated.steps = std::max(stated.steps, trainer.config().steps);
   if (stated.threads) trainer.impl().set_threads(*stated.threads);
@@ -92,7 +93,7 @@ Config apply_run_config(const std::string& path, std::optional<std::int64_t> ste
         "file now lists them",
         path, trainer.impl().settings().steps));
   }
-  if (is_partial) stated.steps.reset();
+  if (is_partial || is_older) stated.steps.reset();
   return stated;
 }
 

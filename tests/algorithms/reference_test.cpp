@@ -85,7 +85,7 @@ void expect_result(const Case& each, Learner& learner) {
   std::map<std::string, double> metrics;
   const auto means = learner.take_stats();
   for (std::size_t i = 0; i < means.size(); ++i) {
-    if (!std::isnan(means.at(i))) metrics[kStatNames.at(i)] = means.at(i);
+    if (!std::isnan(means.at(i))) metrics[std::string(kStatNames.at(i))] = means.at(i);
   }
   EXPECT_EQ(metrics.size(), each.arrays.at("metric").size());
   for (const auto& [name, expected] : each.arrays.at("metric")) {

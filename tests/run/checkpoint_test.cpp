@@ -19,21 +19,32 @@ class Resume : public testing::TestWithParam<std::tuple<std::string, bool>> {
 INSTANTIATE_TEST_SUITE_P(Algorithms, Resume,
                          testing::Combine(testing::Values("sac", "td3", "ppo"), testing::Bool()));
 
-TEST_P(Resume, AMetricThatIsNewerThanTheFileStartsEmpty) {
+TEST_P(Resume, AMetricOrKeyThatIsNewerThanTheRunIsNoDamage) {
+  const auto without_a_key = [](std::string toml) {
+    const std::string_view line = "max_grad_value = 0\n";
+    return toml.erase(toml.find(line), line.size());
+  };
   Trainer trainer(config());
   trainer.advance(300);
   StateList state;
   trainer.impl().list_state(state);
   list_setup(trainer.impl(), "", state);
   std::erase_if(state.arrays(), [](const auto& array) { return array.name == "stats.actor_loss"; });
+  Metadata setup = describe_setup(trainer.impl());
+  setup["config"] = without_a_key(setup["config"]);
   std::string bytes;
-  write_safetensors(kCheckpointFormat, describe_setup(trainer.impl()), state.arrays(),
+  write_safetensors(kCheckpointFormat, setup, state.arrays(),
                     [&bytes](std::string_view piece) { bytes += piece; });
+  const Scratch older;
+  write_file(older / "checkpoint.safetensors", bytes);
+  write_file(older / "config.toml", without_a_key(trainer.config().to_toml()));
 
+  auto run = alula::Run::resume(older.path());
+  EXPECT_EQ(run.trainer().impl().setup_warning(), "");
+  EXPECT_EQ(Config::load(older / "config.toml"), trainer.config());
   Metrics expected = trainer.take_metrics();
   ASSERT_EQ(expected.erase("actor_loss"), 1U);
-  EXPECT_EQ(load_checkpoint(ByteSource(bytes, "older"), nullptr, {}).trainer.take_metrics(),
-            expected);
+  EXPECT_EQ(run.trainer().take_metrics(), expected);
 }
 
 TEST_P(Resume, StoppingAnywhereAndLoadingEndsWithTheSameBytes) {
