@@ -1,4 +1,4 @@
-"""Files that earlier releases wrote from Python. tests/formats/samples_test.cpp opens the others."""
+"""Files that earlier releases wrote from Python. tests/formats opens the others."""
 
 import json
 from pathlib import Path
