@@ -24,7 +24,7 @@ void compute_advantages(const Rollout& rollout, const AdvantageOptions& options,
 /// Three steps of the second of two environments, with rewards 1, 2, 3 and values 4, 8, 16. The
 /// true successors are worth 100 after the middle step and 32 after the last.
 Rollout three_steps(Resources& resources, Outcome middle, Outcome last) {
-  const Rollout rollout = empty_rollout(resources, 2, 3);
+  Rollout rollout = empty_rollout(resources, 2, 3);
   for (const std::span<float> values : {rollout.value, rollout.final_value, rollout.advantage}) {
     std::ranges::fill(values, 1e6F);
   }
