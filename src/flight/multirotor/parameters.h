@@ -1,0 +1,61 @@
+#pragma once
+
+#include <array>
+
+#include "flight/airframe.h"
+
+namespace alula::multirotor {
+
+constexpr int kMostRotors = 8;
+constexpr int kMostDelaySteps = 15;
+constexpr int kMostActionHistory = 8;
+
+/// Where each part of the observation starts. Vectors are in the body frame, and errors are actual
+/// minus reference.
+namespace seen {
+constexpr int kPositionError = 0;  // shortened to position_error_limit
+constexpr int kVelocityError = 3;  // shortened to velocity_error_limit
+constexpr int kReferenceAcceleration = 6;
+constexpr int kReferenceVelocity = 9;
+constexpr int kUp = 12;
+constexpr int kHeading = 15;  // (cos yaw, sin yaw, 0) of the wanted yaw
+constexpr int kBodyRate = 18;
+constexpr int kYawRate = 21;  // the wanted one
+/// `action_history` actions as they were commanded, newest first; the hover action at a start.
+constexpr int kActions = 22;
+}  // namespace seen
+
+/// What is asked of a vehicle, once its thrust and lag have been allowed for.
+struct Envelope {
+  float acceleration = 0;  // of the reference, as a length
+  float speed = 0;
+  float yaw_rate = 0;
+  float tilt = 0;  // of a start, in radians
+};
+
+/// An action a in [-1, 1] is the rotor speed middle + a · reach, within [0, 1].
+struct CommandScale {
+  float middle = 0;
+  float reach = 0;
+  float hover_action = 0;
+
+  float lowest() const { return middle - reach; }
+};
+
+/// The table `[env]` of the multirotor task. parameters.cpp gives each key's meaning and unit.
+struct Rules {
+  double control_rate_hz = 0;
+  int action_history = 0;
+  float position_error_limit = 0;
+  float velocity_error_limit = 0;
+  float max_body_rate = 0;
+
+  Airframe airframe;
+  Envelope envelope;
+  std::array<CommandScale, kMostRotors> commands{};
+
+  int rotors() const { return static_cast<int>(airframe.rotors.size()); }
+  int observation_size() const { return seen::kActions + action_history * rotors(); }
+};
+
+}  // namespace alula::multirotor
