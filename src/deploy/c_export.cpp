@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <locale>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -34,7 +35,6 @@ constexpr const char* kSystemHeaders =
 constexpr std::int64_t kCodeBytes = 2048;
 constexpr std::int64_t kCodeBytesPerLayer = 96;
 constexpr std::int64_t kGruCodeBytes = 1024;
-constexpr std::int64_t kControllerCodeBytes = 2048;
 constexpr std::int64_t kCallFrameBytes = 320;
 constexpr std::int64_t kFloatBytes = 4;
 
@@ -67,25 +67,30 @@ std::string fill_template(std::string_view file, const TemplateFields& fields) {
   return fields.fill(embedded_file(fmt::format("src/deploy/templates/{}", file)).value());
 }
 
-/// Returns whether the policy's task has a controller that can feed it.
-bool add_controller(const PolicyData& data, TemplateFields& fields) {
+/// The controller of the policy's task, if it has one that can feed the policy.
+std::optional<Controller> find_controller(const PolicyData& data) {
   const Task* task = data.is_built_in_task ? find_task(data.task) : nullptr;
-  if (task == nullptr || !task->controller || data.sees_privileged) return false;
+  if (task == nullptr || !task->controller || data.sees_privileged) return std::nullopt;
   // A policy from a wrapped environment may bear the task's name and still differ from it.
   const EnvSpec spec = make_task(data.task, 1, data.env)->spec();
   if (data.observation_size() != spec.observation_size || data.action_low != spec.action_low ||
       data.action_high != spec.action_high || data.control_rate_hz != spec.control_rate_hz) {
-    return false;
+    return std::nullopt;
   }
-  Controller controller = task->controller(data.env);
-  fields.values.merge(controller.values);
-  for (const auto& [key, ending] :
-       {std::pair{"controller_header", ".h.in"}, {"controller_source", ".c.in"}}) {
-    std::string text = fields.fill(embedded_file(controller.templates + ending).value());
+  return task->controller(data.env);
+}
+
+void add_controller(const Controller& controller, TemplateFields& fields) {
+  fields.values.insert(controller.values.begin(), controller.values.end());
+  fields.conditions.insert(controller.conditions.begin(), controller.conditions.end());
+  const auto fill = [&](const std::vector<std::string>& files) {
+    std::string text;
+    for (const std::string& file : files) text += fields.fill(embedded_file(file).value());
     text.pop_back();  // its placeholder's line brings the last line break
-    fields.values[key] = std::move(text);
-  }
-  return true;
+    return text;
+  };
+  fields.values.insert({{"controller_header", fill({controller.header})},
+                        {"controller_source", fill(controller.sources)}});
 }
 
 void add_identity(const PolicyData& data, const std::string& name, TemplateFields& fields) {
@@ -146,22 +151,23 @@ void add_recording(const Recording& recording, TemplateFields& fields) {
 }
 
 ExportReport estimate_needs(const PolicyData& data, const CNetwork& network,
-                            const Recording& recording, bool has_controller) {
+                            const Recording& recording,
+                            const std::optional<Controller>& controller) {
   const std::int64_t stored = std::ssize(network.constants) + std::ssize(recording.observations) +
                               std::ssize(recording.actions) + std::ssize(recording.tolerances);
   const std::int64_t layers = std::ssize(data.layers) - 1;
   const std::int64_t state = std::max(1, data.memory_size());
   // The controller has two states, the observation on its stack, and a history smaller than that.
-  const std::int64_t held = has_controller ? 2 * (state + data.observation_size()) : state;
+  const std::int64_t held = controller ? 2 * (state + data.observation_size()) : state;
 
   ExportReport report;
   report.flash_bytes = kFloatBytes * stored + kCodeBytes + kCodeBytesPerLayer * layers +
                        (data.memory_size() == 0 ? 0 : kGruCodeBytes) +
-                       (has_controller ? kControllerCodeBytes : 0);
-  report.ram_bytes =
-      kFloatBytes * (held + network.scratch_floats + data.action_size()) + kCallFrameBytes;
+                       (controller ? controller->flash_bytes : 0);
+  report.ram_bytes = kFloatBytes * (held + network.scratch_floats + data.action_size()) +
+                     kCallFrameBytes + (controller ? controller->ram_bytes : 0);
   report.multiply_adds = data.multiply_adds();
-  report.has_controller = has_controller;
+  report.has_controller = controller.has_value();
   return report;
 }
 
@@ -178,10 +184,11 @@ ExportReport export_c(const Policy& policy, const std::string& folder, const std
   add_identity(data, name, fields);
   add_network(data, network, limit, fields);
   add_recording(recording, fields);
-  const bool has_controller = add_controller(data, fields);
-  fields.conditions["has_controller"] = has_controller;
+  const std::optional<Controller> controller = find_controller(data);
+  fields.conditions["has_controller"] = controller.has_value();
+  if (controller) add_controller(*controller, fields);
 
-  ExportReport report = estimate_needs(data, network, recording, has_controller);
+  ExportReport report = estimate_needs(data, network, recording, controller);
   const std::string stem = (std::filesystem::path(folder) / name).string();
   report.files = {stem + ".c", stem + ".h"};
 

@@ -42,8 +42,13 @@ struct Stress {
 
 /// C that is exported with a policy, and feeds it from a machine's sensors.
 struct Controller {
-  std::string templates;  // the embedded files' path, less ".h.in" and ".c.in"
+  std::string header;  // an embedded template, as is each of the sources
+  std::vector<std::string> sources;
   std::map<std::string, std::string, std::less<>> values{};  // for their placeholders
+  std::map<std::string, bool, std::less<>> conditions{};
+  /// Upper bounds for a Cortex-M4F. The RAM is beside the policy's memory, observation and action.
+  int flash_bytes = 0;
+  int ram_bytes = 0;
 };
 
 /// All that the rest of Alula knows of a task. Its functions throw ConfigError or FileError.

@@ -1,0 +1,78 @@
+#include "flight/controller.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <numeric>
+#include <vector>
+
+#include "deploy/c_parts.h"
+#include "deploy/text.h"
+
+namespace alula {
+namespace {
+
+/// A longer gap than this means that something else has been flying.
+constexpr int kRestartPeriods = 25;
+
+/// The signs of (forward, left) of PX4's quadrotor X: front right, back left, front left, back
+/// right.
+constexpr std::array<std::array<float, 2>, 4> kPx4Corners = {{{1, -1}, {-1, 1}, {1, 1}, {-1, -1}}};
+
+/// For each of PX4's motors, the airframe's. Any layout but an X keeps the airframe's order.
+std::vector<std::size_t> px4_order(const std::vector<Rotor>& rotors) {
+  std::vector<std::size_t> order;
+  for (const std::array<float, 2>& corner : kPx4Corners) {
+    const auto found = std::find_if(rotors.begin(), rotors.end(), [&](const Rotor& rotor) {
+      return rotor.position[0] * corner[0] > 0 && rotor.position[1] * corner[1] > 0;
+    });
+    if (found != rotors.end()) order.push_back(static_cast<std::size_t>(found - rotors.begin()));
+  }
+  if (order.size() != kPx4Corners.size() || rotors.size() != kPx4Corners.size()) {
+    order.resize(rotors.size());
+    std::iota(order.begin(), order.end(), 0);
+  }
+  return order;
+}
+
+std::string motor_table(const std::vector<Rotor>& rotors, const std::vector<std::size_t>& order) {
+  std::string table = " *   FLU  PX4  forward     left  spin  hover";
+  for (std::size_t i = 0; i < rotors.size(); ++i) {
+    const Rotor& rotor = rotors[i];
+    table +=
+        fmt::format("\n *   {:3}  {:3}  {:7.3f}  {:7.3f}  {:4}  {:.3f}", i,
+                    std::find(order.begin(), order.end(), i) - order.begin(), rotor.position[0],
+                    rotor.position[1], rotor.spin > 0 ? "cw" : "ccw", rotor.hover_speed);
+  }
+  return table;
+}
+
+}  // namespace
+
+Controller flight_controller(std::string_view kind, const Airframe& airframe,
+                             std::span<const float> hover_actions, int action_history) {
+  const std::string stem = "src/flight/templates/controller";
+  const std::vector<std::size_t> order = px4_order(airframe.rotors);
+  const int history_size = action_history * static_cast<int>(airframe.rotors.size());
+  return {.header = stem + ".h.in",
+          .sources = {stem + ".c.in", fmt::format("{}_{}.c.in", stem, kind)},
+          .values = {{"restart_periods", std::to_string(kRestartPeriods)},
+                     {"motors", motor_table(airframe.rotors, order)},
+                     {"px4_motors", fmt::format("{}", fmt::join(order, ", "))},
+                     {"hover_actions", float_lines(hover_actions)},
+                     {"history_size", std::to_string(history_size)},
+                     {"history_room", std::to_string(std::max(history_size, 1))}},
+          .conditions = {{"is_quadrotor", kind == "quadrotor"},
+                         {"is_multirotor", kind == "multirotor"}}};
+}
+
+void add_limit(Controller& controller, const std::string& name, float limit) {
+  limit = std::min(limit, kSmallestObservationLimit);
+  controller.values.insert(
+      {{name, float_literal(limit)}, {name + "_text", fmt::format("{:.3g}", limit)}});
+}
+
+}  // namespace alula
