@@ -3,11 +3,8 @@
 
 #include <cmath>
 #include <complex>
-#include <limits>
-#include <numbers>
 
 #include "alula/evaluate.h"
-#include "deploy/random_policy.h"
 #include "flight/compiled_controller.h"
 #include "flight/quadrotor/parameters.h"
 #include "flight/vehicles.h"
@@ -21,25 +18,7 @@ using testing::FloatNear;
 using testing::Not;
 using testing::Pointwise;
 
-constexpr float kDegree = std::numbers::pi_v<float> / 180;
-constexpr std::uint32_t kPeriodUs = 10'000;
-constexpr std::uint32_t kJustBeforeWrap = 0U - 35'000U;
-
-/// An untrained recurrent policy: its action depends on every input, the history and the memory.
-PolicyData untrained(const Parameters& env = {}) {
-  const EnvSpec spec = make_task("quadrotor", 1, env)->spec();
-  PolicyData data = random_policy({.observations = spec.observation_size,
-                                   .actions = static_cast<int>(spec.action_low.size()),
-                                   .gru = {8},
-                                   .previous_action = true});
-  data.action_low.assign(data.action_low.size(), -1);
-  data.action_high.assign(data.action_high.size(), 1);
-  data.task = "quadrotor";
-  data.is_built_in_task = true;
-  data.env = env;
-  data.control_rate_hz = spec.control_rate_hz;
-  return data;
-}
+PolicyData untrained(const Parameters& env = {}) { return untrained_policy("quadrotor", env); }
 
 CompiledController fresh_controller() {
   static const CompiledController controller{Policy(untrained())};
@@ -65,26 +44,6 @@ void sense(const Rig& rig, const Vehicles& vehicles, std::size_t i, Estimate& es
     estimate.velocity[axis] = setpoint.velocity[axis] + seen[layout::kVelocityError + axis];
     estimate.body_rate[axis] = seen[layout::kBodyRate + axis];
   }
-}
-
-void turn_to_px4(Estimate& estimate, Setpoint& setpoint) {
-  for (auto* vector : {&estimate.position, &estimate.velocity, &estimate.body_rate,
-                       &setpoint.position, &setpoint.velocity, &setpoint.acceleration}) {
-    *vector = {(*vector)[0], -(*vector)[1], -(*vector)[2]};
-  }
-  const auto [w, x, y, z] = estimate.attitude;
-  estimate.attitude = {w, x, -y, -z};
-}
-
-Parameters ring_of_rotors(int count, double first_angle) {
-  Parameters env = {{"airframe", std::string("crazyflie")}};
-  for (int i = 0; i < count; ++i) {
-    const double angle = first_angle + 2 * std::numbers::pi * i / count;
-    const std::string rotor = fmt::format("airframe.rotors.{}.", i);
-    env[rotor + "position"] = std::vector{0.04 * std::cos(angle), 0.04 * std::sin(angle), 0.0};
-    env[rotor + "direction"] = std::string(i % 2 == 0 ? "cw" : "ccw");
-  }
-  return env;
 }
 
 /// Flies short episodes with the policy itself, and expects the same of the controller, whose
@@ -208,8 +167,6 @@ TEST(Controller, RestartsAfterAJumpOfTheClockButNotAfterAGlitch) {
 }
 
 TEST(Controller, RefusesBadInputAndChangesNothing) {
-  constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
-  constexpr float kInfinity = std::numeric_limits<float>::infinity();
   CompiledController controller = fresh_controller();
   controller.update({}, {}, 0);
   const CompiledController before = controller;
