@@ -21,7 +21,8 @@ list(REMOVE_ITEM alula_sources src/os/mpi/module.cpp)  # Loaded at run time.
 
 # All that runs once per step or update.
 set(hot "^src/(ops|model|experience|algorithms|core|os/parallel|formats/checksum|policy/(policy\\.|backend)"
-        "|tasks/(pendulum|mountain_car|recall|bottleneck)|flight/quadrotor/(dynamics|fleet|quadrotor)"
+        "|trace/interpreter|tasks/(simulation|pendulum|mountain_car|recall|bottleneck)"
+        "|flight/(quadrotor|multirotor)/starts"
         "|run/(collector|trainer|env_checks|teaching))")
 string(JOIN "" hot ${hot})
 foreach(source IN LISTS alula_sources)
@@ -31,7 +32,7 @@ foreach(source IN LISTS alula_sources)
     list(APPEND hot_sources ${source})
     if(source MATCHES "^src/(model|experience|algorithms)")
       set(unit learner)
-    elseif(source MATCHES "^src/ops|dynamics")
+    elseif(source MATCHES "^src/(ops|trace)")
       continue()  # Highway includes each of these once per instruction set.
     elseif(NOT source MATCHES "^src/(tasks|flight)")
       set(unit stepping)

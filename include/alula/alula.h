@@ -4,10 +4,12 @@
 
 #include "alula/batch_env.h"
 #include "alula/config.h"
+#include "alula/differentiable.h"
 #include "alula/env.h"
 #include "alula/errors.h"
 #include "alula/evaluate.h"
 #include "alula/export.h"
+#include "alula/math.h"
 #include "alula/parameters.h"
 #include "alula/policy.h"
 #include "alula/program.h"

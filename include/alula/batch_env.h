@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "alula/differentiable.h"
 #include "alula/env.h"
 #include "alula/random.h"
 
@@ -68,6 +69,11 @@ concept HasSetParameter = requires(T task, const std::string key, const Paramete
 template <class T>
 concept HasListState = requires(T task, StateList state) {
   task.list_state(state);
+};
+
+template <class T>
+concept IsDifferentiable = !HasStep<T> && requires {
+  typename T::template State<float>;
 };
 
 /// One message per mistake. An optional member with the wrong signature is not passed over.
@@ -256,9 +262,26 @@ class BatchEnv final : public Env {
 ///     void set_parameter(const std::string& key, const Parameter& value);  // or ConfigError
 ///
 /// With several agents, `action` and `observation` hold one row per agent.
+///
+/// A task that `apg` can differentiate keeps its state apart, and computes with alula/math.h:
+///
+///     template <class T> struct State { ... };          // holds only T
+///     EnvSpec spec() const;
+///     void reset(State<float>&, Random&) const;         // for a curriculum, also take a float
+///     template <class T> StepOf<T> step(State<T>&, std::span<const T> action) const;
+///     template <class T> void observe(const State<T>&, std::span<T> observation) const;
+///
+/// The last two may also take an `auto& context`, for `context.normal()` and `context.steps`. It
+/// may have `time_limit` and `set_parameter` as above, and:
+///
+///     template <class T> void observe_privileged(const State<T>&, std::span<T>) const;
+///     void metrics(const State<float>&, std::span<float> figures) const;
 template <class T>
 std::unique_ptr<Env> make_env(T prototype, int count) {
-  if constexpr (detail::check_task<T>()) {
+  if constexpr (detail::IsDifferentiable<T>) {
+    return detail::make_simulation(std::make_unique<detail::EquationsOf<T>>(std::move(prototype)),
+                                   count);
+  } else if constexpr (detail::check_task<T>()) {
     return std::make_unique<detail::BatchEnv<T>>(std::move(prototype), count);
   } else {
     return nullptr;  // never compiled into a program: it keeps further errors from following

@@ -40,19 +40,19 @@ ALULA_KEY(std::int64_t, checkpoint_interval, all, 1000000, at_least(0),
 // What is learnt from
 ALULA_KEY(double, gamma, all, 0.99, between(0, 1),
           "The discount per step.")
-ALULA_KEY(int, batch_size, all, 256, between(1, 1 << 24),
+ALULA_KEY(int, batch_size, model_free, 256, between(1, 1 << 24),
           "Transitions per update; windows, for SAC and TD3 with a GRU.")
 ALULA_KEY(bool, normalize_observations, all, false, any(),
           "Standardise observations by their running mean and variance, and clip them to 10.")
-ALULA_KEY(bool, normalize_rewards, all, false, any(),
+ALULA_KEY(bool, normalize_rewards, model_free, false, any(),
           "Divide rewards by the running standard deviation of the discounted return.")
 ALULA_KEY(double, reward_scale, all, 1, above(0),
           "A factor on the rewards that the learner sees. Reported returns stay raw.")
-ALULA_KEY(bool, ignore_termination, all, false, any(),
+ALULA_KEY(bool, ignore_termination, model_free, false, any(),
           "Bootstrap through terminal states too, for tasks whose rewards are all negative.")
 ALULA_KEY(std::string, actor_observation, all, "normal", one_of("normal", "privileged"),
           "What the actor sees. The privileged observation is for training a teacher.")
-ALULA_KEY(double, noise_correlation, all, 0, fraction_below_one(),
+ALULA_KEY(double, noise_correlation, model_free, 0, fraction_below_one(),
           "The correlation of exploration noise between one step and the next.")
 
 // Networks
@@ -62,23 +62,23 @@ ALULA_KEY(std::vector<int>, actor_gru, all, widths(), layer_widths(),
           "Widths of the actor's GRUs.")
 ALULA_KEY(std::vector<int>, actor_hidden, all, widths(64, 64), layer_widths(),
           "Widths of the actor's dense layers before its output.")
-ALULA_KEY(std::vector<int>, critic_encoder, all, widths(), layer_widths(),
+ALULA_KEY(std::vector<int>, critic_encoder, model_free, widths(), layer_widths(),
           "Widths of the critic's dense layers before its GRUs.")
-ALULA_KEY(std::vector<int>, critic_gru, all, widths(), layer_widths(),
+ALULA_KEY(std::vector<int>, critic_gru, model_free, widths(), layer_widths(),
           "Widths of the critic's GRUs.")
-ALULA_KEY(std::vector<int>, critic_hidden, all, widths(64, 64), layer_widths(),
+ALULA_KEY(std::vector<int>, critic_hidden, model_free, widths(64, 64), layer_widths(),
           "Widths of the critic's dense layers before its output. An action joins at the first.")
 ALULA_KEY(std::string, activation, all, "relu", activations(),
           "The activation of dense layers.")
 ALULA_KEY(std::string, actor_activation, all, same_as("activation"), activations(),
           "The activation in the actor.")
-ALULA_KEY(std::string, critic_activation, all, same_as("activation"), activations(),
+ALULA_KEY(std::string, critic_activation, model_free, same_as("activation"), activations(),
           "The activation in the critic.")
-ALULA_KEY(bool, critic_layer_norm, all, false, any(),
+ALULA_KEY(bool, critic_layer_norm, model_free, false, any(),
           "Layer norm before each of the critic's activations.")
 
 // Memory
-ALULA_KEY(int, sequence_length, all, 32, between(1, 1 << 16),
+ALULA_KEY(int, sequence_length, model_free, 32, between(1, 1 << 16),
           "With a GRU: the steps that one window or chunk spans.")
 ALULA_KEY(bool, previous_action, all, true, any(),
           "With a GRU: feed it the previous action too.")
@@ -94,7 +94,7 @@ ALULA_KEY(double, learning_rate, all, 3e-4, at_least(0),
           "Adam's step size.")
 ALULA_KEY(double, actor_learning_rate, all, same_as("learning_rate"), at_least(0),
           "The actor's step size.")
-ALULA_KEY(double, critic_learning_rate, all, same_as("learning_rate"), at_least(0),
+ALULA_KEY(double, critic_learning_rate, model_free, same_as("learning_rate"), at_least(0),
           "The critic's step size.")
 ALULA_KEY(double, alpha_learning_rate, sac, same_as("learning_rate"), at_least(0),
           "The temperature's step size.")
@@ -104,7 +104,7 @@ ALULA_KEY(double, adam_beta1, all, 0.9, fraction_below_one(),
           "The decay of Adam's mean gradient.")
 ALULA_KEY(double, actor_adam_beta1, all, same_as("adam_beta1"), fraction_below_one(),
           "The actor's adam_beta1.")
-ALULA_KEY(double, critic_adam_beta1, all, same_as("adam_beta1"), fraction_below_one(),
+ALULA_KEY(double, critic_adam_beta1, model_free, same_as("adam_beta1"), fraction_below_one(),
           "The critic's adam_beta1.")
 ALULA_KEY(double, alpha_adam_beta1, sac, same_as("adam_beta1"), fraction_below_one(),
           "The temperature's adam_beta1.")
@@ -112,7 +112,7 @@ ALULA_KEY(double, adam_beta2, all, 0.999, fraction_below_one(),
           "The decay of Adam's mean squared gradient.")
 ALULA_KEY(double, actor_adam_beta2, all, same_as("adam_beta2"), fraction_below_one(),
           "The actor's adam_beta2.")
-ALULA_KEY(double, critic_adam_beta2, all, same_as("adam_beta2"), fraction_below_one(),
+ALULA_KEY(double, critic_adam_beta2, model_free, same_as("adam_beta2"), fraction_below_one(),
           "The critic's adam_beta2.")
 ALULA_KEY(double, alpha_adam_beta2, sac, same_as("adam_beta2"), fraction_below_one(),
           "The temperature's adam_beta2.")
@@ -120,7 +120,7 @@ ALULA_KEY(double, adam_epsilon, all, 1e-8, at_least(1e-30),
           "What Adam adds to the root mean squared gradient.")
 ALULA_KEY(double, actor_adam_epsilon, all, same_as("adam_epsilon"), at_least(1e-30),
           "The actor's adam_epsilon.")
-ALULA_KEY(double, critic_adam_epsilon, all, same_as("adam_epsilon"), at_least(1e-30),
+ALULA_KEY(double, critic_adam_epsilon, model_free, same_as("adam_epsilon"), at_least(1e-30),
           "The critic's adam_epsilon.")
 ALULA_KEY(double, alpha_adam_epsilon, sac, same_as("adam_epsilon"), at_least(1e-30),
           "The temperature's adam_epsilon.")
@@ -190,8 +190,8 @@ ALULA_KEY(double, target_noise_clip, td3, 0.5, at_least(0),
           "The largest size of that noise.")
 
 // PPO
-ALULA_KEY(int, n_steps, ppo, 256, between(1, 1 << 24),
-          "Steps per environment and iteration.")
+ALULA_KEY(int, n_steps, rollout, 256, between(1, 1 << 24),
+          "Steps per environment in PPO's rollout, or in APG's window.")
 ALULA_KEY(int, n_epochs, ppo, 10, between(1, 1 << 16),
           "Passes over each rollout.")
 ALULA_KEY(double, gae_lambda, ppo, 0.95, between(0, 1),
@@ -200,7 +200,7 @@ ALULA_KEY(double, clip_range, ppo, 0.2, above(0),
           "How far the probability ratio may leave 1 and still have a gradient.")
 ALULA_KEY(double, ent_coef, ppo, 0.01, at_least(0),
           "The weight of the entropy bonus.")
-ALULA_KEY(double, bound_coef, ppo, 0, at_least(0),
+ALULA_KEY(double, bound_coef, rollout, 0, at_least(0),
           "The weight of a loss that pulls the actor's mean back within the action's bounds.")
 ALULA_KEY(double, initial_std, ppo, 0.5, between(1e-6, 1e3),
           "The first standard deviation of actions in [-1, 1].")
@@ -234,5 +234,13 @@ ALULA_KEY(double, imitation_ratio, ppo, 0, at_least(0),
           "With a teacher: if not 0, make the imitation gradient this many times the RL gradient.")
 ALULA_KEY(double, imitation_max_weight, ppo, 100, above(0),
           "With a teacher: the largest weight that imitation_ratio may choose.")
+
+// APG
+ALULA_KEY(int, warmup_updates, apg, 20, at_least(0),
+          "Updates over which the learning rate rises from 0.")
+ALULA_KEY(double, max_action_grad, apg, 0, at_least(0),
+          "Scale each step's gradient by an action in [-1, 1] down to this norm; 0 for no limit.")
+ALULA_KEY(double, curriculum_share, apg, 0, between(0, 1),
+          "The share of the run over which the task's difficulty rises from 0 to 1.")
 
 // clang-format on

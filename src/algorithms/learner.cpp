@@ -30,17 +30,18 @@ AdamOptions adam_options(const Settings& settings, const char* subject, double b
 }  // namespace
 
 Learner::Learner(const Settings& run_settings, const Problem& sizes, Distribution actions,
-                 bool critic_takes_action, Resources& resources)
+                 Critic critic, Resources& resources)
     : device(resources.device),
       settings(run_settings),
       problem(sizes),
       distribution(actions),
+      has_critic(critic != Critic::kNone),
       actor_input(make_encoder(settings, problem.actor_observation, settings.actor_gru,
                                problem.action, resources)),
       critic_input(make_encoder(settings, problem.critic_observation, settings.critic_gru,
                                 problem.agents * problem.action, resources)),
       critic_model(alula::critic_model(settings, critic_input.size(),
-                                       critic_takes_action ? problem.action : 0,
+                                       critic == Critic::kOfAction ? problem.action : 0,
                                        resources.objects)),
       actor(actor_model(settings, actor_input.size(), distribution.outputs(problem.action),
                         distribution.parameters(problem.action,
@@ -98,7 +99,7 @@ void Learner::observe(const Transition& transition) {
                       stepped[env] = outcome[env] != Outcome::kSkipped;
                       acted[row] = stepped[env] != 0 && active[row] != 0;
                     });
-    critic_input.normalizer->observe(before.critic.observation, stepped);
+    if (has_critic) critic_input.normalizer->observe(before.critic.observation, stepped);
     actor_input.normalizer->observe(before.actor.observation, acted);
   }
   if (!settings.normalize_rewards) return;

@@ -18,6 +18,8 @@ namespace alula {
 /// no file, clock or environment. Between any two calls its state is complete.
 class Learner {
  public:
+  enum class Critic { kNone, kOfState, kOfAction };
+
   /// Gives the weights their first values. `rest_action` is the host's, in [-1, 1], or empty.
   void initialize(std::span<const float> rest_action = {});
 
@@ -69,6 +71,7 @@ class Learner {
   Settings settings;
   const Problem problem;
   const Distribution distribution;
+  const bool has_critic;
   InputEncoder actor_input;
   InputEncoder critic_input;
   const Model critic_model;
@@ -90,14 +93,14 @@ class Learner {
   float* const reward_factor;  // what rewards are multiplied by
 
  protected:
-  Learner(const Settings& run_settings, const Problem& sizes, Distribution actions,
-          bool critic_takes_action, Resources& resources);
+  Learner(const Settings& run_settings, const Problem& sizes, Distribution actions, Critic critic,
+          Resources& resources);
   ~Learner() = default;
 
-  virtual void initialize_parts() = 0;
+  virtual void initialize_parts() {}
 
-  /// The critic's output for one encoded input.
-  virtual const float* estimate(ConstMatrix input, ConstMatrix action) = 0;
+  /// The critic's output for one encoded input, if there is a critic.
+  virtual const float* estimate(ConstMatrix /*input*/, ConstMatrix /*action*/) { return nullptr; }
 
   /// Counts a step and adds it to the running statistics.
   void observe(const Transition& transition);

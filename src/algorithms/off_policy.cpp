@@ -13,10 +13,7 @@ std::optional<Batch> unless_shared(const Learner& learner, int size, Arena& memo
 }  // namespace
 
 Conflict OffPolicy::check(const Settings& settings) {
-  if (settings.lr_schedule == "kl") {
-    return {"'lr_schedule' can be kl only for ppo; use constant, linear or cosine for {algorithm}",
-            {"lr_schedule"}};
-  }
+  if (const Conflict conflict = refuse_kl_schedule(settings); conflict.message) return conflict;
   if (settings.is_recurrent() && settings.burn_in >= settings.sequence_length) {
     return {
         "'burn_in' ({burn_in}) must be less than 'sequence_length' ({sequence_length}), or no "
@@ -41,7 +38,7 @@ OffPolicy::Proposal::Proposal(const Learner& learner, int sequences, int steps,
 
 OffPolicy::OffPolicy(const Settings& run_settings, const Problem& sizes, Distribution actions,
                      Resources& resources)
-    : Learner(run_settings, sizes, actions, /*critic_takes_action=*/true, resources),
+    : Learner(run_settings, sizes, actions, Critic::kOfAction, resources),
       first_batch_(*this, settings.batch_size, resources.memory),
       second_batch_(unless_shared(*this, settings.batch_size, resources.memory)),
       own_actor_batch_(unless_shared(*this, settings.actor_batch_size, resources.memory)),

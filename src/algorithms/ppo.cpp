@@ -19,7 +19,7 @@ int chunk_length(const Settings& settings) {
 class Ppo final : public Learner {
  public:
   Ppo(const Settings& run_settings, const Problem& sizes, Resources& resources)
-      : Learner(run_settings, sizes, kGaussian, /*critic_takes_action=*/false, resources),
+      : Learner(run_settings, sizes, kGaussian, Critic::kOfState, resources),
         advantage_options_{settings.gamma, settings.gae_lambda, settings.bootstrap_time_limit,
                            settings.ignore_termination},
         critic_(critic_model, resources),
@@ -275,6 +275,7 @@ constexpr std::array<Algorithm::Default, 3> kPpoDefaults = {
 }  // namespace
 
 extern constexpr Algorithm kPpo{.name = "ppo",
+                                .key_groups = {"model_free", "rollout"},
                                 .defaults = kPpoDefaults,
                                 .trains_teams = true,
                                 .takes_teacher = true,

@@ -27,12 +27,13 @@ struct Algorithm {
 
   std::string_view name;
 
-  /// It takes the keys that config_keys.h marks with `all`, with its name, or with this group.
-  std::string_view key_group{};
+  /// It takes the keys that config_keys.h marks with `all`, with its name, or with these groups.
+  std::array<std::string_view, 2> key_groups{};
   std::span<const Default> defaults{};  // where they differ from the keys' own
 
   bool trains_teams = false;
   bool takes_teacher = false;
+  bool needs_derivative = false;  // of the task, in Problem
 
   Conflict (*check)(const Settings& settings) = nullptr;
 
@@ -40,6 +41,9 @@ struct Algorithm {
   Learner* (*make)(const Settings& settings, const Problem& problem,
                    Resources& resources) = nullptr;
 };
+
+/// For Algorithm::check, where there is no divergence to adapt the rate to.
+Conflict refuse_kl_schedule(const Settings& settings);
 
 /// The first is the default.
 std::span<const Algorithm* const> algorithms();

@@ -195,7 +195,9 @@ class Sac final : public OffPolicy {
 
 }  // namespace
 
-extern constexpr Algorithm kSac{
-    .name = "sac", .key_group = "replay", .check = Sac::check, .make = make_learner<Sac>};
+extern constexpr Algorithm kSac{.name = "sac",
+                                .key_groups = {"model_free", "replay"},
+                                .check = Sac::check,
+                                .make = make_learner<Sac>};
 
 }  // namespace alula

@@ -109,7 +109,7 @@ constexpr std::array<Algorithm::Default, 3> kTd3Defaults = {
 }  // namespace
 
 extern constexpr Algorithm kTd3{.name = "td3",
-                                .key_group = "replay",
+                                .key_groups = {"model_free", "replay"},
                                 .defaults = kTd3Defaults,
                                 .check = OffPolicy::check,
                                 .make = make_learner<Td3>};

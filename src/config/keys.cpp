@@ -119,7 +119,7 @@ std::vector<std::string> algorithm_names() {
 
 bool Key::applies_to(std::string_view algorithm) const {
   return used_by == "all" || used_by == algorithm ||
-         used_by == find_algorithm(algorithm)->key_group;
+         std::ranges::count(find_algorithm(algorithm)->key_groups, used_by) > 0;
 }
 
 std::optional<Value> Key::default_for(std::string_view algorithm) const {

@@ -29,4 +29,13 @@ detail::StateArray& add_matrix(StateList& state, std::string_view name, MatrixVi
   return array;
 }
 
+/// The same for a buffer that is still filling, of which a file holds only `rows`.
+template <class T>
+void add_first_rows(StateList& state, std::string_view name, MatrixView<T> matrix,
+                    std::size_t rows) {
+  detail::StateArray& array = add_matrix(state, name, matrix);
+  array.rows = rows;
+  array.is_growing = true;
+}
+
 }  // namespace alula

@@ -78,9 +78,7 @@ bool ReplayBuffer::rewind_to_episode_start(Position& at) const {
 
 void ReplayBuffer::list_state(StateList& state) {
   const auto add_used_rows = [&](const char* name, auto matrix) {
-    detail::StateArray& array = add_matrix(state, name, matrix);
-    array.rows = index({0, device_->read(used_slots_)});
-    array.is_growing = true;
+    add_first_rows(state, name, matrix, index({0, device_->read(used_slots_)}));
   };
   add_used_rows("records", records_);
   add_used_rows("kind", MatrixView(kind_.data(), records_.rows, 1));

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "core/arena.h"
+#include "core/derivative.h"
 
 namespace alula {
 
@@ -13,9 +14,11 @@ struct Problem {
   int agents = 1;
   int actor_observation = 0;  // of one agent
   int critic_observation = 0;
-  int action = 0;                   // of one agent
-  bool shares_observation = false;  // the critic sees just what the actor sees
-  int imitation_envs = 0;           // the last ones, which learn from a teacher
+  int action = 0;                    // of one agent
+  bool shares_observation = false;   // the critic sees just what the actor sees
+  int imitation_envs = 0;            // the last ones, which learn from a teacher
+  Derivative* derivative = nullptr;  // of the environments, for an algorithm that needs it
+  int tape_rows = 0;                 // that it takes per step
 
   int actor_rows() const { return rows_of(envs, agents); }
 };

@@ -92,6 +92,7 @@ inline constexpr Distribution kSquashedGaussian{Distribution::Squash::kTanh,
                                                 Distribution::Spread::kOutput};
 inline constexpr Distribution kGaussian{Distribution::Squash::kClip,
                                         Distribution::Spread::kParameter};
+inline constexpr Distribution kClipped{Distribution::Squash::kClip, Distribution::Spread::kNone};
 inline constexpr Distribution kDeterministic{Distribution::Squash::kTanh,
                                              Distribution::Spread::kNone};
 

@@ -41,13 +41,14 @@ class Gru final : public LayerKind {
     const Matrix carry = memory.matrix(sequences, width);
     const Matrix transposed_weight = memory.matrix(3 * width, width);
     return {.output = memory.matrix(rows, width),
-            .saved = {from_input, from_hidden, previous, carry, transposed_weight}};
+            .saved = {from_input, from_hidden, previous},
+            .scratch = {carry, transposed_weight}};
   }
 
   void forward(Device& device, const Layer& layer, const float* parameters,
                const Pass& pass) const override {
     const auto block = [&](Blocks which) { return layer.blocks[which].in(parameters); };
-    const auto& [from_input, from_hidden, all_previous, carry, transposed_weight] = pass.saved;
+    const auto& [from_input, from_hidden, all_previous] = pass.saved;
     const ConstMatrix x = pass.given.input;
     const int sequences = x.rows / pass.given.steps;
     device.dense_forward(x, block(kInputWeight), block(kInputBias).data, Activation::kNone,
@@ -72,21 +73,52 @@ class Gru final : public LayerKind {
     }
   }
 
-  // Going back in time, carry = dh z + d(from_hidden) W_hᵀ is the gradient of the incoming state.
-  // At a start it goes to the initial state and no further. It uses up the pass.
+  // It uses up the pass.
   void backward(Device& device, const Layer& layer, const float* parameters, const Pass& pass,
                 const Backward& back) const override {
-    const auto gradient_of = [&](Blocks which) { return layer.blocks[which].in(back.gradients); };
-    const auto& [from_input, from_hidden, previous, all_carry, transposed_weight] = pass.saved;
-    const int rows = back.dz.rows;
+    begin_back(device, layer, parameters, pass, back.gradients);
+    through_time(device, layer, pass, back);
+    finish_back(device, layer, parameters, pass, back.dz, back.gradients);
+    to_inputs(device, layer, parameters, pass, back);
+  }
+
+  void step_back(Device& device, const Layer& layer, const float* parameters, const Pass& step,
+                 const Backward& back, bool is_last) const override {
+    if (is_last) begin_back(device, layer, parameters, step, back.gradients);
+    through_time(device, layer, step, back);
+    to_inputs(device, layer, parameters, step, back);
+  }
+
+  void finish_back(Device& device, const Layer& layer, const float* /*parameters*/,
+                   const Pass& pass, Matrix dz, float* gradients) const override {
+    const auto gradient_of = [&](Blocks which) { return layer.blocks[which].in(gradients); };
+    const auto& [from_input, from_hidden, previous] = pass.saved;
+    device.dense_weight_gradient(previous.top(dz.rows), from_hidden.top(dz.rows),
+                                 gradient_of(kHiddenWeight), gradient_of(kHiddenBias).data,
+                                 layer.multiplier);
+    device.dense_weight_gradient(pass.given.input.top(dz.rows), from_input.top(dz.rows),
+                                 gradient_of(kInputWeight), gradient_of(kInputBias).data,
+                                 layer.multiplier);
+  }
+
+  static void begin_back(Device& device, const Layer& layer, const float* parameters,
+                         const Pass& pass, float* gradients) {
+    const auto& [carry, transposed_weight] = pass.scratch;
+    device.fill(carry.top(pass.given.input.rows / pass.given.steps), 0);
+    device.fill(layer.blocks[kInitialState].in(gradients), 0);
+    device.transpose(layer.blocks[kHiddenWeight].in(parameters), transposed_weight);
+  }
+
+  // Going back in time, carry = dh z + d(from_hidden) W_hᵀ is the gradient of the incoming state.
+  // At a start it goes to the initial state and no further.
+  static void through_time(Device& device, const Layer& layer, const Pass& pass,
+                           const Backward& back) {
+    const auto& [from_input, from_hidden, previous] = pass.saved;
+    const auto& [all_carry, transposed_weight] = pass.scratch;
     const int sequences = pass.given.input.rows / pass.given.steps;
     const Matrix carry = all_carry.top(sequences);
-    const Matrix d_initial = gradient_of(kInitialState);
-    device.fill(carry, 0);
-    device.fill(d_initial, 0);
-    device.transpose(layer.blocks[kHiddenWeight].in(parameters), transposed_weight);
-
-    for (int first = rows - sequences; first >= 0; first -= sequences) {
+    const Matrix d_initial = layer.blocks[kInitialState].in(back.gradients);
+    for (int first = back.dz.rows - sequences; first >= 0; first -= sequences) {
       const auto step = [&](const Matrix& all) { return all.row_range(first, sequences); };
       device.gru_gates_backward(step(from_input), step(from_hidden), step(previous), step(back.dz),
                                 carry);
@@ -98,16 +130,15 @@ class Gru final : public LayerKind {
         }
       });
     }
+  }
 
-    device.dense_weight_gradient(previous.top(rows), from_hidden.top(rows),
-                                 gradient_of(kHiddenWeight), gradient_of(kHiddenBias).data,
-                                 layer.multiplier);
-    device.dense_weight_gradient(pass.given.input.top(rows), from_input.top(rows),
-                                 gradient_of(kInputWeight), gradient_of(kInputBias).data,
-                                 layer.multiplier);
+  static void to_inputs(Device& device, const Layer& layer, const float* parameters,
+                        const Pass& pass, const Backward& back) {
     if (back.dx.empty()) return;
-    device.dense_input_gradient(from_input.top(rows), layer.blocks[kInputWeight].in(parameters),
-                                back.below, back.dx, layer.multiplier);
+    const auto& [from_input, from_hidden, previous] = pass.saved;
+    device.dense_input_gradient(from_input.top(back.dz.rows),
+                                layer.blocks[kInputWeight].in(parameters), back.below, back.dx,
+                                layer.multiplier);
   }
 
   void export_to(Exporter& exporter, const Layer& layer) const override { exporter.gru(layer); }

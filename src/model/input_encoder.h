@@ -32,6 +32,11 @@ class InputEncoder {
     return input;
   }
 
+  /// Turns the gradient of `input`, which `encode` gave, into that of what it was given.
+  void backward(ConstMatrix input, Matrix gradient) const {
+    if (normalizer) normalizer->backward(input, gradient);
+  }
+
   void list_state(StateList& state) {
     if (normalizer) state.add("normalizer", *normalizer);
   }

@@ -72,7 +72,20 @@ struct Pass {
   /// Of its last activation. The layer above folds that into its own last product, so each layer
   /// receives the gradient from before its activation.
   Slope slope{};
-  std::array<Matrix, 5> saved{};  // without memory, each has a row for each row of input
+  std::array<Matrix, 3> saved{};    // each has a row for each row of input
+  std::array<Matrix, 2> scratch{};  // of any shape
+
+  /// The room for those rows of input.
+  Pass part(int first, int count) const {
+    const auto rows = [=](const Matrix& all) {
+      return all.empty() ? all : all.row_range(first, count);
+    };
+    return {{},
+            rows(output),
+            {slope.f, rows(slope.saved)},
+            {rows(saved[0]), rows(saved[1]), rows(saved[2])},
+            scratch};
+  }
 };
 
 /// What a layer's backward pass takes and gives.
@@ -107,6 +120,21 @@ class LayerKind {
                        const Pass& pass) const = 0;
   virtual void backward(Device& device, const Layer& layer, const float* parameters,
                         const Pass& pass, const Backward& back) const = 0;
+
+  // Backward in two parts, for a pass in which each step's input depends on the outputs before it.
+  // A kind with memory needs its own.
+
+  /// To the inputs of one step, from the last to the first.
+  virtual void step_back(Device& device, const Layer& layer, const float* parameters,
+                         const Pass& step, const Backward& back, bool /*is_last*/) const {
+    backward(device, layer, parameters, step, {back.dz, nullptr, back.below, back.dx});
+  }
+  /// Then to the weights, for all steps at once.
+  virtual void finish_back(Device& device, const Layer& layer, const float* parameters,
+                           const Pass& pass, Matrix dz, float* gradients) const {
+    backward(device, layer, parameters, pass, {dz, gradients, {}, {}});
+  }
+
   virtual void export_to(Exporter& exporter, const Layer& layer) const = 0;
 
  protected:

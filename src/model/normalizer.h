@@ -24,6 +24,12 @@ class Normalizer {
     device_.standardize(x, mean().data(), scale().data(), limit_, y);
   }
 
+  /// dx = dy · scale, where y is within the limit. It leaves further columns alone.
+  void backward(ConstMatrix y, Matrix gradient) const {
+    device_.standardize_backward(y.col_range(0, size_), scale().data(), limit_,
+                                 gradient.col_range(0, size_));
+  }
+
   std::span<const float> mean() const { return on_device_.applied_mean; }
   std::span<const float> scale() const { return on_device_.applied_scale; }
   float limit() const { return limit_; }

@@ -107,6 +107,9 @@ class Device {
   /// y = clamp((x − mean) · scale, ±limit), with a mean and scale per column.
   virtual void standardize(ConstMatrix x, const float* mean, const float* scale, float limit,
                            Matrix y) = 0;
+  /// Turns `gradient` from that of y into that of x.
+  virtual void standardize_backward(ConstMatrix y, const float* scale, float limit,
+                                    Matrix gradient) = 0;
   /// Per column, adds Σ (x − origin) and Σ (x − origin)² over the rows that count.
   virtual void add_moments(ConstMatrix x, const std::uint8_t* counts, const double* origin,
                            double* sum, double* square_sum) = 0;

@@ -33,6 +33,7 @@ Collector::Collector(Env& env, Learner& learner, Teaching& teaching, Staging& st
 
 void Collector::step() {
   const InStage environment(learner_.stage_listener, Stage::kEnvironment);
+  if (problem_.derivative != nullptr) problem_.derivative->set_difficulty(difficulty());
   if (learner_.wants_new_episodes) start_episodes();
   learner_.wants_new_episodes = true;  // unless the step succeeds
 
@@ -63,6 +64,13 @@ void Collector::step() {
   }
   follow_episodes();
   std::swap(now_, next_);
+}
+
+float Collector::difficulty() const {
+  const Settings& settings = learner_.settings;
+  const double rising = settings.curriculum_share * static_cast<double>(settings.steps);
+  const auto done = static_cast<double>(learner_.steps);
+  return done < rising ? static_cast<float>(done / rising) : 1;
 }
 
 void Collector::start_episodes() {

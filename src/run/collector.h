@@ -23,6 +23,7 @@ class Collector {
   void list_state(StateList& state);
 
  private:
+  float difficulty() const;
   void start_episodes();
   Observations send_observations();
   ConstMatrix for_actor(const std::vector<float>& observation,

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "alula/errors.h"
+#include "core/key_error.h"
 #include "os/machine.h"
 #include "policy/backend.h"
 
@@ -67,6 +68,22 @@ Problem make_problem(const Settings& settings, const EnvSpec& spec, bool has_tea
       .shares_observation = actor_is_privileged || (!has_privileged && spec.agents == 1),
       .imitation_envs = has_teacher ? count_imitation_envs(settings) : 0,
   };
+}
+
+void add_derivative(const Settings& settings, Env& env, Problem& problem) {
+  if (!find_algorithm(settings.algorithm)->needs_derivative) return;
+  problem.derivative = dynamic_cast<Derivative*>(&env);
+  if (problem.derivative == nullptr ||
+      !problem.derivative->prepare({static_cast<float>(-settings.reward_scale),
+                                    static_cast<float>(settings.gamma),
+                                    settings.actor_observation == "privileged"})) {
+    throw KeyError({"algorithm"},
+                   fmt::format("{} needs the derivative of a task's step, and this task has none; "
+                               "use ppo, sac or td3, or write the step in C++ over a number type, "
+                               "as the manual's page on differentiable tasks shows",
+                               settings.algorithm));
+  }
+  problem.tape_rows = problem.derivative->tape_rows(problem.envs);
 }
 
 RunSize::RunSize(const Settings& settings, const Problem& problem) {

@@ -13,6 +13,9 @@ inline constexpr std::size_t kLearnerObjectBytes = 256 << 10;
 /// Throws ConfigError where the settings and the environment do not go together.
 Problem make_problem(const Settings& settings, const EnvSpec& spec, bool has_teacher = false);
 
+/// For an algorithm that needs it: prepares the environment's derivative, or throws ConfigError.
+void add_derivative(const Settings& settings, Env& env, Problem& problem);
+
 /// What a learner would take, found by building one without memory.
 struct RunSize {
   RunSize(const Settings& settings, const Problem& problem);

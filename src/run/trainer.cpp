@@ -122,12 +122,17 @@ void Trainer::Impl::build_learner(const Settings& wanted, TrainerParts& parts) {
   const auto make_envs = [&](int count) {
     return make_task(std::string(wanted.task), count, config.env, TaskMode::kTraining);
   };
-  const Problem problem = make_problem(wanted, env ? env->spec() : make_envs(1)->spec(),
-                                       parts.teacher || parts.teacher_policy);
+  const std::unique_ptr<Env> sample = env ? nullptr : make_envs(1);
+  Env& known = env ? *env : *sample;
+  Problem problem = make_problem(wanted, known.spec(), parts.teacher || parts.teacher_policy);
+  add_derivative(wanted, known, problem);
   const RunSize size(wanted, problem);
   size.check();
   useful_threads_ = size.useful_threads();
-  if (!env) env = make_envs(wanted.n_envs);
+  if (!env) {
+    env = make_envs(wanted.n_envs);
+    add_derivative(wanted, *env, problem);
+  }
 
   allocation.allocate(size.learner);
   Resources resources = allocation.resources();
@@ -280,6 +285,9 @@ Policy Trainer::policy() const {
 float Trainer::value(std::span<const float> observation, std::span<const float> action) const {
   Learner& learner = *impl_->learner;
   const Problem& problem = learner.problem;
+  if (!learner.has_critic) {
+    throw ConfigError(fmt::format("{} has no critic to give a value", learner.settings.algorithm));
+  }
   const int action_size = learner.critic_model.side_inputs();
   if (std::ssize(observation) != problem.critic_observation || std::ssize(action) != action_size) {
     throw ConfigError(

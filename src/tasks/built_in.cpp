@@ -1,9 +1,11 @@
 #include "tasks/built_in.h"
 
 #include <cstring>
+#include <optional>
 
 #include "alula/errors.h"
 #include "config/layers.h"
+#include "core/derivative.h"
 #include "formats/safetensors_header.h"
 
 namespace alula {
@@ -30,10 +32,11 @@ void copy_state(Env& from, Env& to) {
 
 /// Changes a parameter the way a checkpoint restores one: it builds the task anew and carries the
 /// listed state over. So the two cannot disagree, and no task needs code for it.
-class BuiltInEnv final : public Env {
+class BuiltInEnv final : public Env, public Derivative {
  public:
-  BuiltInEnv(const TaskBuilder& builder, const Parameters& given, int count, TaskMode mode)
-      : builder_(builder), mode_(mode), table_(given) {
+  BuiltInEnv(const TaskBuilder& builder, const Parameters& given, int count, TaskMode mode,
+             TaskBuilder differentiable = {})
+      : builder_(builder), differentiable_(std::move(differentiable)), mode_(mode), table_(given) {
     if (count < 1)
       throw ConfigError("a task needs at least 1 environment, not " + std::to_string(count));
     env_ = builder(table_, count, mode);
@@ -52,35 +55,58 @@ class BuiltInEnv final : public Env {
   void list_state(StateList& state) override { env_->list_state(state); }
 
   void set_parameter(const std::string& key, const Parameter& value) override {
-    Parameters current;
-    for (const TaskParameter& each : parameters()) current[each.key] = each.value;
-    BuiltInEnv changed(builder_, overlay(std::move(current), {{key, value}}), size(), mode_);
+    BuiltInEnv changed = rebuilt({{key, value}});
     detail::require_same_spec(spec_, changed.spec_, key);
     copy_state(*this, changed);
     table_ = std::move(changed.table_);
     env_ = std::move(changed.env_);
     spec_.rest_action = changed.spec_.rest_action;
+    if (options_) prepare(*options_);
   }
 
+  bool prepare(const Options& options) override {
+    if (differentiable_) {
+      builder_ = std::exchange(differentiable_, {});
+      env_ = std::move(rebuilt({}).env_);
+    }
+    derivative_ = dynamic_cast<Derivative*>(env_.get());
+    if (derivative_ != nullptr) options_ = options;
+    return derivative_ != nullptr && derivative_->prepare(options);
+  }
+  int tape_rows(int envs) const override { return derivative_->tape_rows(envs); }
+  void set_difficulty(float difficulty) override { derivative_->set_difficulty(difficulty); }
+  void record(Matrix tape) const override { derivative_->record(tape); }
+  void step_back(const Step& step) const override { derivative_->step_back(step); }
+
  private:
+  BuiltInEnv rebuilt(const Parameters& changes) const {
+    Parameters current;
+    for (const TaskParameter& each : parameters()) current[each.key] = each.value;
+    return {builder_, overlay(std::move(current), changes), size(), mode_};
+  }
+
   TaskBuilder builder_;
+  TaskBuilder differentiable_;
   TaskMode mode_;
   ParameterTable table_;
   std::unique_ptr<Env> env_;
   EnvSpec spec_;  // a copy, so that references to it outlive a change
+  Derivative* derivative_ = nullptr;
+  std::optional<Options> options_;
 };
 
 }  // namespace
 
 Task declared_task(const std::string& name, const std::string& algorithm,
-                   const std::string& summary, const TaskBuilder& builder, Scene scene) {
+                   const std::string& summary, const TaskBuilder& builder, Scene scene,
+                   const TaskBuilder& differentiable) {
   Task task{{name, algorithm}, summary};
   task.preset = [name](std::string_view each) { return find_preset(name, each); };
   task.resolve = [builder](const Parameters& given) {
     return BuiltInEnv(builder, given, 1, TaskMode::kEvaluation).parameters();
   };
-  task.make = [builder](int count, const Parameters& given, TaskMode mode) {
-    return std::make_unique<BuiltInEnv>(builder, given, count, mode);
+  task.make = [builder, differentiable](int count, const Parameters& given, TaskMode mode) {
+    return std::make_unique<BuiltInEnv>(builder, given, count, mode, differentiable);
   };
   task.scene = std::move(scene);
   return task;

@@ -16,9 +16,11 @@ std::unique_ptr<Env> build_batch(ParameterTable& table, int count, TaskMode /*mo
   return make_env(T(table), count);
 }
 
-/// A task whose parameters are checked, documented and changeable, all by its builder.
+/// A task whose parameters are checked, documented and changeable, all by its builder. Where that
+/// gives no derivative, `differentiable` may build the same task with one.
 Task declared_task(const std::string& name, const std::string& algorithm,
-                   const std::string& summary, const TaskBuilder& builder, Scene scene);
+                   const std::string& summary, const TaskBuilder& builder, Scene scene,
+                   const TaskBuilder& differentiable = {});
 
 Task pendulum_task();
 Task pendulum_position_task();

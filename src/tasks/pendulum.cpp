@@ -1,18 +1,23 @@
-#include <algorithm>
-#include <cmath>
 #include <numbers>
 
 #include "tasks/built_in.h"
+#include "tasks/simulation.h"
 
 namespace alula {
 namespace {
 
 enum class Sensor { kBoth, kPosition, kVelocity };
 
-/// The rules of Gymnasium's Pendulum-v1, in its precision: a rod whose angle is 0 when upright.
+/// The rules of Gymnasium's Pendulum-v1: a rod whose angle is 0 when upright.
 template <Sensor kSensor>
 class Pendulum {
  public:
+  template <class T>
+  struct State {
+    T theta;
+    T theta_dot;
+  };
+
   explicit Pendulum(ParameterTable& table) {
     const double g = table.number("g", 10, {0, 1000}, "Gravity [m/s^2]");
     const double mass = table.number("mass", 1, {1e-3, 1000}, "Mass of the rod [kg]");
@@ -45,37 +50,39 @@ class Pendulum {
 
   int time_limit() const { return time_limit_; }
 
-  void reset(Random& random) {
-    theta_ = kPi * random.uniform(-1, 1);
-    theta_dot_ = random.uniform(-1, 1);
-    update_sine_and_cosine();
+  template <class T>
+  void reset(State<T>& state, Random& random) const {
+    state.theta = static_cast<T>(kPi * random.uniform(-1, 1));
+    state.theta_dot = random.uniform(-1, 1);
   }
 
-  StepResult step(std::span<const float> action, Random& /*random*/) {
-    if (sine_of_ != theta_) update_sine_and_cosine();  // the state was restored from outside
-    const float torque = std::clamp(action[0], -kMaxTorque, kMaxTorque);
-    const double angle = theta_ - 2 * kPi * std::floor((theta_ + kPi) * (0.5 / kPi));
-    const double cost = angle * angle + 0.1 * theta_dot_ * theta_dot_ + 0.001 * torque * torque;
-    theta_dot_ += (gravity_gain_ * sine_ + torque_gain_ * torque) * kDt;
-    theta_dot_ = std::clamp(theta_dot_, -kMaxSpeed, kMaxSpeed);
-    theta_ += theta_dot_ * kDt;
-    update_sine_and_cosine();
-    return {.reward = static_cast<float>(-cost)};
+  template <class T, class Action>
+  StepOf<T> step(State<T>& state, std::span<const Action> action) const {
+    auto& [theta, theta_dot] = state;
+    const Action torque = math::clamp(action[0], -kMaxTorque, kMaxTorque);
+    const T angle = theta - 2 * kPi * math::floor((theta + kPi) * (0.5 / kPi));
+    const T cost = angle * angle + 0.1 * theta_dot * theta_dot + 0.001 * torque * torque;
+    theta_dot += (gravity_gain_ * math::sin(theta) + torque_gain_ * torque) * kDt;
+    theta_dot = math::clamp(theta_dot, -kMaxSpeed, kMaxSpeed);
+    theta += theta_dot * kDt;
+    return {.reward = -cost};
   }
 
-  void observe(std::span<float> observation) const {
-    if (kSensor != Sensor::kVelocity) write_angle(observation);
-    if (kSensor != Sensor::kPosition) observation.back() = static_cast<float>(theta_dot_);
+  template <class T, class Seen>
+  void observe(const State<T>& state, std::span<Seen> seen) const {
+    sense(kSensor, state, seen);
   }
 
-  void observe_privileged(std::span<float> privileged) const requires(kSensor != Sensor::kBoth) {
-    write_angle(privileged);
-    privileged[2] = static_cast<float>(theta_dot_);
+  template <class T, class Seen>
+  void observe_privileged(const State<T>& state, std::span<Seen> seen) const
+      requires(kSensor != Sensor::kBoth) {
+    sense(Sensor::kBoth, state, seen);
   }
 
-  void list_state(StateList& state) {
-    state.add("theta", theta_);
-    state.add("theta_dot", theta_dot_);
+  template <class T>
+  void list_state(State<T>& state, StateList& listed) const {
+    listed.add("theta", state.theta);
+    listed.add("theta_dot", state.theta_dot);
   }
 
  private:
@@ -84,49 +91,65 @@ class Pendulum {
   static constexpr double kMaxSpeed = 8;
   static constexpr float kMaxTorque = 2;
 
-  void update_sine_and_cosine() {
-    sine_of_ = theta_;
-    sine_ = std::sin(theta_);
-    cosine_ = std::cos(theta_);
-  }
-
-  void write_angle(std::span<float> observation) const {
-    observation[0] = static_cast<float>(cosine_);
-    observation[1] = static_cast<float>(sine_);
+  template <class T, class Seen>
+  static void sense(Sensor sensor, const State<T>& state, std::span<Seen> seen) {
+    if (sensor != Sensor::kPosition) seen.back() = static_cast<Seen>(state.theta_dot);
+    if (sensor == Sensor::kVelocity) return;
+    seen[0] = static_cast<Seen>(math::cos(state.theta));
+    seen[1] = static_cast<Seen>(math::sin(state.theta));
   }
 
   double gravity_gain_ = 0;
   float torque_gain_ = 0;
   int time_limit_ = 0;
-
-  double theta_ = 0;
-  double theta_dot_ = 0;
-
-  // One step's observation and the next step's dynamics share a sine.
-  double sine_of_ = 0;
-  double sine_ = 0;
-  double cosine_ = 1;
 };
 
-Scene scene() { return {"pendulum", "src/tasks/templates/scene_pendulum.js", {{"theta"}}}; }
+/// The same in Gymnasium's precision, for all algorithms that need no derivative.
+template <Sensor kSensor>
+class PrecisePendulum {
+ public:
+  explicit PrecisePendulum(ParameterTable& table) : rules_(table) {}
+
+  EnvSpec spec() const { return rules_.spec(); }
+  int time_limit() const { return rules_.time_limit(); }
+  void reset(Random& random) { rules_.reset(state_, random); }
+  StepResult step(std::span<const float> action, Random& /*random*/) {
+    return {.reward = static_cast<float>(rules_.step(state_, action).reward)};
+  }
+  void observe(std::span<float> seen) const { rules_.observe(state_, seen); }
+  void observe_privileged(std::span<float> seen) const requires(kSensor != Sensor::kBoth) {
+    rules_.observe_privileged(state_, seen);
+  }
+  void list_state(StateList& listed) { rules_.list_state(state_, listed); }
+
+ private:
+  Pendulum<kSensor> rules_;
+  typename Pendulum<kSensor>::template State<double> state_{};
+};
+
+template <Sensor kSensor>
+Task pendulum_seeing(const std::string& name, const std::string& summary) {
+  return declared_task(name, "sac", summary, build_batch<PrecisePendulum<kSensor>>,
+                       {"pendulum", "src/tasks/templates/scene_pendulum.js", {{"theta"}}},
+                       [](ParameterTable& table, int count, TaskMode /*mode*/) {
+                         return simulate(Pendulum<kSensor>(table), count);
+                       });
+}
 
 }  // namespace
 
 Task pendulum_task() {
-  return declared_task("pendulum", "sac", "Swing a pendulum up and hold it there",
-                       build_batch<Pendulum<Sensor::kBoth>>, scene());
+  return pendulum_seeing<Sensor::kBoth>("pendulum", "Swing a pendulum up and hold it there");
 }
 
 Task pendulum_position_task() {
-  return declared_task("pendulum-position", "sac",
-                       "The pendulum, seeing only its angle; needs memory",
-                       build_batch<Pendulum<Sensor::kPosition>>, scene());
+  return pendulum_seeing<Sensor::kPosition>("pendulum-position",
+                                            "The pendulum, seeing only its angle; needs memory");
 }
 
 Task pendulum_velocity_task() {
-  return declared_task("pendulum-velocity", "sac",
-                       "The pendulum, seeing only its rate; needs memory",
-                       build_batch<Pendulum<Sensor::kVelocity>>, scene());
+  return pendulum_seeing<Sensor::kVelocity>("pendulum-velocity",
+                                            "The pendulum, seeing only its rate; needs memory");
 }
 
 }  // namespace alula

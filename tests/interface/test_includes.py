@@ -17,7 +17,8 @@ RESTS_ON = {
     "os": ["core"],
     "formats": ["os"],
     "config": ["formats"],
-    "tasks": ["config"],
+    "trace": ["ops"],
+    "tasks": ["config", "trace"],
     "policy": ["model", "formats"],
     "run": ["algorithms", "tasks", "policy"],
     "deploy": ["tasks", "policy"],
@@ -73,8 +74,8 @@ def test_only_os_sees_posix():
     assert users_of(posix, "cli") | users_of(posix, "python") == set()
 
 
-def test_only_the_cpu_back_end_and_the_dynamics_see_highway():
-    assert users_of("hwy/") == {"src/ops/cpu", "src/flight/quadrotor"}
+def test_only_the_cpu_back_end_and_the_interpreter_see_highway():
+    assert users_of("hwy/") == {"src/ops/cpu", "src/trace"}
 
 
 def test_only_the_list_of_tasks_names_flight():

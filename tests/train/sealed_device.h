@@ -75,6 +75,8 @@ class SealedDevice final : public Device {
          (from_input, from_hidden, previous, d_next, carry))
   SEALED(standardize, (ConstMatrix x, const float* mean, const float* scale, float limit, Matrix y),
          (x, mean, scale, limit, y))
+  SEALED(standardize_backward, (ConstMatrix y, const float* scale, float limit, Matrix gradient),
+         (y, scale, limit, gradient))
   SEALED(add_moments,
          (ConstMatrix x, const std::uint8_t* counts, const double* origin, double* sum,
           double* square_sum),

@@ -23,7 +23,7 @@ using Status = JobResult::Status;
 JobResult check(const Config& config, const detail::Hooks& hooks) {
   const Trainer trainer(config, make_run_parts(config, hooks).env);
   const Settings& settings = trainer.impl().settings();
-  const Problem problem = make_problem(settings, trainer.impl().env->spec());
+  const Problem problem = trainer.impl().learner->problem;
   return {Status::kDone, "", RunSize(settings, problem).bytes};
 }
 

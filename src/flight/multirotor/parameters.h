@@ -9,6 +9,7 @@ namespace alula::multirotor {
 constexpr int kMostRotors = 8;
 constexpr int kMostDelaySteps = 15;
 constexpr int kMostActionHistory = 8;
+constexpr double kMostWind = 100;
 
 /// Where each part of the observation starts. Vectors are in the body frame, and errors are actual
 /// minus reference.
@@ -49,13 +50,53 @@ struct Rules {
   float position_error_limit = 0;
   float velocity_error_limit = 0;
   float max_body_rate = 0;
+  float max_position_error = 0;
+  int episode_steps = 0;
+  float short_episode_share = 0;
+  int settle_steps = 0;
+
+  float hover_share = 0;
+  Bounds path_rate;
+  float vertical_share = 0;
+  float turning_share = 0;
+  float jump_share = 0;
+  float jump_distance = 0;
+
+  float start_position = 0;
+  float start_velocity = 0;
+  float start_body_rate = 0;
+  float start_tilt = 0;  // in radians
+  float flip_share = 0;
+  float takeoff_share = 0;
+
+  Bounds mass_scale, inertia_scale, thrust_scale, weak_motor, lag_scale, extra_lag, delay_steps;
+  float least_delay_share = 0;
+
+  float gravity = 0;
+  Bounds side_drag, vertical_drag, drag_height, wind;
+  float gust_share = 0;
+  float gust_seconds = 0;
+
+  Bounds noise_scale;
+  float position_noise = 0;
+  float velocity_noise = 0;
+  float body_rate_noise = 0;
+  float attitude_noise = 0;
+
+  struct {
+    float alive, near, near_range, position, velocity, body_rate, yaw, action_change;
+  } reward{};
 
   Airframe airframe;
+  float arm = 0;  // the rotors' mean distance from the z axis
+  float agility = 0;
   Envelope envelope;
   std::array<CommandScale, kMostRotors> commands{};
 
   int rotors() const { return static_cast<int>(airframe.rotors.size()); }
   int observation_size() const { return seen::kActions + action_history * rotors(); }
 };
+
+Rules read_rules(ParameterTable& table);
 
 }  // namespace alula::multirotor

@@ -3,8 +3,12 @@
 #include <cmath>
 #include <numbers>
 
+#include "flight/specs.h"
+
 namespace alula {
 namespace {
+
+using flight::kScaleBounds;
 
 constexpr Bounds kSize{0, 1000};
 
@@ -58,11 +62,7 @@ void read_randomisation(ParameterTable& table, QuadrotorParameters& p) {
                                   "Factor on all thrust, drawn likewise");
   p.lag_scale = table.interval("lag_scale", {0.5, 1.5}, kScaleBounds,
                                "Factor on the motor lag, drawn likewise");
-  p.delay_steps = table.interval("delay_steps", {0, 1}, {0, kMaxDelaySteps},
-                                 "Steps until an action reaches the motors, drawn likewise");
-  for (const double end : {p.delay_steps.low, p.delay_steps.high}) {
-    if (end != std::floor(end)) refuse_parameter("delay_steps", "in whole steps", end);
-  }
+  p.delay_steps = flight::read_delay(table, {0, 1}, kMaxDelaySteps);
   p.wind = table.interval("wind", {0, 0.05}, {0, kMaxWind},
                           "Steady force per axis, of either sign, drawn likewise [weight]");
   p.torque = table.interval("torque", {0, 0}, kSize,

@@ -9,7 +9,6 @@ namespace alula {
 constexpr int kMaxActionHistory = 16;
 constexpr int kMaxDelaySteps = 31;
 constexpr double kMaxWind = 10;
-constexpr Bounds kScaleBounds{0.01, 100};
 
 /// Where each part of the quadrotor's observation starts. Errors are actual minus reference.
 namespace quadrotor_observation {

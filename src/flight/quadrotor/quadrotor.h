@@ -9,6 +9,4 @@ Task quadrotor_x500_task();
 
 Controller quadrotor_controller(const QuadrotorParameters& p);
 
-std::vector<Stress> quadrotor_stresses(const QuadrotorParameters& trained);
-
 }  // namespace alula

@@ -34,6 +34,18 @@ void standardize(ConstMatrix x, const float* mean, const float* scale, float lim
 }
 
 // The compiler vectorises this for each target.
+void standardize_backward(ConstMatrix y, const float* scale, float limit, Matrix gradient) {
+  // By columns, since a load would wait for the masked store of the row before it.
+  for_each_vector(y.cols, [&](std::size_t c, auto lanes) HWY_ATTR {
+    const Vec factor = lanes.load(scale + c);
+    for (int r = 0; r < y.rows; ++r) {
+      const auto is_within = hn::Lt(hn::Abs(lanes.load(y.row(r) + c)), splat(limit));
+      float* each = gradient.row(r) + c;
+      lanes.store(hn::IfThenElseZero(is_within, hn::Mul(lanes.load(each), factor)), each);
+    }
+  });
+}
+
 void add_moments(ConstMatrix x, const std::uint8_t* counts, const double* HWY_RESTRICT origin,
                  double* HWY_RESTRICT sum, double* HWY_RESTRICT square_sum) {
   for (int r = 0; r < x.rows; ++r) {
@@ -111,6 +123,7 @@ HWY_AFTER_NAMESPACE();
 namespace alula {
 
 HWY_EXPORT(standardize);
+HWY_EXPORT(standardize_backward);
 HWY_EXPORT(add_moments);
 HWY_EXPORT(layer_norm_forward);
 HWY_EXPORT(layer_norm_backward);
@@ -118,6 +131,11 @@ HWY_EXPORT(layer_norm_backward);
 void CpuDevice::standardize(ConstMatrix x, const float* mean, const float* scale, float limit,
                             Matrix y) {
   HWY_DYNAMIC_DISPATCH(standardize)(x, mean, scale, limit, y);
+}
+
+void CpuDevice::standardize_backward(ConstMatrix y, const float* scale, float limit,
+                                     Matrix gradient) {
+  HWY_DYNAMIC_DISPATCH(standardize_backward)(y, scale, limit, gradient);
 }
 
 void CpuDevice::add_moments(ConstMatrix x, const std::uint8_t* counts, const double* origin,

@@ -112,9 +112,9 @@ HWY_EXPORT(transpose_matrix);
 
 void multiply(const Product& product) { HWY_DYNAMIC_DISPATCH(multiply)(product); }
 
-void CpuDevice::transpose(ConstMatrix from, Matrix to) {
-  HWY_DYNAMIC_DISPATCH(transpose_matrix)(from, to);
-}
+void transpose(ConstMatrix from, Matrix to) { HWY_DYNAMIC_DISPATCH(transpose_matrix)(from, to); }
+
+void CpuDevice::transpose(ConstMatrix from, Matrix to) { alula::transpose(from, to); }
 
 }  // namespace alula
 #endif

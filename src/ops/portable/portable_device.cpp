@@ -202,6 +202,13 @@ void PortableDevice::standardize(ConstMatrix x, const float* mean, const float* 
            [=](int r, int c) { y(r, c) = clamp((x(r, c) - mean[c]) * scale[c], limit); });
 }
 
+void PortableDevice::standardize_backward(ConstMatrix y, const float* scale, float limit,
+                                          Matrix gradient) {
+  for_each(y.rows, y.cols, [=](int r, int c) {
+    gradient(r, c) = std::abs(y(r, c)) < limit ? gradient(r, c) * scale[c] : 0;
+  });
+}
+
 void PortableDevice::add_moments(ConstMatrix x, const std::uint8_t* counts, const double* origin,
                                  double* sum, double* square_sum) {
   for (int r = 0; r < x.rows; ++r) {

@@ -26,6 +26,8 @@ class PortableDevice final : public HostDevice {
                           ConstMatrix d_next, Matrix carry) override;
   void standardize(ConstMatrix x, const float* mean, const float* scale, float limit,
                    Matrix y) override;
+  void standardize_backward(ConstMatrix y, const float* scale, float limit,
+                            Matrix gradient) override;
   void add_moments(ConstMatrix x, const std::uint8_t* counts, const double* origin, double* sum,
                    double* square_sum) override;
   void layer_norm_forward(Matrix x, const float* gain, const float* bias, float* inverse_std,

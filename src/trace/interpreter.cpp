@@ -1,0 +1,135 @@
+// Runs a program on one block of environments.
+
+#include <limits>
+
+#include "ops/cpu/simd.h"
+#include "trace/program.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "trace/interpreter.cpp"
+#include <hwy/foreach_target.h>
+
+#include "trace/noise-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace alula::HWY_NAMESPACE {
+namespace {
+
+using trace::kBlock, trace::Op;
+using Instruction = trace::Program::Instruction;
+using Run = std::span<const Instruction>;
+
+/// One vector of each of an instruction's operands.
+struct Operands {
+  Instruction instruction;
+  float* slots;
+
+  HWY_INLINE float* slot(std::size_t index) const { return slots + index * kBlock; }
+  HWY_INLINE Vec a() const { return hn::Load(Floats(), slot(instruction.in[0])); }
+  HWY_INLINE Vec b() const { return hn::Load(Floats(), slot(instruction.in[1])); }
+  HWY_INLINE Vec x() const { return hn::Load(Floats(), slot(instruction.in[2])); }
+  HWY_INLINE Vec y() const { return hn::Load(Floats(), slot(instruction.in[3])); }
+  HWY_INLINE Vec c() const { return splat(instruction.c); }
+  HWY_INLINE Vec d() const { return splat(instruction.d); }
+};
+
+template <class Formula>
+HWY_INLINE void compute(Run run, float* slots, const Formula& formula) {
+  for (const Instruction& each : run) {
+    Operands o{each, slots};
+    for (int lane = 0; lane < kBlock; lane += kLanes, o.slots += kLanes) {
+      hn::Store(formula(o), Floats(), o.slot(o.instruction.to));
+    }
+  }
+}
+
+template <bool kLoads>
+HWY_INLINE void move(Run run, const trace::Port* ports, float* slots) {
+  for (const Instruction& each : run) {
+    float* row = ports[each.in[2]].data + each.in[3] * ports[each.in[2]].stride;
+    float* slot = slots + std::size_t{kLoads ? each.to : each.in[0]} * kBlock;
+    for (int lane = 0; lane < kBlock; lane += kLanes) {
+      hn::Store(hn::Load(Floats(), (kLoads ? row : slot) + lane), Floats(),
+                (kLoads ? slot : row) + lane);
+    }
+  }
+}
+
+HWY_INLINE Vec flag(hn::Mask<Floats> mask) { return hn::IfThenElseZero(mask, splat(1)); }
+
+/// Highway's is for positive numbers alone.
+HWY_INLINE Vec logarithm(Vec x) {
+  constexpr float kInfinity = std::numeric_limits<float>::infinity();
+  const Vec outside = hn::IfThenElse(x == zeros(), splat(-kInfinity), hn::Sqrt(x));
+  return hn::IfThenElse(hn::And(x > zeros(), x < splat(kInfinity)), hn::Log(Floats(), x), outside);
+}
+
+}  // namespace
+
+#define ALULA_COMPUTE(op, formula)                                           \
+  case Op::op:                                                               \
+    compute(run, slots, [](const Operands& o) HWY_ATTR { return formula; }); \
+    break
+
+HWY_FLATTEN void interpret(const trace::Program& program, const trace::Port* ports, float* slots) {
+  const Instruction* next = program.instructions.data();
+  for (const auto [op, count] : program.runs) {
+    const Run run(next, count);
+    next += count;
+    switch (op) {
+      ALULA_COMPUTE(kConstant, o.c());
+      ALULA_COMPUTE(kAffine, hn::MulAdd(o.c(), o.a(), o.d()));
+      ALULA_COMPUTE(kSum, hn::MulAdd(o.c(), o.a(), o.d() * o.x()));
+      ALULA_COMPUTE(kProduct, hn::MulAdd(o.c() * o.a(), o.b(), o.d()));
+      ALULA_COMPUTE(kProductSum, hn::MulAdd(o.c() * o.a(), o.b(), o.d() * o.x()));
+      ALULA_COMPUTE(kTerms, hn::MulAdd(o.c() * o.a(), o.b(), o.d() * o.x() * o.y()));
+      ALULA_COMPUTE(kDivide, o.a() / o.b());
+      // As std::min and std::max treat a NaN, on any processor.
+      ALULA_COMPUTE(kMin, hn::IfThenElse(o.b() < o.a(), o.b(), o.a()));
+      ALULA_COMPUTE(kMax, hn::IfThenElse(o.a() < o.b(), o.b(), o.a()));
+      ALULA_COMPUTE(kSelect, hn::IfThenElse(o.x() == zeros(), o.b(), o.a()));
+      ALULA_COMPUTE(kMask, hn::IfThenZeroElse(o.b() == zeros(), o.a()));
+      ALULA_COMPUTE(kAbs, hn::Abs(o.a()));
+      ALULA_COMPUTE(kSqrt, hn::Sqrt(o.a()));
+      ALULA_COMPUTE(kExp, exp(o.a()));
+      ALULA_COMPUTE(kLog, logarithm(o.a()));
+      ALULA_COMPUTE(kSin, hn::Sin(Floats(), o.a()));
+      ALULA_COMPUTE(kCos, hn::Cos(Floats(), o.a()));
+      ALULA_COMPUTE(kAtan, hn::Atan(Floats(), o.a()));
+      ALULA_COMPUTE(kTanh, tanh(o.a()));
+      ALULA_COMPUTE(kFloor, hn::Floor(o.a()));
+      ALULA_COMPUTE(kLess, flag(o.a() < o.b()));
+      ALULA_COMPUTE(kLessOrEqual, flag(o.a() <= o.b()));
+      ALULA_COMPUTE(kEqual, flag(o.a() == o.b()));
+      ALULA_COMPUTE(kIncrement, noise::bits(noise::word(o.a()) + noise::word(1U)));
+      ALULA_COMPUTE(kToFloat, noise::to_float(noise::word(o.a())));
+      ALULA_COMPUTE(kSeed, noise::seed(o.a(), o.b(), o.x()));
+      ALULA_COMPUTE(kHash, noise::hash(o.a(), static_cast<std::uint32_t>(o.instruction.c)));
+      ALULA_COMPUTE(kRadius, noise::radius(o.a()));
+      ALULA_COMPUTE(kWave, noise::wave(o.a(), o.instruction.c));
+      case Op::kLoad:
+        move<true>(run, ports, slots);
+        break;
+      case Op::kStore:
+        move<false>(run, ports, slots);
+        break;
+    }
+  }
+}
+
+#undef ALULA_COMPUTE
+
+}  // namespace alula::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace alula {
+
+HWY_EXPORT(interpret);
+
+void trace::Program::run(std::span<const Port> ports, float* scratch) const {
+  HWY_DYNAMIC_DISPATCH(interpret)(*this, ports.data(), scratch);
+}
+
+}  // namespace alula
+#endif
