@@ -25,10 +25,9 @@ std::vector<std::string> task_names() {
 class EveryTask : public testing::TestWithParam<std::string> {
  protected:
   static const Task& task() { return require_task(GetParam()); }
-  static Parameter short_episode() { return GetParam().starts_with("quadrotor") ? 0.25 : 25.0; }
-  static std::string length_key() {
-    return GetParam().starts_with("quadrotor") ? "episode_seconds" : "episode_steps";
-  }
+  static bool flies() { return GetParam().find("rotor") != std::string::npos; }
+  static Parameter short_episode() { return flies() ? 0.25 : 25.0; }
+  static std::string length_key() { return flies() ? "episode_seconds" : "episode_steps"; }
 };
 INSTANTIATE_TEST_SUITE_P(Tasks, EveryTask, testing::ValuesIn(task_names()));
 
@@ -74,7 +73,7 @@ TEST_P(EveryTask, SettingAParameterLeavesRunningEpisodesAlone) {
   Rig untouched(GetParam(), 19);
   changed.trace(7, 0);
   untouched.trace(7, 0);
-  changed.env->set_parameter(length_key(), 900.0);
+  changed.env->set_parameter(length_key(), 500.0);
   EXPECT_THAT([&] { changed.env->set_parameter(length_key(), -1.0); }, is_refused(length_key()));
   EXPECT_THAT([&] { changed.env->set_parameter("nonsense", 1.0); }, is_refused("env.nonsense"));
   if (GetParam() == "recall") changed.env->set_parameter(length_key(), 40.0);  // it sees the time
