@@ -213,7 +213,8 @@ class BatchEnv final : public Env {
       instance.task.observe(row(observations, i, observation_size_));
     }
     if constexpr (HasPrivileged<T>) {
-      instance.task.observe_privileged(row(privileged, i, privileged_size_));
+      if (!privileged.empty())
+        instance.task.observe_privileged(row(privileged, i, privileged_size_));
     }
   }
 

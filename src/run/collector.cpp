@@ -20,7 +20,7 @@ Collector::Collector(Env& env, Learner& learner, Teaching& teaching, Staging& st
       actor_sees_privileged_(learner.settings.actor_observation == "privileged"),
       bounds_(spec_.action_low, spec_.action_high),
       seeds_(learner.stream("episodes")),
-      outputs_{EnvBuffers(env), EnvBuffers(env)},
+      outputs_{EnvBuffers(env, reads_privileged()), EnvBuffers(env, reads_privileged())},
       action_(static_cast<std::size_t>(problem_.actor_rows()) * problem_.action),
       env_action_(action_),
       previous_action_(action_),

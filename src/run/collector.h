@@ -23,6 +23,7 @@ class Collector {
   void list_state(StateList& state);
 
  private:
+  bool reads_privileged() const { return actor_sees_privileged_ || !problem_.shares_observation; }
   float difficulty() const;
   void start_episodes();
   Observations send_observations();

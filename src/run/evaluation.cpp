@@ -115,7 +115,7 @@ std::optional<Evaluation> evaluate_until(const Policy& policy, Env& env, int epi
 
   const auto* reshaped = dynamic_cast<const detail::ReshapedEnv*>(&env);
   Tally tally(env, episodes, endless);
-  EnvBuffers output(env);
+  EnvBuffers output(env, policy.data().sees_privileged || !is_built_in(env));
   PolicyState state(policy, env.size() * spec.agents);
   std::vector<float> action(output.active.size() * policy.action_size());
   output.reset(env, Random(seed, "evaluation episodes").bits());

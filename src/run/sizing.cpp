@@ -46,8 +46,9 @@ int count_imitation_envs(const Settings& settings) {
 }  // namespace
 
 Problem make_problem(const Settings& settings, const EnvSpec& spec, bool has_teacher) {
-  const bool has_privileged = spec.privileged_size > 0;
   const bool actor_is_privileged = settings.actor_observation == "privileged";
+  const bool has_critic = !find_algorithm(settings.algorithm)->needs_derivative;
+  const bool has_privileged = spec.privileged_size > 0 && (has_critic || actor_is_privileged);
   if (spec.agents > 1) {
     require(settings, &Algorithm::trains_teams,
             fmt::format("this task has {} agents, which {} cannot train", spec.agents,

@@ -15,11 +15,12 @@ struct EnvBuffers {
   std::vector<float> observation, privileged, reward, final_observation, final_privileged, metrics;
   std::vector<std::uint8_t> active, terminated, truncated, skipped;
 
-  explicit EnvBuffers(const Env& env) {
+  /// Only built-in and differentiable tasks can leave the privileged observation out.
+  explicit EnvBuffers(const Env& env, bool with_privileged = true) {
     const EnvSpec& spec = env.spec();
     const auto count = static_cast<std::size_t>(env.size());
     observation.resize(count * spec.agents * spec.observation_size);
-    privileged.resize(count * spec.privileged_size);
+    privileged.resize(with_privileged ? count * spec.privileged_size : 0);
     final_observation = observation;
     final_privileged = privileged;
     reward.resize(count);

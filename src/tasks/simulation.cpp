@@ -144,7 +144,7 @@ class Simulation final : public Env, public Derivative {
   void record(Matrix tape) const override {
     for (int first = 0; first < count_; first += kBlock) {
       const Matrix block = tape.row_range(tape_rows(first), rows_.count());
-      for (const int row : programs_.taped_rows) {
+      for (const auto [row, slot] : programs_.backward.loads[trace::kState]) {
         std::memcpy(block.row(row), &state_(row, first), sizeof(float) * kBlock);
       }
     }
@@ -161,16 +161,15 @@ class Simulation final : public Env, public Derivative {
 
  private:
   struct Programs {
-    trace::Program step, observe, backward;
-    std::vector<int> taped_rows{}, gradient_rows{};
+    trace::Program step, observe, observe_both, backward;
   };
 
   Programs compile(const detail::Equations& task) const {
-    Programs programs{step_program(task, spec_, rows_), observe_program(task, spec_, rows_), {}};
-    if (!options_) return programs;
-    programs.backward = backward_program(task, spec_, rows_, *options_);
-    programs.taped_rows = programs.backward.loads(trace::kState);
-    programs.gradient_rows = programs.backward.loads(trace::kStateGradient);
+    Programs programs{step_program(task, spec_, rows_),
+                      observe_program(task, spec_, rows_, false),
+                      observe_program(task, spec_, rows_, true),
+                      {}};
+    if (options_) programs.backward = backward_program(task, spec_, rows_, *options_);
     return programs;
   }
 
@@ -208,7 +207,7 @@ class Simulation final : public Env, public Derivative {
       std::ranges::copy(from.subspan(i * width, width), to.subspan(i * width).begin());
     };
     keep(output.observation, output.final_observation, spec_.observation_size);
-    keep(output.privileged, output.final_privileged, spec_.privileged_size);
+    keep(output.privileged, output.final_privileged, output.privileged.size() / count_);
     const std::span<float> numbers = plain_state();
     for (int row = 0; row < rows_.keys(); ++row) numbers[rows_.fields[row]] = state_(row, i);
     task_->metrics(numbers, output.metrics.subspan(i * spec_.metrics.size(), spec_.metrics.size()));
@@ -216,14 +215,16 @@ class Simulation final : public Env, public Derivative {
 
   void observe(int first, const EnvOutput& output) const {
     const int lanes = lanes_from(first);
-    const Scratch scratch(programs_.observe, 0, spec_.observation_size + spec_.privileged_size);
-    run(programs_.observe, first, scratch);
+    const bool writes_both = !output.privileged.empty();
+    const trace::Program& program = writes_both ? programs_.observe_both : programs_.observe;
+    const Scratch scratch(program, 0, spec_.observation_size + spec_.privileged_size);
+    run(program, first, scratch);
     const auto write = [&](int row, int width, std::span<float> to) {
       transpose(scratch.output.row_range(row, width).col_range(0, lanes),
                 Matrix(to.data(), count_, width).row_range(first, lanes));
     };
     write(0, spec_.observation_size, output.observation);
-    write(spec_.observation_size, spec_.privileged_size, output.privileged);
+    if (writes_both) write(spec_.observation_size, spec_.privileged_size, output.privileged);
   }
 
   void step_block(int first, ConstMatrix actions, const EnvOutput& output) {
@@ -258,7 +259,8 @@ class Simulation final : public Env, public Derivative {
     const Matrix d_state = step.d_state.row_range(tape_rows(first), rows_.count());
     const auto cut = [&](int lane, int count) {
       fill(d_seen.col_range(lane, count), 0);
-      for (const int row : programs_.gradient_rows) std::fill_n(&d_state(row, lane), count, 0.0F);
+      for (const auto [row, slot] : programs_.backward.loads[trace::kStateGradient])
+        std::fill_n(&d_state(row, lane), count, 0.0F);
     };
     transpose(step.action.row_range(first, lanes), scratch.input.top(actions_).col_range(0, lanes));
     if (step.d_observation.empty()) {

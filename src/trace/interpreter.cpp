@@ -21,36 +21,44 @@ using Run = std::span<const Instruction>;
 
 /// One vector of each of an instruction's operands.
 struct Operands {
-  Instruction instruction;
-  float* slots;
+  const Instruction& instruction;
+  const float* slots;
 
-  HWY_INLINE float* slot(std::size_t index) const { return slots + index * kBlock; }
-  HWY_INLINE Vec a() const { return hn::Load(Floats(), slot(instruction.in[0])); }
-  HWY_INLINE Vec b() const { return hn::Load(Floats(), slot(instruction.in[1])); }
-  HWY_INLINE Vec x() const { return hn::Load(Floats(), slot(instruction.in[2])); }
-  HWY_INLINE Vec y() const { return hn::Load(Floats(), slot(instruction.in[3])); }
+  HWY_INLINE Vec a() const { return hn::Load(Floats(), slots + instruction.in[0]); }
+  HWY_INLINE Vec b() const { return hn::Load(Floats(), slots + instruction.in[1]); }
+  HWY_INLINE Vec x() const { return hn::Load(Floats(), slots + instruction.in[2]); }
+  HWY_INLINE Vec y() const { return hn::Load(Floats(), slots + instruction.in[3]); }
   HWY_INLINE Vec c() const { return splat(instruction.c); }
   HWY_INLINE Vec d() const { return splat(instruction.d); }
 };
 
+/// All of a block is read before any of it is written, so that no load waits for a store.
+template <class Read>
+HWY_INLINE void write_block(float* to, const Read& read) {
+  Vec values[kBlock / kLanes];
+  for (int v = 0; v < kBlock / kLanes; ++v) values[v] = read(v * kLanes);
+  for (int v = 0; v < kBlock / kLanes; ++v) hn::Store(values[v], Floats(), to + v * kLanes);
+}
+
 template <class Formula>
 HWY_INLINE void compute(Run run, float* slots, const Formula& formula) {
   for (const Instruction& each : run) {
-    Operands o{each, slots};
-    for (int lane = 0; lane < kBlock; lane += kLanes, o.slots += kLanes) {
-      hn::Store(formula(o), Floats(), o.slot(o.instruction.to));
-    }
+    write_block(slots + each.to, [&](int lane) HWY_ATTR {
+      return formula(Operands{each, slots + lane});
+    });
   }
 }
 
 template <bool kLoads>
-HWY_INLINE void move(Run run, const trace::Port* ports, float* slots) {
-  for (const Instruction& each : run) {
-    float* row = ports[each.in[2]].data + each.in[3] * ports[each.in[2]].stride;
-    float* slot = slots + std::size_t{kLoads ? each.to : each.in[0]} * kBlock;
-    for (int lane = 0; lane < kBlock; lane += kLanes) {
-      hn::Store(hn::Load(Floats(), (kLoads ? row : slot) + lane), Floats(),
-                (kLoads ? slot : row) + lane);
+HWY_INLINE void move(const trace::Program::Moves& moves, std::span<const trace::Port> ports,
+                     float* slots) {
+  for (std::size_t port = 0; port < ports.size(); ++port) {
+    const auto [data, stride] = ports[port];
+    for (const trace::Program::Move each : moves[port]) {
+      float* row = data + each.row * stride;
+      const float* from = kLoads ? row : slots + each.slot;
+      write_block(kLoads ? slots + each.slot : row,
+                  [=](int lane) HWY_ATTR { return hn::Load(Floats(), from + lane); });
     }
   }
 }
@@ -71,7 +79,9 @@ HWY_INLINE Vec logarithm(Vec x) {
     compute(run, slots, [](const Operands& o) HWY_ATTR { return formula; }); \
     break
 
-HWY_FLATTEN void interpret(const trace::Program& program, const trace::Port* ports, float* slots) {
+HWY_FLATTEN void interpret(const trace::Program& program, std::span<const trace::Port> ports,
+                           float* slots) {
+  move<true>(program.loads, ports, slots);
   const Instruction* next = program.instructions.data();
   for (const auto [op, count] : program.runs) {
     const Run run(next, count);
@@ -107,14 +117,11 @@ HWY_FLATTEN void interpret(const trace::Program& program, const trace::Port* por
       ALULA_COMPUTE(kHash, noise::hash(o.a(), static_cast<std::uint32_t>(o.instruction.c)));
       ALULA_COMPUTE(kRadius, noise::radius(o.a()));
       ALULA_COMPUTE(kWave, noise::wave(o.a(), o.instruction.c));
-      case Op::kLoad:
-        move<true>(run, ports, slots);
-        break;
-      case Op::kStore:
-        move<false>(run, ports, slots);
+      default:
         break;
     }
   }
+  move<false>(program.stores, ports, slots);
 }
 
 #undef ALULA_COMPUTE
@@ -128,7 +135,7 @@ namespace alula {
 HWY_EXPORT(interpret);
 
 void trace::Program::run(std::span<const Port> ports, float* scratch) const {
-  HWY_DYNAMIC_DISPATCH(interpret)(*this, ports.data(), scratch);
+  HWY_DYNAMIC_DISPATCH(interpret)(*this, ports, scratch);
 }
 
 }  // namespace alula

@@ -1,9 +1,6 @@
 #include "trace/program.h"
 
 #include <algorithm>
-#include <limits>
-
-#include "alula/errors.h"
 
 namespace alula::trace {
 namespace {
@@ -41,6 +38,7 @@ std::vector<int> schedule(const std::vector<Node>& nodes, const std::vector<int>
     is_done[i] = nodes[i].op == Op::kLoad;
     (is_done[i] ? order : (nodes[i].op == Op::kStore ? stores : waiting)).push_back(i);
   }
+  std::ranges::reverse(order);  // rising rows, for the prefetcher
   while (!waiting.empty()) {
     const Op op = instruction_for(nodes[waiting.back()]);
     const std::size_t first = order.size();
@@ -55,13 +53,8 @@ std::vector<int> schedule(const std::vector<Node>& nodes, const std::vector<int>
     }
     for (std::size_t k = first; k < order.size(); ++k) is_done[order[k]] = true;
   }
-  order.insert(order.end(), stores.begin(), stores.end());
+  order.insert(order.end(), stores.rbegin(), stores.rend());
   return order;
-}
-
-std::uint16_t narrow(double index) {
-  if (index <= std::numeric_limits<std::uint16_t>::max()) return static_cast<std::uint16_t>(index);
-  throw ConfigError("the task's equations hold more than 65,535 numbers at once");
 }
 
 }  // namespace
@@ -69,8 +62,8 @@ std::uint16_t narrow(double index) {
 Program::Program(const Graph& graph) {
   const std::vector<Node>& nodes = graph.nodes();
   std::vector<int> uses = count_uses(nodes);
-  std::vector<std::uint16_t> slot_of(nodes.size());
-  std::vector<std::uint16_t> free_slots;
+  std::vector<std::uint32_t> slot_of(nodes.size());
+  std::vector<std::uint32_t> free_slots;
   for (const int index : schedule(nodes, uses)) {
     const Node& node = nodes[index];
     Instruction instruction{node.c, node.d, 0, {}};
@@ -79,29 +72,26 @@ Program::Program(const Graph& graph) {
       instruction.in[k] = slot_of[input];
       if (input != 0 && --uses[input] == 0) free_slots.push_back(slot_of[input]);
     }
-    if (node.op == Op::kLoad || node.op == Op::kStore) {
-      instruction.in[2] = narrow(node.c);
-      instruction.in[3] = narrow(node.d);
+    const auto move = [&](Moves& moves, std::uint32_t slot) {
+      moves.at(static_cast<std::size_t>(node.c))
+          .push_back({static_cast<std::uint32_t>(node.d), slot});
+    };
+    if (node.op == Op::kStore) {
+      move(stores, instruction.in[0]);
+      continue;
     }
-    if (node.op != Op::kStore) {
-      if (free_slots.empty()) free_slots.push_back(narrow(slots++));
-      instruction.to = slot_of[index] = free_slots.back();
-      free_slots.pop_back();
+    if (free_slots.empty()) free_slots.push_back(kBlock * slots++);
+    instruction.to = slot_of[index] = free_slots.back();
+    free_slots.pop_back();
+    if (node.op == Op::kLoad) {
+      move(loads, instruction.to);
+      continue;
     }
     instructions.push_back(instruction);
     const Op op = instruction_for(node);
     if (runs.empty() || runs.back().op != op) runs.push_back({op, 0});
     ++runs.back().count;
   }
-}
-
-std::vector<int> Program::loads(int port) const {
-  std::vector<int> rows;
-  const bool has_any = !runs.empty() && runs.front().op == Op::kLoad;
-  for (const Instruction& load : std::span(instructions).first(has_any ? runs.front().count : 0)) {
-    if (load.in[2] == port) rows.push_back(load.in[3]);
-  }
-  return rows;
 }
 
 }  // namespace alula::trace

@@ -24,26 +24,29 @@ struct Program {
   struct Instruction {
     float c;
     float d;
-    std::uint16_t to;
-    std::array<std::uint16_t, 4> in;  // a load or store has its port and row in the last two
+    std::uint32_t to;  // in floats from the first slot, as are the operands
+    std::array<std::uint32_t, 4> in;
   };
+  struct Move {
+    std::uint32_t row;
+    std::uint32_t slot;
+  };
+  using Moves = std::array<std::vector<Move>, 4>;  // by port
   struct Run {
     Op op;
     int count;
   };
 
   Program() = default;
-  /// Throws ConfigError if it needs more slots or rows than an instruction can name.
   explicit Program(const Graph& graph);
-
-  /// The rows of that port which it loads.
-  std::vector<int> loads(int port) const;
 
   /// `scratch` has `slots` rows.
   void run(std::span<const Port> ports, float* scratch) const;
 
+  Moves loads;
   std::vector<Instruction> instructions;
   std::vector<Run> runs;
+  Moves stores;
   int slots = 0;
 };
 

@@ -1,5 +1,8 @@
 #include "trace/task_programs.h"
 
+#include <algorithm>
+#include <iterator>
+
 #include "trace/adjoint.h"
 
 namespace alula::trace {
@@ -73,10 +76,11 @@ Program step_program(const detail::Equations& task, const EnvSpec& spec, const S
   return Program(instance.graph);
 }
 
-Program observe_program(const detail::Equations& task, const EnvSpec& spec, const StateRows& rows) {
+Program observe_program(const detail::Equations& task, const EnvSpec& spec, const StateRows& rows,
+                        bool with_privileged) {
   Instance instance(task, spec, rows);
   Numbers seen = instance.observe(false);
-  for (const Traced& value : instance.observe(true)) seen.push_back(value);
+  if (with_privileged) std::ranges::copy(instance.observe(true), std::back_inserter(seen));
   instance.store_outputs(seen);
   return Program(instance.graph);
 }

@@ -24,8 +24,9 @@ enum StepOutput { kReward, kTerminated, kTruncated, kStepOutputs };
 /// From the action in kInput, it changes kState and writes the StepOutput.
 Program step_program(const detail::Equations& task, const EnvSpec& spec, const StateRows& rows);
 
-/// Writes the observation, and then the privileged one.
-Program observe_program(const detail::Equations& task, const EnvSpec& spec, const StateRows& rows);
+/// Writes the observation, and then perhaps the privileged one.
+Program observe_program(const detail::Equations& task, const EnvSpec& spec, const StateRows& rows,
+                        bool with_privileged);
 
 /// Makes the step from kState again and goes back through it. kInput has the action in [-1, 1] and
 /// then the gradient of the next observation. kStateGradient turns from the next state's into this

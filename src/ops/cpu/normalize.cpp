@@ -33,7 +33,6 @@ void standardize(ConstMatrix x, const float* mean, const float* scale, float lim
   }
 }
 
-// The compiler vectorises this for each target.
 void standardize_backward(ConstMatrix y, const float* scale, float limit, Matrix gradient) {
   // By columns, since a load would wait for the masked store of the row before it.
   for_each_vector(y.cols, [&](std::size_t c, auto lanes) HWY_ATTR {
@@ -46,6 +45,7 @@ void standardize_backward(ConstMatrix y, const float* scale, float limit, Matrix
   });
 }
 
+// The compiler vectorises this for each target.
 void add_moments(ConstMatrix x, const std::uint8_t* counts, const double* HWY_RESTRICT origin,
                  double* HWY_RESTRICT sum, double* HWY_RESTRICT square_sum) {
   for (int r = 0; r < x.rows; ++r) {
