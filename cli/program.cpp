@@ -35,7 +35,7 @@ struct Command {
 std::vector<Command> all_commands() {
   const Option task{"TASK", "", "A task's name, or a configuration FILE.toml"};
   const Option policy{"RUN", "", "A run's folder, or a policy file"};
-  const Option algo{"--algo", "NAME", "sac, td3 or ppo; each task has a default"};
+  const Option algo{"--algo", "NAME", "sac, td3, ppo or apg; each task has a default"};
   const Option seed{"--seed", "N", "Decides every random draw"};
   const Option steps{"--steps", "N", "Transitions to train for"};
   const Option threads{"--threads", "N", "Threads to use; 0 chooses from the sizes"};

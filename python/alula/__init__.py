@@ -7,12 +7,13 @@ Importing the package registers the built-in tasks with Gymnasium, as "alula/Pen
 """
 
 from alula import _core, _tasks
-from alula._agent import PPO, SAC, TD3, Agent, load
+from alula._agent import APG, PPO, SAC, TD3, Agent, load
 from alula._errors import FileError, TrainingError
 from alula._evaluation import Evaluation, evaluate
 from alula._policy import Policy
 
 __all__ = [
+    "APG",
     "PPO",
     "SAC",
     "TD3",

@@ -44,7 +44,7 @@ _FOREIGN_LEARN_KEYWORDS = {
 
 
 class Agent:
-    """What SAC, TD3 and PPO have in common.
+    """What SAC, TD3, PPO and APG have in common.
 
     One thread may use an agent at a time. While it learns, only its callbacks may.
     """
@@ -82,7 +82,7 @@ class Agent:
             ValueError: For a setting or an environment that cannot be used.
         """
         if type(self) is Agent:
-            raise TypeError("an Agent is made as alula.SAC, alula.TD3 or alula.PPO")
+            raise TypeError("an Agent is made as alula.SAC, alula.TD3, alula.PPO or alula.APG")
         if task is None or unexpected or not isinstance(env, Mapping | None):
             raise ValueError(
                 "the environment is the first and only positional argument, and env= is a dict of "
@@ -210,7 +210,12 @@ class Agent:
                 observation or a team's state if there is one, or else all agents' observations.
                 A critic with memory takes it as the start of an episode.
             action: In the environment's units. SAC and TD3 need it, and PPO takes none.
+
+        Raises:
+            ValueError: For APG, which has no critic.
         """
+        if isinstance(self, APG):
+            raise ValueError("APG has no critic to give a value")
         with self._use() as setup:
             spaces, agents = setup.spaces, setup.native.spec().agents
             layout = spaces.privileged if spaces.privileged.size else spaces.observation
@@ -383,7 +388,13 @@ class PPO(Agent):
     _algorithm = "ppo"
 
 
-_KINDS = (SAC, TD3, PPO)
+class APG(Agent):
+    """Analytic policy gradients: through the equations of a built-in task that has derivatives."""
+
+    _algorithm = "apg"
+
+
+_KINDS = (SAC, TD3, PPO, APG)
 
 
 def load(

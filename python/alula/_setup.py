@@ -119,6 +119,12 @@ class Setup:
                 config.set("task", str(task))
             else:
                 source = self._source(task, config)
+                if algorithm == "apg":
+                    raise ValueError(
+                        "APG needs the derivative of a task's step, and a Python environment has "
+                        "none; use alula.PPO, alula.SAC or alula.TD3, or pass a built-in task by "
+                        "its name: alula.APG('pendulum')"
+                    )
                 config = self._configure_for(source, config, options)
             self._add_evaluation(source, eval_env, config, options, config.env)
             if asks_evaluation and source and not self.evaluation_batch:

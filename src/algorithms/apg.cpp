@@ -11,6 +11,11 @@
 namespace alula {
 namespace {
 
+constexpr Fault kNoDerivative{
+    "the task", "derivative",
+    "look in its equations for a slope that overflows, as of a division, log or pow near 0; "
+    "if its motion is unstable, lower gamma or n_steps"};
+
 class Apg final : public Learner {
  public:
   Apg(const Settings& run_settings, const Problem& sizes, Resources& resources)
@@ -160,7 +165,7 @@ class Apg final : public Learner {
          rate = settings.actor_learning_rate * schedule(window) * warmth](const auto& sums) {
           const auto [loss, clipped, lost] = sums;
           *update = {share * loss, rate};
-          if (share * lost > 0.5) update->fault = {"the task", "derivative"};
+          if (share * lost > 0.5) update->fault = kNoDerivative;
           logged->add("clip_fraction", share * clipped);
         });
     actor_optimizer.step(actor.parameters(), fault);

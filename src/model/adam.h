@@ -11,6 +11,7 @@ namespace alula {
 struct Fault {
   const char* subject = nullptr;
   const char* number = nullptr;
+  const char* advice = "try a lower learning_rate or reward_scale, or normalize_observations";
 
   explicit operator bool() const { return subject != nullptr; }
 };

@@ -161,9 +161,7 @@ void Trainer::Impl::update() {
   learner->update();
   if (const Fault fault = learner->take_fault()) {
     throw TrainingError(
-        fmt::format("{}'s {} is not finite; try a lower learning_rate or reward_scale, or "
-                    "normalize_observations",
-                    fault.subject, fault.number));
+        fmt::format("{}'s {} is not finite; {}", fault.subject, fault.number, fault.advice));
   }
 }
 

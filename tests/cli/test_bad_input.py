@@ -17,7 +17,7 @@ import pytest
         ("train pendulum --seed", "--seed"),
         ("train pendulum --seed -1", "'seed' must be a whole number of at least 0"),
         ("train pendulum --steps many", "'steps' must be a whole number"),
-        ("train pendulum --algo dqn", "sac, td3 or ppo"),
+        ("train pendulum --algo dqn", "sac, td3, ppo or apg"),
         ("train pendulum --out ''", "--out"),
         ("train pendulum --out missing/..", "goes back from missing, which is no folder"),
         ("train pendulm", "did you mean 'pendulum'?"),

@@ -60,7 +60,8 @@ TEST(Resolving, EveryPresetFileIsAppliedUnlessSkipped) {
     const Config tuned = finish(config);
     config.preset = false;
     EXPECT_EQ(tuned, finish(lay_over(Config::load(file.path()), config)));
-    EXPECT_EQ(finish(config).actor_hidden, (std::vector{64, 64}));
+    const int width = config.algorithm == "apg" ? 32 : 64;
+    EXPECT_EQ(finish(config).actor_hidden, (std::vector{width, width}));
   }
   EXPECT_GE(count, 3);
 }
@@ -116,6 +117,9 @@ TEST(Resolving, BadCombinationsAreRefused) {
       {"alpha = 0", "tune_alpha = false"},
       {"actor_batch_size = 7", "shared_batch = false"},
       {"n_epochs = 1", "key of ppo"},
+      {"algorithm = 'apg'\nlr_schedule = 'kl'", "only for ppo"},
+      {"algorithm = 'apg'\nbatch_size = 8", "key of sac, td3 and ppo, not of apg"},
+      {"algorithm = 'ppo'\nmax_action_grad = 1", "key of apg, not of ppo"},
       {"[env]\nactor_learning_rate = 1", "goes above [env]"},
       {"algorithm = 'ppo'\nlr_schedule = 'kl'", "(nothing was thrown)"},
       {"burn_in = 4\nsequence_length = 4\nactor_encoder = [8]", "(nothing was thrown)"},
@@ -190,7 +194,8 @@ std::string describe_default(const Key& key) {
 
 std::string key_reference() {
   std::string text;
-  for (const char* group : {"sac, td3 and ppo", "sac and td3", "sac", "td3", "ppo"}) {
+  for (const char* group : {"sac, td3, ppo and apg", "sac, td3 and ppo", "sac and td3",
+                            "ppo and apg", "sac", "td3", "ppo", "apg"}) {
     text += fmt::format("\n### For {}\n\n| Key | Default | Takes | Meaning |\n|---|---|---|---|\n",
                         group);
     for (const Key& key : all_keys()) {

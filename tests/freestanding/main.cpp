@@ -22,13 +22,33 @@ namespace alula {
 namespace {
 
 constexpr std::array kWidths = {16};
-constexpr Problem kProblem{
-    .actor_observation = 1, .critic_observation = 1, .action = 1, .shares_observation = true};
+
+/// An episode is one step, whose reward is −|action − seen|.
+class Task final : public Derivative {
+ public:
+  bool prepare(const Options& /*options*/) override { return true; }
+  int tape_rows(int /*envs*/) const override { return 1; }
+  void set_difficulty(float /*difficulty*/) override {}
+  void record(Matrix tape) const override { tape(0, 0) = seen; }
+  void step_back(const Step& step) const override {
+    step.d_action(0, 0) = step.action(0, 0) > step.tape(0, 0) ? 1 : -1;
+  }
+
+  float seen = 0;
+};
+
+Task the_task;
+constexpr Problem kProblem{.actor_observation = 1,
+                           .critic_observation = 1,
+                           .action = 1,
+                           .shares_observation = true,
+                           .derivative = &the_task,
+                           .tape_rows = 1};
 
 std::array<std::byte, 1 << 15> object_block;
 std::array<std::byte, 1 << 18> memory_block;
 
-Settings small_settings() {
+Settings small_settings(const Algorithm& algorithm) {
   Settings settings;
   settings.steps = settings.buffer_size = 3000;
   settings.batch_size = settings.actor_batch_size = 32;
@@ -47,17 +67,17 @@ Settings small_settings() {
   settings.normalize_advantage = true;
   settings.alpha = 0.01;
   settings.exploration_noise = settings.initial_std = settings.clip_range = 0.3;
-  settings.n_steps = 128;
+  settings.n_steps = algorithm.needs_derivative ? 16 : 128;
   settings.n_epochs = 4;
   return settings;
 }
 
-/// The mean reward of the last 500 steps, each an episode of its own.
+/// The mean reward of the last 500 steps.
 float train(Learner& learner) {
   Random random;
   float reward_sum = 0;
   while (learner.steps < learner.settings.steps) {
-    float seen = random.uniform(-0.9F, 0.9F);
+    const float seen = the_task.seen = random.uniform(-0.9F, 0.9F);
     float action = 0;
     const std::array<std::uint8_t, 1> yes = {1};
     const std::array outcome = {Outcome::kTerminated};
@@ -75,7 +95,7 @@ float train(Learner& learner) {
 
 bool learns(const Algorithm& algorithm) {
   PortableDevice device;
-  const Settings settings = small_settings();
+  const Settings settings = small_settings(algorithm);
   Resources measuring{device, {}, {}};
   for (std::size_t size = 0; algorithm.make(settings, kProblem, measuring) == nullptr; size += 64) {
     if (size > object_block.size()) return false;

@@ -13,10 +13,12 @@
 #include "alula/alula.h"
 #include "alula/batch_env.h"
 #include "alula/config.h"
+#include "alula/differentiable.h"
 #include "alula/env.h"
 #include "alula/errors.h"
 #include "alula/evaluate.h"
 #include "alula/export.h"
+#include "alula/math.h"
 #include "alula/parameters.h"
 #include "alula/policy.h"
 #include "alula/program.h"
@@ -346,6 +348,97 @@ TEST(MakeEnv, CallsEveryMemberOfATask) {
   std::remove(path.c_str());
   EXPECT_EQ(called, (std::set<string>{"reset", "step", "observe", "observe_privileged", "metrics",
                                       "time_limit", "is_active", "set_parameter", "list_state"}));
+}
+
+namespace math = alula::math;
+
+/// All that a differentiable task may compute with, on plain numbers and on traced ones.
+template <class T>
+T compute(T x) {
+  const math::Flag<T> flag = !(x < 1 && x <= 1) || x > 1 || x >= 1 || x == 1 || x != 1;
+  T y = +x * 2 - -x / 2.0 + 1.0F;
+  y += math::abs(x) + math::sqrt(x) + math::floor(x) + math::exp(x) + math::log(x);
+  y -= math::sin(x) + math::cos(x) + math::tan(x) + math::atan(x) + math::tanh(x);
+  y *= math::pow(x, x) + math::atan2(x, x);
+  y /= math::min(x, 1) + math::max(x, 1) + math::clamp(x, 0, 1);
+  return math::select(flag, y, x);
+}
+GIVES(math::Traced, compute(some<math::Traced>()));
+static_assert(std::is_same_v<math::Flag<float>, bool>);
+static_assert(std::is_same_v<math::Flag<math::Traced>, math::TracedFlag>);
+
+/// Has only what it must.
+struct LeastDifferentiable {
+  template <class T>
+  struct State {
+    T x;
+  };
+
+  alula::EnvSpec spec() const {
+    return {.observation_size = 1, .action_low = {-1}, .action_high = {1}};
+  }
+  void reset(State<float>& state, Random& /*random*/) const { state.x = 1; }
+  template <class T>
+  alula::StepOf<T> step(State<T>& state, std::span<const T> action) const {
+    return {.reward = compute(state.x), .terminated = action[0] > -2, .truncated = false};
+  }
+  template <class T>
+  void observe(const State<T>& state, std::span<T> row) const {
+    row[0] = state.x;
+  }
+};
+
+struct FullDifferentiable {
+  template <class T>
+  using State = std::array<T, 2>;
+
+  std::set<string>* called;
+
+  alula::EnvSpec spec() const {
+    return {.observation_size = 1,
+            .privileged_size = 1,
+            .action_low = {-1},
+            .action_high = {1},
+            .metrics = {{"figure"}}};
+  }
+  void reset(State<float>& /*state*/, Random& /*random*/, float /*difficulty*/) const {
+    called->insert("reset");
+  }
+  template <class T>
+  alula::StepOf<T> step(State<T>& /*state*/, std::span<const T> action, auto& context) const {
+    called->insert("step");
+    return {action[0] * context.steps, false, false};
+  }
+  template <class T>
+  void observe(const State<T>& /*state*/, std::span<T> row, auto& context) const {
+    called->insert("observe");
+    row[0] = context.normal();
+  }
+  template <class T>
+  void observe_privileged(const State<T>& /*state*/, std::span<T> /*row*/) const {
+    called->insert("observe_privileged");
+  }
+  void metrics(const State<float>& /*state*/, Floats /*row*/) const { called->insert("metrics"); }
+  int time_limit() const {
+    called->insert("time_limit");
+    return 2;
+  }
+  void set_parameter(const string& key, const Parameter& /*value*/) const { called->insert(key); }
+};
+
+GIVES(void, alula::register_task(some<string>(), some<LeastDifferentiable>()));
+
+TEST(MakeEnv, CallsEveryMemberOfADifferentiableTask) {
+  std::set<string> called;
+  Trainer trainer({.algorithm = "apg"}, alula::make_env(FullDifferentiable{&called}, 1));
+  trainer.set_env_parameter("set_parameter", 1.0);
+  trainer.advance(3);
+  EXPECT_EQ(called, (std::set<string>{"reset", "step", "observe", "observe_privileged", "metrics",
+                                      "time_limit", "set_parameter"}));
+
+  Trainer least({.algorithm = "apg"}, alula::make_env(LeastDifferentiable{}, 1));
+  least.advance(1);
+  EXPECT_NEAR(least.take_metrics().at("episode_return"), compute(1.0), 1e-4);
 }
 
 }  // namespace user_code

@@ -26,15 +26,18 @@ RELEASED = Path(__file__).with_name("released.json")
 QUADROTOR = ROOT / "tests/samples/quadrotor-ppo.safetensors"
 
 USERS = {
-    "all": "sac td3 ppo",
+    "all": "sac td3 ppo apg",
+    "model_free": "sac td3 ppo",
     "replay": "sac td3",
+    "rollout": "ppo apg",
     "sac": "sac",
     "td3": "td3",
     "ppo": "ppo",
+    "apg": "apg",
 }
-TINY = "--quiet --steps 600 --set preset=false --set eval_episodes=1 --set batch_size=16"
-TINY += " --set actor_hidden=4 --set critic_hidden=4 --set n_envs=2 --set log_interval=600"
-TINY += " --set profile=true"
+SHORT = "--quiet --steps 600 --set preset=false --set eval_episodes=1 --set profile=true"
+SHORT += " --set actor_hidden=4 --set n_envs=2 --set log_interval=600"
+TINY = f"{SHORT} --set batch_size=16 --set critic_hidden=4"
 REPLAY = "--set learning_starts=560 --set buffer_size=1000"
 ROLLOUT = "--set n_steps=16 --set n_epochs=1"
 
@@ -44,6 +47,7 @@ JSON_COMMANDS = {
     "train td3": f"train recall --algo td3 --out td3 {TINY} {REPLAY}",
     "train ppo": f"train pendulum --algo ppo --out ppo {TINY} {ROLLOUT} --set teacher=sac"
     " --set imitation_ratio=1",
+    "train apg": f"train pendulum --algo apg --out apg {SHORT}",
     "sweep": f"sweep pendulum --seeds 2 --grid gamma=0.9 --episodes 1 --out sweep {TINY} {REPLAY}",
     "resume": "resume sac --quiet",
     "eval": f"eval {shlex.quote(str(QUADROTOR))} --episodes 8 --robustness",
@@ -144,7 +148,7 @@ def outputs():
     with tempfile.TemporaryDirectory() as scratch:
         for name, command in JSON_COMMANDS.items():
             yield f"json {name}", json_facts(run(f"{command} --json", scratch))
-        for algorithm in ("sac", "td3", "ppo"):
+        for algorithm in ("sac", "td3", "ppo", "apg"):
             lines = Path(scratch, algorithm, "metrics.jsonl").read_text().splitlines()
             yield f"metrics {algorithm}", [name for line in lines for name in json.loads(line)]
             with safe_open(Path(scratch, algorithm, "policy.safetensors"), "np") as file:

@@ -54,8 +54,8 @@ TEST_P(Collection, ANumberThatIsNotFiniteIsNamedAndChangesNothing) {
     task.after_step = [&](const EnvOutput& output) {
       if (std::exchange(is_armed, false)) (output.*fault.array)[fault.index] = fault.value;
     };
-    Trainer trainer =
-        trained(config("normalize_observations=true normalize_rewards=true"), task, 70);
+    const std::string rewards = is_apg() ? "" : " normalize_rewards=true";
+    Trainer trainer = trained(config("normalize_observations=true" + rewards), task, 70);
     const auto snapshot = [&] {
       return std::tuple(trainer.policy().data(), state_of(trainer, "actor_"),
                         state_of(trainer, "critic"), state_of(trainer, "return_moments"));
@@ -86,7 +86,7 @@ TEST_P(Collection, LastObservationsOfRunningEpisodesAreNotRead) {
 
 TEST_P(Collection, AnOverflowingLossNeverReachesTheWeights) {
   Trainer trainer = trained(config(), {}, 64);
-  trainer.set_env_parameter("bonus", 1e30);
+  trainer.set_env_parameter("bonus", 1e38);
   EXPECT_THAT(error_of<TrainingError>([&] { trainer.advance(200); }), HasSubstr("not finite"));
   for (const double weight : weights_of(trainer)) ASSERT_LT(std::abs(weight), 10);
 }
@@ -110,7 +110,10 @@ TEST_P(Collection, AnExceptionReachesTheCallerAndTrainingGoesOnWithNewEpisodes) 
   EXPECT_EQ(trainer.take_metrics().at("episode_length"), 50);
 }
 
-TEST_P(Collection, SkippedStepsReachNothing) {
+/// A differentiable task skips no step, and apg does not explore.
+class ModelFreeCollection : public LearnerTest {};
+
+TEST_P(ModelFreeCollection, SkippedStepsReachNothing) {
   const auto weights_with = [](float filler) {
     std::vector<Step> log;
     Task task{.filler = filler, .log = &log};
@@ -133,7 +136,7 @@ TEST_P(Collection, SkippedStepsReachNothing) {
   EXPECT_EQ(weights_with(0), weights_with(1e6F));
 }
 
-TEST_P(Collection, ActionsStayWithinTheBoundsAndAreStoredInOneUnit) {
+TEST_P(ModelFreeCollection, ActionsStayWithinTheBoundsAndAreStoredInOneUnit) {
   std::vector<Step> log;
   Task task{.log = &log};
   task.spec.action_low = {0, -2, 3};
@@ -165,6 +168,7 @@ TEST_P(Collection, ANewActorStartsNearTheRestAction) {
 TEST_P(Collection, ALoneSampleGivesFiniteResults) {
   std::vector<std::string> sizes = {"batch_size=1 buffer_size=1 learning_starts=0"};
   if (is_ppo()) sizes = {"n_steps=65 batch_size=64", "n_steps=1 batch_size=1", "n_steps=1"};
+  if (is_apg()) sizes = {"n_steps=1"};
   for (const std::string& keys : sizes) {
     const Config settings = config("normalize_observations=true " + keys);
     Trainer trainer = trained(settings, {.envs = 1}, 130);
@@ -189,12 +193,13 @@ TEST_P(Collection, EvaluationResetsOnlyTheMemoryOfEpisodesThatEnd) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Each, Collection, kEveryLearner, learner_name);
+INSTANTIATE_TEST_SUITE_P(Each, ModelFreeCollection, kModelFree, learner_name);
 
 // Without noise and learning, the actor in training must be the policy.
 TEST(Memory, IsTheSameInTrainingAsInThePolicy) {
   for (const auto& [learner, quiet] :
        {std::pair("td3_gru", "exploration_noise=0 learning_starts=0"),
-        std::pair("ppo_gru", "initial_std=1e-6 n_steps=5")}) {
+        std::pair("ppo_gru", "initial_std=1e-6 n_steps=5"), std::pair("apg_gru", "n_steps=5")}) {
     std::vector<Step> log;
     Task task{.envs = 3, .log = &log};
     task.length = [](const Place& at) { return 1 + 6 * at.env; };

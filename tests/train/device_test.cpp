@@ -37,12 +37,16 @@ void expect_same_when_sealed(const Config& config, const Task& task, const Teach
   }
   EXPECT_TRUE(bits_of(strict) == bits_of(plain));
   const Metrics metrics = strict.take_metrics();
-  EXPECT_TRUE(metrics.contains("actor_loss") && metrics.contains("critic_loss"));
+  const Learner& learner = *plain.impl().learner;
+  EXPECT_TRUE(metrics.contains("actor_loss"));
+  EXPECT_EQ(metrics.contains("critic_loss"), learner.has_critic);
   EXPECT_EQ(metrics, plain.take_metrics());
   EXPECT_TRUE(strict.policy().data() == plain.policy().data());
-  const std::vector<float> seen(plain.impl().learner->problem.critic_observation, 0.5F);
-  const std::vector<float> action(plain.impl().learner->critic_model.side_inputs(), 0.5F);
-  EXPECT_EQ(strict.value(seen, action), plain.value(seen, action));
+  if (learner.has_critic) {
+    const std::vector<float> seen(learner.problem.critic_observation, 0.5F);
+    const std::vector<float> action(learner.critic_model.side_inputs(), 0.5F);
+    EXPECT_EQ(strict.value(seen, action), plain.value(seen, action));
+  }
 
   for (Trainer* trainer : {&plain, &strict}) {
     StateAccess(trainer->impl()).write("actor.hidden.0.bias", std::vector(16, 0.25));
@@ -57,27 +61,24 @@ class OnADevice : public LearnerTest {};
 TEST_P(OnADevice, TheHostNeverTouchesBatchData) {
   expect_same_when_sealed(config(), {});
 
-  Task task{.filler = 1};
+  Task task;
   task.spec.privileged_size = 3;
   task.spec.action_low = {-1, 0};
   task.spec.action_high = {1, 3};
   task.spec.rest_action = {0, 1};
-  const std::string shared =
-      "normalize_observations=true normalize_rewards=true critic_layer_norm=true activation=gelu "
-      "critic_encoder=6 noise_correlation=0.5 weight_decay=0.1 max_grad_norm=1 ";
-  expect_same_when_sealed(
-      config(shared + (is_ppo() ? "lr_schedule=kl bound_coef=1" : "shared_batch=false n_step=3")),
-      task);
+  if (!is_apg()) task.filler = 1;
+  expect_same_when_sealed(with_every_option(), task);
 }
 
 TEST_P(OnADevice, AFaultReachesTheHost) {
   SealedDevice sealed;
-  Trainer trainer = trainer_on(sealed.backend(), config("reward_scale=1e30"), {});
-  const std::string critic = is_ppo() ? "critic." : "critic1.";
-  const std::vector<double> weights = state_of(trainer, critic);
+  Trainer trainer =
+      trainer_on(sealed.backend(), config(is_apg() ? "env.bonus=1e38" : "reward_scale=1e30"), {});
+  const std::string network = is_apg() ? "actor." : is_ppo() ? "critic." : "critic1.";
+  const std::vector<double> weights = state_of(trainer, network);
   EXPECT_THAT(error_of<TrainingError>([&] { trainer.advance(100); }),
               testing::HasSubstr("is not finite"));
-  EXPECT_EQ(state_of(trainer, critic), weights);
+  EXPECT_EQ(state_of(trainer, network), weights);
 }
 
 INSTANTIATE_TEST_SUITE_P(Each, OnADevice, kEveryLearner, learner_name);

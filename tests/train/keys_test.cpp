@@ -81,9 +81,9 @@ const std::string kDeep = "actor_hidden=8,8 critic_hidden=8,8";
 const std::vector<std::string> kActivations = {"tanh", "fast_tanh", "elu", "gelu"};
 
 const std::map<std::string, Entry> kEntries = {
-    {"task", {{"mountain-car"}, "task=pendulum", weights_on_built_in}},
+    {"task", {{"pendulum-position"}, "task=pendulum", weights_on_built_in}},
     {"algorithm", {}},  // has a test of its own, below
-    {"preset", {{"true"}, "task=mountain-car", resolved_text}},
+    {"preset", {{"true"}, "task=quadrotor", resolved_text}},
     {"seed", {{"1"}}},
     {"steps", {{"200"}, "steps=100 lr_schedule=linear"}},
     {"n_envs", {{"3"}, "task=pendulum n_envs=2", weights_on_built_in}},
@@ -96,7 +96,7 @@ const std::map<std::string, Entry> kEntries = {
     {"eval_interval", {{"20"}, kRun, run_record}},
     {"eval_episodes", {{"0", "3"}, kRun, run_record}},
     {"checkpoint_interval", {{"10"}, kRun, run_record}},
-    {"gamma", {{"0.5"}}},
+    {"gamma", {{"0.5"}, "task=pendulum n_envs=2", weights_on_built_in}},
     {"batch_size", {{"8"}}},
     {"normalize_observations", {{"true"}, "normalize_observations=false"}},
     {"normalize_rewards", {{"true"}}},
@@ -165,12 +165,12 @@ const std::map<std::string, Entry> kEntries = {
     {"exploration_noise", {{"0.3"}}},
     {"target_policy_noise", {{"0.4"}}},
     {"target_noise_clip", {{"0.1"}}},
-    {"n_steps", {{"8"}}},
+    {"n_steps", {{"4"}}},
     {"n_epochs", {{"3"}}},
     {"gae_lambda", {{"0.5"}}},
     {"clip_range", {{"0.01"}, "learning_rate=0.01"}},
     {"ent_coef", {{"0.5"}}},
-    {"bound_coef", {{"1"}, "learning_rate=0.5"}},
+    {"bound_coef", {{"2"}, "learning_rate=0.5"}},
     {"initial_std", {{"0.2"}}},
     {"learn_std", {{"false"}}},
     {"normalize_advantage", {{"false"}}},
@@ -186,9 +186,22 @@ const std::map<std::string, Entry> kEntries = {
     {"imitation_weight", {{"5"}, kTeacher}},
     {"imitation_ratio", {{"1", "2"}, kTeacher}},
     {"imitation_max_weight", {{"0.1"}, kTeacher + "imitation_ratio=1"}},
+    {"warmup_updates", {{"2", "3"}}},
+    {"max_action_grad", {{"0.1"}}},
+    {"curriculum_share", {{"0.5", "1"}, "steps=64"}},
 };
 
-class Keys : public LearnerTest {};
+class Keys : public LearnerTest {
+ protected:
+  /// Without the keys of other algorithms.
+  static Config config(const std::string& context) {
+    Config config = LearnerTest::config(context);
+    for (const Key& key : all_keys()) {
+      if (!key.applies_to(GetParam())) key.put(config, std::nullopt);
+    }
+    return config;
+  }
+};
 
 TEST_P(Keys, EachHasAnEffect) {
   const Scratch scratch;
@@ -233,14 +246,15 @@ TEST_P(Keys, ASharedKeyIsAllThatFollowIt) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Each, Keys, kFeedForward, learner_name);
+INSTANTIATE_TEST_SUITE_P(Each, Keys, testing::Values("sac", "td3", "ppo", "apg"), learner_name);
 
 TEST(AlgorithmKey, EachAlgorithmIsItsOwn) {
-  for (const std::string algorithm : {"sac", "td3", "ppo"}) {
+  for (const std::string algorithm : {"sac", "td3", "ppo", "apg"}) {
     const Metrics metrics = trained(configure(algorithm), {}, 64).take_metrics();
     EXPECT_TRUE(metrics.contains("actor_loss"));
     EXPECT_EQ(metrics.contains("alpha"), algorithm == "sac");
-    EXPECT_EQ(metrics.contains("clip_fraction"), algorithm == "ppo");
+    EXPECT_EQ(metrics.contains("clip_fraction"), algorithm == "ppo" || algorithm == "apg");
+    EXPECT_EQ(metrics.contains("critic_loss"), algorithm != "apg");
   }
 }
 

@@ -98,7 +98,7 @@ TEST_P(Learning, FindsTheGoal) {
   EXPECT_GT(evaluate(trainer.policy(), *env_of(task), 100).mean_return, -0.25);
 }
 
-INSTANTIATE_TEST_SUITE_P(Each, Learning, kEveryLearner, learner_name);
+INSTANTIATE_TEST_SUITE_P(Each, Learning, kModelFree, learner_name);
 
 class FeedForwardLearning : public Learning {};
 

@@ -67,18 +67,17 @@ std::size_t allocations_in_training(Trainer trainer) {
 class MemoryUse : public LearnerTest {};
 
 TEST_P(MemoryUse, TrainingAllocatesNothing) {
-  Task task{.filler = 1};
+  Task task;
+  if (!is_apg()) task.filler = 1;
   task.spec.privileged_size = 3;
   task.spec.metrics = {{"length"}};
-  const std::string options =
-      "normalize_observations=true normalize_rewards=true critic_layer_norm=true activation=gelu "
-      "noise_correlation=0.5 weight_decay=0.1 max_grad_norm=1 threads=3 ";
-  const std::string own = is_ppo() ? "lr_schedule=kl" : "shared_batch=false n_step=3";
   EXPECT_EQ(allocations_in_training(Trainer(config(), env_of({}))), 0U);
-  EXPECT_EQ(allocations_in_training(Trainer(config(options + own), env_of(task))), 0U);
-  const std::string large = "task=pendulum n_envs=4 actor_hidden=128,128 batch_size=64 threads=2 ";
-  EXPECT_EQ(allocations_in_training(Trainer(config(large + (is_ppo() ? "" : "train_freq=10")))),
-            0U);
+  EXPECT_EQ(allocations_in_training(Trainer(with_every_option("threads=3"), env_of(task))), 0U);
+  std::string large = "task=pendulum n_envs=4 actor_hidden=128,128 threads=2 ";
+  if (!is_apg()) large += is_ppo() ? "batch_size=64" : "batch_size=64 train_freq=10";
+  Trainer built_in(config(large));
+  if (is_apg()) built_in.advance(32);  // a simulation takes its scratch when a thread first runs it
+  EXPECT_EQ(allocations_in_training(std::move(built_in)), 0U);
 }
 
 TEST_P(MemoryUse, TheLearnerGetsWhatWasMeasured) {
@@ -94,14 +93,15 @@ TEST_P(MemoryUse, TheLearnerGetsWhatWasMeasured) {
                                                    .backend = counting}));
   const Settings& settings = trainer.impl().settings();
   EXPECT_GT(asked, sizeof(float) * 4 * 100 * 100);  // weights, gradients and two moments
-  EXPECT_NEAR(RunSize(settings, make_problem(settings, task.spec)).bytes / asked, 1, 0.02);
+  EXPECT_NEAR(RunSize(settings, trainer.impl().learner->problem).bytes / asked, 1, 0.02);
 }
 
 TEST_P(MemoryUse, TheMostLayersThatAConfigurationMayHaveFit) {
   std::string widths = "=2";
   for (int layer = 1; layer < kMaxLayers; ++layer) widths += ",2";
-  std::string keys = is_ppo() ? "" : "shared_batch=false";
+  std::string keys = is_ppo() || is_apg() ? "" : "shared_batch=false";
   for (const std::string network : {" actor_", " critic_"}) {
+    if (is_apg() && network == " critic_") continue;
     for (const Stack& stack : stacks()) keys += network + stack.name + widths;
   }
   EXPECT_TRUE(trained(config(keys), {}, 32).take_metrics().contains("actor_loss"));
@@ -109,7 +109,7 @@ TEST_P(MemoryUse, TheMostLayersThatAConfigurationMayHaveFit) {
 
 TEST_P(MemoryUse, AbsurdSizesAreRefusedBeforeAnythingIsAllocated) {
   const std::string wide = "actor_hidden=65536,65536,65536,65536,65536,65536,65536,65536,65536";
-  const std::vector<std::pair<std::string, std::string>> sizes = {
+  std::vector<std::pair<std::string, std::string>> sizes = {
       {is_ppo() ? "n_steps=16777216 n_envs=1048576" : "buffer_size=1e15",
        is_ppo() ? "lower n_steps" : "lower buffer_size"},
       {wide + ",65536,65536,65536,65536,65536,65536,65536 critic_gru=65536,65536", "widths"},
@@ -118,6 +118,11 @@ TEST_P(MemoryUse, AbsurdSizesAreRefusedBeforeAnythingIsAllocated) {
        "lower batch_size"},
       {wide + " n_envs=1048576", "lower n_envs"},
   };
+  if (is_apg()) {
+    sizes = {{"n_steps=16777216 n_envs=1048576", "lower n_steps"},
+             {wide + ",65536,65536,65536,65536,65536,65536,65536", "widths"},
+             {wide + " n_envs=1048576", "lower n_steps or n_envs"}};
+  }
   for (const auto& [keys, advice] : sizes) {
     const Config settings = config("task=pendulum " + keys);
     const std::size_t before = allocated_bytes;

@@ -11,6 +11,7 @@
 #include "algorithms/state_access.h"
 #include "alula/errors.h"
 #include "alula/trainer.h"
+#include "core/derivative.h"
 #include "formats/file_support.h"
 #include "policy/policy_data.h"
 #include "run/trainer_impl.h"
@@ -74,7 +75,8 @@ struct Task {
 };
 
 /// Its parameter "bonus" is added to every reward. With several agents, the last leaves early.
-class ProbeEnv final : public Env {
+/// No action changes where it is, so its derivative is that of the reward alone.
+class ProbeEnv final : public Env, public Derivative {
  public:
   explicit ProbeEnv(Task task) : task_(std::move(task)), places_(task_.envs) {}
 
@@ -115,6 +117,39 @@ class ProbeEnv final : public Env {
     for (int env = 0; env < size(); ++env) state.add(std::to_string(env), places_[env]);
   }
 
+  bool prepare(const Options& options) override {
+    reward_weight_ = options.reward_weight;
+    return true;
+  }
+  int tape_rows(int envs) const override { return envs; }
+  void set_difficulty(float difficulty) override { difficulty_ = difficulty; }
+
+  void record(Matrix tape) const override {
+    for (int env = 0; env < size(); ++env) {
+      tape(env, 0) = static_cast<float>(places_[env].time);
+      tape(env, 1) = places_[env].goal;
+    }
+  }
+
+  void step_back(const Derivative::Step& step) const override {
+    constexpr float kNudge = 0.01F;
+    for (int env = 0; env < size(); ++env) {
+      const Place at{env, static_cast<int>(step.tape(env, 0)), step.tape(env, 1)};
+      const auto reward_with = [&](int nudged, float nudge) {
+        std::array<float, 4> action{};
+        for (int c = 0; c < step.action.cols; ++c) {
+          const float share = (step.action(env, c) + (c == nudged ? nudge : 0) + 1) / 2;
+          action.at(c) = std::lerp(spec().action_low[c], spec().action_high[c], share);
+        }
+        return task_.reward(at, std::span(action).first(step.action.cols));
+      };
+      for (int c = 0; c < step.action.cols; ++c) {
+        const float slope = (reward_with(c, kNudge) - reward_with(c, -kNudge)) / (2 * kNudge);
+        step.d_action(env, c) = reward_weight_ * slope;
+      }
+    }
+  }
+
  private:
   static constexpr int kAwaitingReset = -1;
 
@@ -124,9 +159,9 @@ class ProbeEnv final : public Env {
     return all.subspan(env * width, width);
   }
 
-  static void begin_episode(Place& at) {
+  void begin_episode(Place& at) const {
     at.time = 0;
-    at.goal = at.random.uniform(-1, 1);
+    at.goal = difficulty_ * at.random.uniform(-1, 1);
   }
 
   void advance(Place& at, std::span<const float> action, const EnvOutput& output) {
@@ -155,17 +190,24 @@ class ProbeEnv final : public Env {
   Task task_;
   std::vector<Place> places_;
   float bonus_ = 0;
+  float reward_weight_ = 0;
+  float difficulty_ = 1;
 };
 
 inline std::unique_ptr<Env> env_of(const Task& task) { return std::make_unique<ProbeEnv>(task); }
 
 /// Small settings for a learner such as "sac" or "ppo_gru", and then "key=value key=value".
 inline Config configure(const std::string& learner, const std::string& changes = "") {
-  std::string keys = "algorithm=" + learner.substr(0, 3) +
-                     " preset=false threads=1 actor_hidden=16 critic_hidden=16 batch_size=16 ";
-  keys += learner.starts_with("ppo") ? "n_steps=16 n_epochs=2 " : "learning_starts=20 ";
-  if (!learner.starts_with("ppo")) keys += "buffer_size=5000 ";
-  if (learner.ends_with("_gru")) keys += "actor_gru=8 critic_gru=8 sequence_length=4 ";
+  const std::string algorithm = learner.substr(0, 3);
+  std::string keys = "algorithm=" + algorithm + " preset=false threads=1 actor_hidden=16 ";
+  if (learner.ends_with("_gru")) keys += "actor_gru=8 ";
+  if (algorithm == "apg") {
+    keys += "n_steps=8 lr_schedule=constant warmup_updates=0 ";
+  } else {
+    keys += "critic_hidden=16 batch_size=16 ";
+    keys += algorithm == "ppo" ? "n_steps=16 n_epochs=2 " : "learning_starts=20 buffer_size=5000 ";
+    if (learner.ends_with("_gru")) keys += "critic_gru=8 sequence_length=4 ";
+  }
   Config config;
   std::istringstream words(keys + changes);
   for (std::string word; words >> word;) {
@@ -186,9 +228,10 @@ inline std::vector<double> state_of(const Trainer& trainer, const std::string& p
   return StateAccess(trainer.impl()).read_all(prefix);
 }
 
-/// The weights of the actor and the first critic.
+/// The weights of the actor and the first critic, if there is one.
 inline std::vector<double> weights_of(const Trainer& trainer) {
   std::vector<double> weights = state_of(trainer, "actor.");
+  if (!trainer.impl().learner->has_critic) return weights;
   const bool is_ppo = trainer.config().algorithm == "ppo";
   const std::vector<double> critic = state_of(trainer, is_ppo ? "critic." : "critic1.");
   weights.insert(weights.end(), critic.begin(), critic.end());
@@ -212,13 +255,28 @@ inline float value_of(const Trainer& trainer, const std::vector<float>& observat
 class LearnerTest : public testing::TestWithParam<std::string> {
  protected:
   static bool is_ppo() { return GetParam().starts_with("ppo"); }
+  static bool is_apg() { return GetParam().starts_with("apg"); }
   static bool is_sac() { return GetParam().starts_with("sac"); }
   static Config config(const std::string& changes = "") { return configure(GetParam(), changes); }
+
+  /// All that takes another path through the learner.
+  static Config with_every_option(const std::string& changes = "") {
+    std::string keys =
+        "normalize_observations=true activation=gelu weight_decay=0.1 max_grad_norm=1 ";
+    if (is_apg()) {
+      return config(keys + "actor_encoder=6 max_action_grad=0.5 curriculum_share=0.001 " + changes);
+    }
+    keys += "normalize_rewards=true critic_layer_norm=true critic_encoder=6 noise_correlation=0.5 ";
+    keys += is_ppo() ? "lr_schedule=kl bound_coef=1 " : "shared_batch=false n_step=3 ";
+    return config(keys + changes);
+  }
 };
 
 inline const auto kFeedForward = testing::Values("sac", "td3", "ppo");
-inline const auto kEveryLearner =
+inline const auto kModelFree =
     testing::Values("sac", "td3", "ppo", "sac_gru", "td3_gru", "ppo_gru");
+inline const auto kEveryLearner =
+    testing::Values("sac", "td3", "ppo", "apg", "sac_gru", "td3_gru", "ppo_gru", "apg_gru");
 
 inline std::string learner_name(const testing::TestParamInfo<std::string>& info) {
   return info.param;

@@ -24,10 +24,13 @@ bool has_denormals() {
 class Repeating : public LearnerTest {};
 
 TEST_P(Repeating, TheThreadCountChangesNothing) {
-  std::string keys = "actor_hidden=136,100 critic_hidden=136,100 critic_layer_norm=true ";
   const bool is_recurrent = GetParam().ends_with("_gru");
-  if (is_recurrent) keys += "actor_gru=48 critic_gru=48 ";
-  if (is_ppo()) {
+  std::string keys = is_recurrent ? "actor_hidden=136,100 actor_gru=48 " : "actor_hidden=136,100 ";
+  if (!is_apg()) keys += "critic_hidden=136,100 critic_layer_norm=true ";
+  if (!is_apg() && is_recurrent) keys += "critic_gru=48 ";
+  if (is_apg()) {
+    keys += "n_steps=4";
+  } else if (is_ppo()) {
     keys += "n_steps=4 n_epochs=1 batch_size=280";
   } else {
     keys +=
@@ -55,7 +58,7 @@ TEST_P(Repeating, HowARunIsCutIntoCallsChangesNothing) {
   for (int i = 0; i < 10; ++i) {
     pieces.advance(20);
     evaluate(pieces.policy(), *env_of(task), 2);
-    value_of(pieces, {0.5F, 0});
+    if (!is_apg()) value_of(pieces, {0.5F, 0});
     pieces.take_metrics();
   }
   EXPECT_EQ(pieces.steps(), whole.steps());
@@ -100,7 +103,7 @@ TEST_P(Repeating, UsersCodeNeverRunsWithFlushToZero) {
     EXPECT_TRUE(has_denormals());
     return false;
   });
-  trainer.set_env_parameter("bonus", 1e30);
+  trainer.set_env_parameter("bonus", 1e38);
   EXPECT_THROW(trainer.advance(200), TrainingError);
   EXPECT_TRUE(has_denormals());
 }

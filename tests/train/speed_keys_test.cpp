@@ -15,8 +15,6 @@ namespace {
 
 using testing::HasSubstr;
 
-const std::string kWide = "actor_hidden=32,32 critic_hidden=32,32 ";
-
 class EmulatedBf16 {
  public:
   EmulatedBf16() { setenv("ALULA_EMULATE_BF16", "1", 1); }
@@ -50,34 +48,40 @@ double relative_gap(const Config& first, const Config& second) {
   return std::sqrt(gap / moved);
 }
 
-class SpeedKeys : public LearnerTest {};
+class SpeedKeys : public LearnerTest {
+ protected:
+  static Config with_widths(const std::string& widths, const std::string& changes = "") {
+    const std::string critic = is_apg() ? "" : " critic_hidden=" + widths;
+    return config("actor_hidden=" + widths + critic + " " + changes);
+  }
+  static Config wide(const std::string& changes = "") { return with_widths("32,32", changes); }
+};
 
 TEST_P(SpeedKeys, Bf16FollowsFp32Closely) {
   const EmulatedBf16 emulated;
-  const Config bf16 = config(kWide + "precision=bf16");
+  const Config bf16 = wide("precision=bf16");
   EXPECT_EQ(Trainer(bf16, env_of({})).precision(), "bf16");
-  const double gap = relative_gap(config(kWide), bf16);
+  const double gap = relative_gap(wide(), bf16);
   EXPECT_GT(gap, 0);
   EXPECT_LT(gap, 0.3);
 }
 
 TEST_P(SpeedKeys, WithoutNativeBf16ItSaysSoAndRunsFp32) {
   const PlainestTarget no_bf16;
-  const Trainer trainer = trained(config(kWide + "precision=bf16"), {}, 64);
+  const Trainer trainer = trained(wide("precision=bf16"), {}, 64);
   EXPECT_EQ(trainer.precision(), "fp32");
   EXPECT_EQ(trainer.config().precision, "bf16");
   EXPECT_THAT(trainer.impl().setup_warning(), HasSubstr("runs in fp32"));
-  const Trainer plain = trained(config(kWide), {}, 64);
+  const Trainer plain = trained(wide(), {}, 64);
   EXPECT_EQ(plain.impl().setup_warning(), "");
   EXPECT_TRUE(weights_of(trainer) == weights_of(plain));
 }
 
 TEST_P(SpeedKeys, BlasFollowsOurProductsOrIsRefused) {
-  const Config blas = config(kWide + "blas=true");
+  const Config blas = wide("blas=true");
   if (has_blas()) {
     // Sums this long are rounded differently, so no gap would mean that the key is ignored.
-    const std::string deep = "actor_hidden=600,32 critic_hidden=600,32 ";
-    const double gap = relative_gap(config(deep), config(deep + "blas=true"));
+    const double gap = relative_gap(with_widths("600,32"), with_widths("600,32", "blas=true"));
     EXPECT_GT(gap, 0);
     EXPECT_LT(gap, 0.05);
   } else {
@@ -95,7 +99,8 @@ TEST_P(SpeedKeys, ProfileTimesEveryStageAndChangesNothing) {
   const Metrics with = profiled.take_metrics();
   for (const std::string stage : kStageNames) {
     EXPECT_FALSE(without.contains("time/" + stage));
-    EXPECT_GT(with.at("time/" + stage), 0) << stage;
+    const bool is_unused = is_apg() && (stage == "sampling" || stage == "critics");
+    EXPECT_EQ(with.at("time/" + stage) > 0, !is_unused) << stage;
   }
 }
 
