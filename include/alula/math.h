@@ -16,6 +16,7 @@ struct Traced {
   // For Alula's own use: the value is scale × node, and node 0 is the number 1.
   int node = 0;
   float scale = 0;
+  unsigned record = 0;  // which one the node is in
 };
 
 /// What comparing traced numbers gives.
@@ -52,6 +53,10 @@ TracedFlag operator!=(Traced a, Traced b);
 TracedFlag operator!(TracedFlag a);
 TracedFlag operator&&(TracedFlag a, TracedFlag b);
 TracedFlag operator||(TracedFlag a, TracedFlag b);
+inline TracedFlag operator&&(bool a, TracedFlag b) { return TracedFlag(a) && b; }
+inline TracedFlag operator&&(TracedFlag a, bool b) { return b && a; }
+inline TracedFlag operator||(bool a, TracedFlag b) { return TracedFlag(a) || b; }
+inline TracedFlag operator||(TracedFlag a, bool b) { return b || a; }
 
 using std::abs, std::sqrt, std::floor, std::exp, std::log, std::pow;
 using std::sin, std::cos, std::tan, std::atan, std::atan2, std::tanh;

@@ -34,7 +34,7 @@ class Adjoint {
   Traced gradient(Traced value) const { return gradients_[value.node]; }
 
  private:
-  void propagate(int index, Traced g);
+  void propagate(int index, Traced g, bool is_singular);
 
   Graph& graph_;
   std::vector<bool> is_wanted_;

@@ -1,6 +1,8 @@
 #include "trace/graph.h"
 
+#include <atomic>
 #include <bit>
+#include <cmath>
 #include <utility>
 
 #include "alula/errors.h"
@@ -9,6 +11,11 @@ namespace alula::trace {
 namespace {
 
 thread_local Graph* current_graph = nullptr;
+std::atomic<unsigned> graphs_made = 0;
+
+[[noreturn]] void refuse_stale_number() {
+  throw ConfigError("a traced number was used outside the call that it was given to");
+}
 
 }  // namespace
 
@@ -17,13 +24,17 @@ std::span<const int> Node::smooth_inputs() const {
   return std::span(in).first(op == Op::kMask ? 1 : (op == Op::kSelect ? 2 : 4));
 }
 
-Graph::Graph() : outer_(std::exchange(current_graph, this)), nodes_(1), buckets_(1 << 12) {}
+Graph::Graph()
+    : outer_(std::exchange(current_graph, this)),
+      serial_(++graphs_made),
+      nodes_(1),
+      buckets_(1 << 12) {}
 
 Graph::~Graph() { current_graph = outer_; }
 
 Graph& Graph::current() {
-  if (current_graph != nullptr) return *current_graph;
-  throw ConfigError("a traced number was used outside the call that it was given to");
+  if (current_graph == nullptr) refuse_stale_number();
+  return *current_graph;
 }
 
 int& Graph::bucket_of(const Node& node) {
@@ -53,7 +64,7 @@ Traced Graph::add(const Node& node) {
 }
 
 int Graph::node_of(Traced value) {
-  if (value.node != 0 && value.scale == 1) return value.node;
+  if (checked_node(value) != 0 && value.scale == 1) return value.node;
   return add({Op::kTerms, {value.node}, value.scale}).node;
 }
 
@@ -67,10 +78,26 @@ void Graph::store(int port, int row, Traced value) {
   if (nodes_[node] != unchanged) add({Op::kStore, {node}, unchanged.c, unchanged.d});
 }
 
+Traced scaled_node(int node, float scale) {
+  Traced value = scale;
+  if (node == 0 || scale == 0) return value;
+  value.node = node;
+  value.record = Graph::current().serial();
+  return value;
+}
+
+int checked_node(Traced value) {
+  if (value.node != 0 && value.record != Graph::current().serial()) refuse_stale_number();
+  return value.node;
+}
+
 Traced masked(Traced value, Traced gate) {
   if (value.scale == 0 || is_constant(gate)) return gate.scale != 0 ? value : 0;
   Graph& graph = Graph::current();
-  return graph.apply(Op::kMask, scaled_node(value.node), scaled_node(gate.node)) * value.scale;
+  if (!std::isfinite(value.scale)) value = scaled_node(graph.node_of(value));  // 0 × ∞ is NaN
+  return graph.add(
+             {Op::kMask, {graph.node_of(scaled_node(checked_node(value))), checked_node(gate)}}) *
+         value.scale;
 }
 
 }  // namespace alula::trace

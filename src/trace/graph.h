@@ -76,6 +76,7 @@ class Graph {
   /// Throws ConfigError if there is none.
   static Graph& current();
 
+  unsigned serial() const { return serial_; }
   const std::vector<Node>& nodes() const { return nodes_; }
 
   Traced add(const Node& node);
@@ -92,15 +93,15 @@ class Graph {
   int& bucket_of(const Node& node);
 
   Graph* outer_;
+  unsigned serial_;
   std::vector<Node> nodes_;
   std::vector<int> buckets_;  // open addressing, 0 for free
 };
 
-inline Traced scaled_node(int node, float scale = 1) {
-  Traced value = scale;
-  value.node = scale == 0 ? 0 : node;
-  return value;
-}
+Traced scaled_node(int node, float scale = 1);
+
+/// Its node. Throws ConfigError if that is not in the current graph.
+int checked_node(Traced value);
 
 inline bool is_constant(Traced value) { return value.node == 0; }
 

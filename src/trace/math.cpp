@@ -11,7 +11,7 @@
 
 namespace alula {
 
-using trace::Graph, trace::Op, trace::is_constant, trace::scaled_node;
+using trace::Graph, trace::Op, trace::checked_node, trace::is_constant, trace::scaled_node;
 
 math::Traced detail::Context::normal() {
   Graph& graph = Graph::current();
@@ -27,9 +27,17 @@ namespace {
 
 /// A product joins a sum as its two factors, so that it takes no instruction of its own.
 std::array<int, 2> factors(Traced value) {
-  const trace::Node& node = Graph::current().nodes().at(value.node);
+  const trace::Node& node = Graph::current().nodes()[checked_node(value)];
   const bool is_product = node.op == Op::kTerms && node.c == 1 && node.d == 0;
   return is_product ? std::array{node.in[0], node.in[1]} : std::array{value.node, 0};
+}
+
+/// Further out, the node or the scale may overflow though their product does not.
+bool is_extreme(float scale) { return std::abs(scale) < 1e-12F || std::abs(scale) > 1e12F; }
+
+/// The same value with a scale of 1, unless it is a constant.
+Traced unscaled(Traced value) {
+  return is_constant(value) ? value : scaled_node(Graph::current().node_of(value));
 }
 
 Traced unary(Op op, Traced x, float (*plain)(float)) {
@@ -48,7 +56,7 @@ TracedFlag compare(Op op, Traced a, Traced b, bool of_constants) {
 
 Traced operator+(Traced a, Traced b) {
   if (a.scale == 0 || b.scale == 0) return a.scale == 0 ? b : a;
-  if (a.node == b.node) return scaled_node(a.node, a.scale + b.scale);
+  if (checked_node(a) == checked_node(b)) return scaled_node(a.node, a.scale + b.scale);
   std::array first = factors(a);
   std::array second = factors(b);
   if (std::pair(first[1], first[0]) < std::pair(second[1], second[0])) {  // more factors first
@@ -60,15 +68,26 @@ Traced operator+(Traced a, Traced b) {
 }
 
 Traced operator*(Traced a, Traced b) {
-  const auto [low, high] = std::minmax(a.node, b.node);
+  if (a.scale == 0 || b.scale == 0) return 0;
+  if (is_extreme(a.scale * b.scale)) {
+    a = unscaled(a);
+    b = unscaled(b);
+  }
+  const auto [low, high] = std::minmax({checked_node(a), checked_node(b)});
   const int node = low == 0 ? high : Graph::current().add({Op::kTerms, {low, high}, 1}).node;
   return scaled_node(node, a.scale * b.scale);
 }
 
 Traced operator/(Traced a, Traced b) {
-  if (is_constant(b) || a.scale == 0) return scaled_node(a.node, a.scale / b.scale);
-  return Graph::current().apply(Op::kDivide, scaled_node(a.node), scaled_node(b.node)) *
-         (a.scale / b.scale);
+  if (a.scale != 0 && is_extreme(a.scale / b.scale)) {
+    a = unscaled(a);
+    b = unscaled(b);
+  }
+  const float scale = a.scale / b.scale;
+  if (is_constant(b) || a.scale == 0) return scaled_node(checked_node(a), scale);
+  return Graph::current().apply(Op::kDivide, scaled_node(checked_node(a)),
+                                scaled_node(checked_node(b))) *
+         scale;
 }
 
 TracedFlag operator<(Traced a, Traced b) { return compare(Op::kLess, a, b, a.scale < b.scale); }
@@ -85,7 +104,7 @@ Traced select(TracedFlag flag, Traced a, Traced b) {
   if (is_constant(flag.value)) return flag.value.scale != 0 ? a : b;
   if (b.scale == 0) return trace::masked(a, flag.value);
   Graph& graph = Graph::current();
-  return graph.add({Op::kSelect, {graph.node_of(a), graph.node_of(b), flag.value.node}});
+  return graph.add({Op::kSelect, {graph.node_of(a), graph.node_of(b), checked_node(flag.value)}});
 }
 
 Traced min(Traced a, Traced b) { return binary(Op::kMin, a, b, std::min(a.scale, b.scale)); }
@@ -105,7 +124,8 @@ Traced tan(Traced x) { return sin(x) / cos(x); }
 Traced pow(Traced base, Traced exponent) {
   const float n = exponent.scale;
   if (!is_constant(exponent) || n != std::floor(n) || std::isinf(n)) {
-    return select(base == 0, 0, exp(exponent * log(select(base == 0, 1, base))));
+    const Traced of_zero = select(exponent < 0, HUGE_VALF, (exponent == 0).value);
+    return select(base == 0, of_zero, exp(exponent * log(select(base == 0, 1, base))));
   }
   if (n <= 0) return n == 0 ? 1 : 1 / pow(base, -n);
   const Traced half = pow(base, std::floor(n / 2));
