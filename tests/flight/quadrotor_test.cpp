@@ -2,7 +2,6 @@
 #include <cmath>
 #include <map>
 #include <numbers>
-#include <numeric>
 
 #include "flight/quadrotor/parameters.h"
 #include "flight/vehicles.h"
@@ -10,12 +9,12 @@
 #include "os/parallel.h"
 #include "tasks/registry.h"
 #include "tasks/rig.h"
+#include "tasks/statistics.h"
 
 namespace alula {
 namespace {
 
 namespace layout = quadrotor_observation;
-using List = std::vector<double>;
 
 constexpr double kPi = std::numbers::pi;
 constexpr int kObservation = 37;
@@ -148,39 +147,6 @@ TEST(Quadrotor, ThreadsChangeNothing) {
   EXPECT_TRUE(Rig("quadrotor", 300).trace(30, 300) == alone);
 }
 
-List column(const std::vector<float>& rows, std::size_t width, std::size_t index) {
-  List values;
-  for (std::size_t i = index; i < rows.size(); i += width) values.push_back(rows[i]);
-  return values;
-}
-
-double mean_product(const List& a, const List& b) {
-  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0) / static_cast<double>(a.size());
-}
-
-/// Kolmogorov and Smirnov's test, at a level of about one in a million.
-template <class Cdf>
-testing::AssertionResult follows(List values, const Cdf& cdf) {
-  std::sort(values.begin(), values.end());
-  const auto count = static_cast<double>(values.size());
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    if (!(std::abs(cdf(values[i]) - static_cast<double>(i) / count) < 2.7 / std::sqrt(count))) {
-      return testing::AssertionFailure() << "value " << i << " is " << values[i];
-    }
-  }
-  return testing::AssertionSuccess();
-}
-
-testing::AssertionResult is_uniform(const List& values, double low, double high) {
-  return follows(values, [&](double x) {
-    return x < low - 1e-5 || x > high + 1e-5 ? 9 : (x - low) / (high - low);
-  });
-}
-
-testing::AssertionResult is_normal(const List& values, double sigma) {
-  return follows(values, [&](double x) { return std::erfc(-x / sigma / std::numbers::sqrt2) / 2; });
-}
-
 constexpr int kMany = 10'000;
 
 TEST(Quadrotor, StartsAndDrawsAsSpecified) {
@@ -203,20 +169,19 @@ TEST(Quadrotor, StartsAndDrawsAsSpecified) {
   EXPECT_EQ(seen(kMassScale + 4), seen(kMassScale + 7));
   EXPECT_THAT(seen(layout::kActions + 15), testing::Each(rig.env->spec().rest_action[3]));
 
-  const std::span phases(&rig.at("phase", 0), kMany);
-  EXPECT_TRUE(is_uniform({phases.begin(), phases.end()}, -0.5, 0.5));
-  EXPECT_THAT(std::span(&rig.at("path_size", 0), kMany), testing::Each(1));
+  EXPECT_TRUE(is_uniform(rig.listed("phase"), -0.5, 0.5));
+  EXPECT_THAT(rig.listed("path_size"), testing::Each(1));
 }
 
 TEST(Quadrotor, StartsRotatedAboutAnyAxis) {
   Rig rig("quadrotor", kMany);
-  const float* w = &rig.at("quaternion", 0, 0);
+  const List w = rig.listed("quaternion");
   for (int axis = 1; axis <= 3; ++axis) {
-    const float* part = &rig.at("quaternion", 0, axis);
+    const List part = rig.listed("quaternion", axis);
     List angles;
     List components;  // of a uniform unit vector, each is uniform
     for (int i = 0; i < kMany; ++i) {
-      const double half = std::acos(std::min(w[i], 1.0F));
+      const double half = std::acos(std::min(w[i], 1.0));
       angles.push_back(2 * half);
       if (half > 0.05) components.push_back(0.999 * part[i] / std::sin(half));
     }
@@ -228,7 +193,7 @@ TEST(Quadrotor, StartsRotatedAboutAnyAxis) {
 TEST(Quadrotor, OnlyTrainingMixesInSmallerPaths) {
   Rig rig("quadrotor", kMany, {{"small_path_share", 0.4}}, 1, TaskMode::kTraining);
   List small;
-  for (const float size : std::span(&rig.at("path_size", 0), kMany)) {
+  for (const double size : rig.listed("path_size")) {
     if (size != 1) small.push_back(size);
   }
   EXPECT_NEAR(static_cast<double>(small.size()) / kMany, 0.4, 0.025);

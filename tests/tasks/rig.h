@@ -54,14 +54,16 @@ struct Rig {
 
   template <class T = float>
   T& at(const std::string& name, std::size_t row, std::size_t col = 0) {
-    StateList state;
-    env->list_state(state);
-    for (const detail::StateArray& array : state.arrays()) {
-      if (array.name != name || array.type != detail::element_type<T>()) continue;
-      if (row >= array.rows || col >= array.cols) break;
-      return *reinterpret_cast<T*>(array.data + row * array.row_stride + col * array.col_stride);
-    }
-    throw std::out_of_range("no such state: " + name);
+    return element<T>(find(name), row, col);
+  }
+
+  /// One float of every instance's state.
+  std::vector<double> listed(const std::string& name, std::size_t col = 0) {
+    const detail::StateArray array = find(name);
+    std::vector<double> values(array.rows);
+    for (std::size_t row = 0; row < array.rows; ++row)
+      values[row] = element<float>(array, row, col);
+    return values;
   }
 
   /// As a checkpoint does, its range checks included.
@@ -76,6 +78,23 @@ struct Rig {
   }
 
  private:
+  detail::StateArray find(const std::string& name) {
+    StateList state;
+    env->list_state(state);
+    for (const detail::StateArray& array : state.arrays()) {
+      if (array.name == name) return array;
+    }
+    throw std::out_of_range("no such state: " + name);
+  }
+
+  template <class T>
+  static T& element(const detail::StateArray& array, std::size_t row, std::size_t col) {
+    if (array.type != detail::element_type<T>() || row >= array.rows || col >= array.cols) {
+      throw std::out_of_range("no such element of " + array.name);
+    }
+    return *reinterpret_cast<T*>(array.data + row * array.row_stride + col * array.col_stride);
+  }
+
   void record(int i, std::vector<float>& values) const {
     const auto append = [&](const std::vector<float>& rows) {
       const std::size_t size = rows.size() / env->size();
