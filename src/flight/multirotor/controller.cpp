@@ -20,7 +20,7 @@ constexpr float kIdleShare = 0.3F;
 /// The most position error, in metres, that an axis without a position gathers. It must exceed the
 /// offset that a policy needs to stand against wind; what it gathers during a step in velocity, the
 /// vehicle makes up by overshooting.
-constexpr float kLongestDrift = 0.2F;
+constexpr float kLongestDrift = 0.1F;
 
 void add_commands(const multirotor::Rules& rules, Controller& controller) {
   std::vector<float> middles, reaches, idle_speeds;
