@@ -14,7 +14,7 @@ CXX_FILES = $(shell find include src cli python tests benchmarks examples fuzz \
 JS_FILES = $(shell find src -name '*.js')
 
 .PHONY: program python wheel demo test bench bench-peers lint format install clean configure configure-python
-.PHONY: test-packages
+.PHONY: test-packages bench-flights
 .NOTPARALLEL:
 
 ## Builds build/bin/alula.
@@ -61,6 +61,18 @@ bench-peers: configure
 	scripts/system-packages python
 	cmake --build $(BUILD) -j $(JOBS) --target benchmarks
 	$(PYTHON) benchmarks/peer_speed.py --build $(BUILD) $(BENCH_OPTIONS)
+
+## Flies the exported multirotor controller in RotorPy, which it installs under build/.
+bench-flights: program $(BUILD)/flights-env/installed
+	$(BUILD)/flights-env/bin/python benchmarks/flights.py --build $(BUILD) $(BENCH_OPTIONS)
+
+# Its vehicles and its controller need none of its other dependencies.
+$(BUILD)/flights-env/installed:
+	scripts/system-packages python
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check numpy scipy
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --no-deps rotorpy==3.0.0
+	touch $@
 
 lint: $(VENV)/installed
 	scripts/system-packages build lint
