@@ -11,14 +11,28 @@ static float output[POLICY_ACTION_SIZE];
 
 /* A flight controller would take these from its estimator and its navigator. */
 static const policy_estimate estimate = {.position = {0.1f, 0.0f, -0.9f}, .attitude = {1.0f}};
-static const policy_setpoint setpoint = {.position = {0.0f, 0.0f, -1.0f}};
 static policy_controller state;
 static uint32_t time_us;
+
+#ifdef POLICY_STATUS_SATURATED
+
+/* The multirotor's has most to do when it follows rates, and has inputs to limit. */
+#define FREE __builtin_nanf("")
+static const policy_setpoint setpoint = {{FREE, FREE, -9.0f}, {50.0f}, {50.0f}};
+static void steer(void) { errors |= policy_controller_set_heading(&state, FREE, 0.5f); }
+
+#else
+
+static const policy_setpoint setpoint = {.position = {0.0f, 0.0f, -1.0f}};
+static void steer(void) {}
+
+#endif
 
 static void start(void) { errors |= policy_controller_reset(&state, POLICY_FRAME_PX4); }
 
 static void control_step(void) {
   time_us += (uint32_t)(1e6f / POLICY_RATE_HZ);
+  steer();
   errors |= policy_controller_update(&state, &estimate, &setpoint, time_us, output);
 }
 
