@@ -16,7 +16,15 @@ QUADROTOR = ROOT / "tests/samples/quadrotor-ppo.safetensors"
 # What write_export_samples.cpp writes.
 FAMILIES = ["relu", "tanh", "fast_tanh", "elu", "gelu", "sac", "td3", "ppo"]
 KINDS = [*FAMILIES, *(f"{family}_gru" for family in FAMILIES)]
-KINDS += ["linear", "bare_gru", "stacked_gru", "hostile", "quadrotor"]
+KINDS += [
+    "linear",
+    "bare_gru",
+    "stacked_gru",
+    "hostile",
+    "quadrotor",
+    "multirotor",
+    "multirotor_gru",
+]
 KINDS += ["mlp_64", "tanh_mlp_64", "small_mlp_64", "gru_64"]
 
 

@@ -175,7 +175,7 @@ def test_the_self_test_notices_damage(samples, pattern, replacement, tmp_path):
 
 
 @needs("nm")
-@pytest.mark.parametrize("kind", ["gelu_gru", "elu", "quadrotor"])
+@pytest.mark.parametrize("kind", ["gelu_gru", "elu", "quadrotor", "multirotor"])
 def test_it_needs_nothing_but_stdint_and_has_no_variables(samples, kind, tmp_path):
     compiled(samples(kind), tmp_path, "-O0", "-ffreestanding", "-fno-stack-protector")
     code = (tmp_path / "policy.h").read_text() + (tmp_path / "policy.c").read_text()
@@ -224,6 +224,14 @@ def test_hostile_text_stays_in_its_comment(samples, tmp_path):
     assert "broken" in header
     assert "broken" not in run("gcc", "-std=c99", "-E", tmp_path / "policy.c")
     assert max(map(len, header.splitlines())) < 1000
+
+
+@pytest.mark.parametrize("kind", ["multirotor", "multirotor_gru"])
+def test_any_algorithms_multirotor_gets_a_controller_that_is_also_cpp(samples, kind, tmp_path):
+    assert export(samples(kind).path, tmp_path, "--name", "hover")["has_controller"]
+    source = tmp_path / "hover.c"
+    run("g++", "-xc++", *WARNINGS, "-fsyntax-only", source)
+    assert not re.search("policy_|POLICY_", run("gcc", "-E", "-P", "-dD", source))
 
 
 def test_the_header_documents_the_policy(samples, tmp_path):

@@ -40,9 +40,10 @@ nlohmann::json trace_of(const Policy& policy) {
   return trace;
 }
 
-Policy briefly_trained(const std::string& algorithm, bool recurrent) {
+Policy briefly_trained(const std::string& algorithm, bool recurrent,
+                       const std::string& task = "pendulum") {
   Config config;
-  config.task = "pendulum";
+  config.task = task;
   config.algorithm = algorithm;
   config.preset = false;
   config.threads = 1;
@@ -106,6 +107,8 @@ std::vector<std::pair<std::string, Policy>> all_samples() {
                  .previous_action = true});
   samples.emplace_back("quadrotor",
                        Policy::load(ALULA_TESTS_DIR "/samples/quadrotor-ppo.safetensors"));
+  samples.emplace_back("multirotor", briefly_trained("ppo", false, "multirotor"));
+  samples.emplace_back("multirotor_gru", briefly_trained("sac", true, "multirotor"));
   samples.emplace_back("hostile", Policy(with_hostile_text(random_policy({}))));
   for (const std::string algorithm : {"sac", "td3", "ppo"}) {
     samples.emplace_back(algorithm, briefly_trained(algorithm, false));

@@ -50,6 +50,11 @@ struct Setpoint {
   std::array<float, 3> position{}, velocity{}, acceleration{};
 };
 
+/// Front right, back right, back left and front left, as the frame numbers them.
+inline std::array<int, 4> motor_order(int frame) {
+  return frame == kFramePx4 ? std::array{0, 3, 1, 2} : std::array{0, 1, 2, 3};
+}
+
 inline void turn_to_px4(Estimate& estimate, Setpoint& setpoint) {
   for (auto* vector : {&estimate.position, &estimate.velocity, &estimate.body_rate,
                        &setpoint.position, &setpoint.velocity, &setpoint.acceleration}) {

@@ -255,11 +255,6 @@ TEST(Controller, IsLeftOutWhereItCouldNotBuildTheObservation) {
   EXPECT_FALSE(export_c(Policy(data), folder.path()).has_controller);
 }
 
-/// Front right, back right, back left and front left, as the frame numbers them.
-std::array<int, 4> motor_order(int frame) {
-  return frame == kFramePx4 ? std::array{0, 3, 1, 2} : std::array{0, 1, 2, 3};
-}
-
 constexpr int kEpisodes = 64;
 
 struct Flights {

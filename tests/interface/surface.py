@@ -136,9 +136,9 @@ def json_facts(text):
 def c_declarations(header):
     code = re.sub(r"/\*.*?\*/", "", header, flags=re.S)
     yield from re.findall(r"#define (POLICY_\w+)", code)
-    yield from re.findall(r"#define (POLICY_(?:ERROR|FRAME)_\w+ \d+)", code)
+    yield from re.findall(r"#define (POLICY_(?:ERROR|FRAME|STATUS)_\w+ \d+)", code)
     code = " ".join(code.split())
-    yield from re.findall(r"(?:int|void) policy_\w+\(.*?\);", code)
+    yield from re.findall(r"(?:int|unsigned|void) policy_\w+\(.*?\);", code)
     for members, name in re.findall(r"typedef struct \w+ (\{.*?\}) (\w+);", code):
         is_opaque = name in ("policy_state", "policy_controller")
         yield name if is_opaque else f"{name} {members}"
@@ -169,6 +169,10 @@ def outputs():
         yield "score.json", json_facts((sweep / "gamma=0.9/seed-0/score.json").read_text())
         yield "sweep summary", (sweep / "summary.csv").read_text().splitlines()[0].split(",")
         yield "exported c", list(c_declarations(Path(scratch, "c/policy.h").read_text()))
+        run(f"train multirotor --algo ppo --out multirotor {TINY} {ROLLOUT}", scratch)
+        run("export multirotor --format c --out multirotor-c", scratch)
+        header = Path(scratch, "multirotor-c/policy.h").read_text()
+        yield "exported c multirotor", list(c_declarations(header))
 
 
 def arguments(function):
