@@ -1,5 +1,6 @@
 #include "flight/multirotor/multirotor.h"
 
+#include "flight/multirotor/controller.h"
 #include "flight/multirotor/equations.h"
 #include "flight/specs.h"
 #include "tasks/built_in.h"
@@ -87,6 +88,9 @@ Task multirotor_task() {
     return flight::rotor_constants(rules_from(given).airframe);
   };
   task.stresses = multirotor_stresses;
+  task.controller = [](const Parameters& given) {
+    return multirotor_controller(rules_from(given));
+  };
   task.steps_to_survive = [](const Parameters& given) { return rules_from(given).episode_steps; };
   return task;
 }
