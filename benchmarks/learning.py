@@ -52,8 +52,10 @@ class Case:
 
 
 def without_memory(case: Case) -> Case:
-    settings = ["actor_gru=[]", "critic_gru=[]"]
-    if case.algorithm != "ppo":  # Their presets count windows, of about 32 transitions.
+    settings = ["actor_gru=[]"]
+    if case.algorithm != "apg":
+        settings.append("critic_gru=[]")
+    if case.algorithm in ("sac", "td3"):  # Their presets count windows, of about 32 transitions.
         settings.append("batch_size=256")
     return replace(case, needed=0, settings=tuple(settings), variant="no-memory")
 
@@ -69,13 +71,15 @@ MEMORY = [
         ("pendulum-velocity", {"mean_return": -250.0}),
         ("recall", {"success": 0.95}),
     )
-    for algorithm in ALGORITHMS
+    for algorithm in (*ALGORITHMS, "apg")
+    if (task, algorithm) != ("recall", "apg")  # It has no derivative.
 ]
 GROUPS = {
     "classic": [
         Case("pendulum", "sac", 9, 10, 0.25, is_median_time=True, at_least={"mean_return": -160}),
         Case("pendulum", "td3", 9, 10, 0.4, at_least={"mean_return": -160}),
         Case("pendulum", "ppo", 9, 10, 0.5, at_least={"mean_return": -170}),
+        Case("pendulum", "apg", 9, 10, 0.25, at_least={"mean_return": -160}),
         *(
             Case("mountain-car", each, 9, 10, 5, at_least={"mean_return": 90})
             for each in ALGORITHMS
