@@ -164,6 +164,7 @@ void run_normalising(Device& device, Operands& make, int rows, int cols) {
   const float* gain = make.matrix(1, cols).data;
   const float* bias = make.matrix(1, cols).data;
   device.standardize(x, bias, gain, 1, make.result(rows, cols));
+  device.standardize_backward(make.matrix(rows, cols), gain, 0.5F, make.result(rows, cols));
 
   auto* counts = make.zeros<std::uint8_t>(rows);
   std::fill_n(counts, rows, 1);

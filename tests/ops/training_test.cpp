@@ -130,6 +130,23 @@ TEST(Standardize, ShiftsScalesAndClamps) {
   });
 }
 
+TEST(Standardize, BackwardScalesTheGradientExceptWhereItClamped) {
+  on_each_width([](Device& device, int width, int gap, Random& random) {
+    const GuardedMatrix y(kRows, width, gap, random, 3);
+    const GuardedMatrix scale(1, width, 0, random, 2);
+    const GuardedMatrix gradient(kRows, width, 1, random);
+    Vector expected;
+    for (int r = 0; r < kRows; ++r) {
+      for (int c = 0; c < width; ++c) {
+        expected.push_back(std::abs(y(r, c)) < 2 ? double{gradient(r, c)} * scale(0, c) : 0);
+        y(r, c) = std::clamp(y(r, c), -2.0F, 2.0F);
+      }
+    }
+    device.standardize_backward(y, scale.data(), 2, gradient);
+    EXPECT_TRUE(is_close(gradient, expected, 2e-7));
+  });
+}
+
 TEST(AddMoments, AddsTheRowsThatCountToEachColumnInDoublePrecision) {
   on_each_width([](Device& device, int width, int gap, Random& random) {
     const GuardedMatrix x(kRows + 1, width, gap, random, 3);

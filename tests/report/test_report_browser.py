@@ -63,7 +63,7 @@ def test_each_task_has_its_curves_and_a_replay_that_advances(visit, every_task):
         )
         expect(page.locator(".diagnostics .curve")).to_have_count(len(groups[name]["curves"]))
         expect(page.locator("h3", has_text="Other")).to_have_count(0)
-        expect(page.locator(".robustness figure")).to_have_count(5 if "quadrotor" in name else 0)
+        expect(page.locator(".robustness figure")).to_have_count(5 if "rotor" in name else 0)
 
         start, clock = picture(page), page.locator("output").text_content()
         page.get_by_role("button", name="Play").click()

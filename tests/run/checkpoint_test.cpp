@@ -17,7 +17,8 @@ class Resume : public testing::TestWithParam<std::tuple<std::string, bool>> {
 };
 
 INSTANTIATE_TEST_SUITE_P(Algorithms, Resume,
-                         testing::Combine(testing::Values("sac", "td3", "ppo"), testing::Bool()));
+                         testing::Combine(testing::Values("sac", "td3", "ppo", "apg"),
+                                          testing::Bool()));
 
 TEST_P(Resume, AMetricOrKeyThatIsNewerThanTheRunIsNoDamage) {
   const auto without_a_key = [](std::string toml) {
@@ -94,6 +95,36 @@ TEST(Checkpoint, EveryBuiltInTaskResumesExactly) {
       loaded.advance(2000);
       EXPECT_TRUE(checkpoint_bytes(loaded) == checkpoint_bytes(trainer)) << task.name << algorithm;
     }
+  }
+}
+
+TEST(Checkpoint, ApgResumesAtAnyStepOfAWindowAndAfterAChangeOfParameter) {
+  for (const auto& [task, key] :
+       {std::pair("pendulum", "g"), std::pair("quadrotor", "cost_position"),
+        std::pair("multirotor", "position_noise")}) {
+    Config config = small_config("apg", true);
+    config.task = task;
+    config.env.clear();
+    config.n_envs = 32;
+    config.curriculum_share = 1;
+    const auto train = [&, key = key](bool reloads) {
+      Trainer trainer(config);
+      for (int step = 0; step < 30; ++step) {
+        if (step == 11) trainer.set_env_parameter(key, 0.02);
+        if (step == 13) trainer.restart_episodes();
+        if (step == 20) trainer.set_env_parameter(key, 0.01);
+        if (reloads) {
+          const std::string bytes = checkpoint_bytes(trainer);
+          trainer = load_checkpoint(ByteSource(bytes, "c"), nullptr, {}).trainer;
+        }
+        trainer.advance(32);
+      }
+      return trainer;
+    };
+    const Trainer straight = train(false);
+    const Trainer reloaded = train(true);
+    EXPECT_TRUE(policy_to_bytes(reloaded.policy()) == policy_to_bytes(straight.policy())) << task;
+    EXPECT_TRUE(checkpoint_bytes(reloaded) == checkpoint_bytes(straight)) << task;
   }
 }
 

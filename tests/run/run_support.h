@@ -21,13 +21,23 @@ inline Config small_config(const std::string& algorithm, bool recurrent = false)
   config.seed = 3;
   config.steps = 600;
   config.n_envs = 3;
-  config.actor_hidden = config.critic_hidden = std::vector{9};
-  config.batch_size = 12;
-  config.normalize_observations = config.normalize_rewards = true;
-  config.noise_correlation = 0.5;
+  config.actor_hidden = std::vector{9};
+  config.normalize_observations = true;
   config.eval_episodes = 2;
   config.eval_interval = 200;
   config.log_interval = 50;
+  if (recurrent) config.actor_gru = std::vector{5};
+  if (algorithm == "apg") {
+    config.task = "pendulum-position";
+    config.env = {{"episode_steps", 11.0}};
+    config.n_steps = 8;
+    config.lr_schedule = "constant";
+    return config;
+  }
+  config.critic_hidden = config.actor_hidden;
+  config.batch_size = 12;
+  config.normalize_rewards = true;
+  config.noise_correlation = 0.5;
   if (algorithm == "ppo") {
     config.n_steps = 16;
     config.n_epochs = 2;
@@ -40,7 +50,7 @@ inline Config small_config(const std::string& algorithm, bool recurrent = false)
     config.n_step = 2;
   }
   if (recurrent) {
-    config.actor_gru = config.critic_gru = std::vector{5};
+    config.critic_gru = config.actor_gru;
     config.sequence_length = 4;
   }
   return config;

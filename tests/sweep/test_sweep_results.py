@@ -51,8 +51,8 @@ def test_jobs_and_threads_change_no_result(alula):
 
 def test_each_algorithm_of_a_grid_has_its_own_preset(alula):
     command = ["pendulum", "--steps=64", "--threads=1"]
-    summary = alula.json("sweep", *command, "--seeds=1", "--grid=algorithm=sac,td3,ppo")
-    assert len(summary["settings"]) == 3
+    summary = alula.json("sweep", *command, "--seeds=1", "--grid=algorithm=sac,td3,ppo,apg")
+    assert len(summary["settings"]) == 4
     for setting in summary["settings"]:
         expected = alula.run("config", *command, "--algo", setting["grid"]["algorithm"]).stdout
         assert config_of(alula, setting["trials"][0]) == tomllib.loads(expected)

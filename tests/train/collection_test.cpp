@@ -54,8 +54,8 @@ TEST_P(Collection, ANumberThatIsNotFiniteIsNamedAndChangesNothing) {
     task.after_step = [&](const EnvOutput& output) {
       if (std::exchange(is_armed, false)) (output.*fault.array)[fault.index] = fault.value;
     };
-    const std::string rewards = is_apg() ? "" : " normalize_rewards=true";
-    Trainer trainer = trained(config("normalize_observations=true" + rewards), task, 70);
+    const std::string own = is_apg() ? "actor_observation=privileged" : "normalize_rewards=true";
+    Trainer trainer = trained(config("normalize_observations=true " + own), task, 70);
     const auto snapshot = [&] {
       return std::tuple(trainer.policy().data(), state_of(trainer, "actor_"),
                         state_of(trainer, "critic"), state_of(trainer, "return_moments"));
