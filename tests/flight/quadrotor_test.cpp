@@ -3,6 +3,7 @@
 #include <map>
 #include <numbers>
 
+#include "flight/every_key.h"
 #include "flight/quadrotor/parameters.h"
 #include "flight/vehicles.h"
 #include "ops/cpu/target.h"
@@ -309,21 +310,7 @@ TEST(Quadrotor, EveryKeyHasAnEffect) {
       {"path", std::string("hover")}, {"action_history", 3.0},
       {"delay_steps", 2.0},           {"torque", 1e-5},
       {"short_episode_share", 0.5},   {"airframe.inertia_products", List{1e-6, 0, 0}}};
-  const auto run = [&](const Parameters& change) {
-    return Rig("quadrotor", 8, overlay(base, change), 1, TaskMode::kTraining).trace(50, 8);
-  };
-  const std::vector<float> plain = run({});
-  for (const TaskParameter& parameter : require_task("quadrotor").resolve(base)) {
-    if (parameter.key.ends_with("direction")) continue;  // one alone cannot change; see Airframe
-    Parameter value = special.contains(parameter.key) ? special.at(parameter.key) : parameter.value;
-    if (!special.contains(parameter.key)) {
-      if (auto* number = std::get_if<double>(&value)) *number = *number == 0 ? 0.01 : *number * 0.8;
-      if (auto* list = std::get_if<List>(&value)) {
-        for (double& element : *list) element *= 0.8;
-      }
-    }
-    EXPECT_FALSE(run({{parameter.key, value}}) == plain) << parameter.key;
-  }
+  expect_every_key_to_matter("quadrotor", base, special, 8);
 }
 
 }  // namespace

@@ -66,6 +66,40 @@ TEST(Robustness, EachRowFliesWithItsValue) {
   }
 }
 
+TEST(Robustness, EachRowOfTheMultirotorFliesWithItsValue) {
+  Parameters still{{"hover_share", 1.0},
+                   {"mass_scale", 1.0},
+                   {"thrust_scale", 1.0},
+                   {"weak_motor", 1.0},
+                   {"side_drag", 0.01},
+                   {"gravity", 10.0},
+                   {"wind", 0.0},
+                   {"episode_seconds", 0.1},
+                   {"settle_seconds", 0.09},
+                   {"max_body_rate", 1e3},
+                   {"airframe.inertia", std::vector{1e3, 1e3, 1e3}}};
+  for (const char* key :
+       {"start_position", "start_velocity", "start_body_rate", "start_tilt_degrees", "flip_share",
+        "takeoff_share", "jump_share", "gust_share", "vertical_drag", "delay_steps"}) {
+    still[key] = 0.0;
+  }
+  std::map<std::string, int> past_training;
+  for (const RobustnessRow& row : evaluate_robustness(open_loop_policy("multirotor", still), 2)) {
+    past_training[row.parameter] += row.in_trained_range ? 0 : 1;
+    const std::map<std::string, double> pull{{"mass_scale", 10 * std::abs(1 / row.value - 1)},
+                                             {"thrust_scale", 10 * std::abs(row.value - 1)},
+                                             {"weak_motor", 10 * (1 - row.value) / 4},
+                                             {"wind", 0.01 * row.value}};
+    const double error = pull.contains(row.parameter) ? 0.005 * pull.at(row.parameter) : 0;
+    EXPECT_NEAR(row.evaluation.metrics.at("rms_error_m"), error, 1e-6)
+        << row.parameter << row.value;
+  }
+  for (const char* key :
+       {"mass_scale", "thrust_scale", "weak_motor", "lag_scale", "delay_steps", "wind"}) {
+    EXPECT_GE(past_training[key], 3) << key;
+  }
+}
+
 TEST(Robustness, RowsWithoutSurvivorsHaveNoError) {
   const RobustnessRow lightest =
       evaluate_robustness(open_loop_policy("quadrotor-x500", {}), 4).front();
@@ -73,7 +107,7 @@ TEST(Robustness, RowsWithoutSurvivorsHaveNoError) {
   EXPECT_TRUE(std::isnan(lightest.evaluation.metrics.at("rms_error_m")));
 }
 
-TEST(Robustness, IsOnlyForQuadrotors) {
+TEST(Robustness, IsOnlyForFlight) {
   EXPECT_THAT([] { evaluate_robustness(open_loop_policy("pendulum", {}), 1); },
               is_refused("'pendulum'"));
 }

@@ -2,7 +2,7 @@
 #include <numbers>
 
 #include "tasks/registry.h"
-#include "tasks/rig.h"
+#include "tasks/rollout.h"
 
 namespace alula {
 namespace {
@@ -125,6 +125,33 @@ TEST(Pendulum, ItsVariantsSeeAPartAndTheirCriticsAll) {
   EXPECT_THAT(velocity.out.observation, ElementsAre(state[2]));
   EXPECT_EQ(position.out.privileged, state);
   EXPECT_EQ(velocity.out.privileged, state);
+}
+
+TEST(Pendulum, WithADerivativeItSwingsAsThePreciseOneDoes) {
+  const Parameters given{{"g", 8.0}, {"mass", 0.5}, {"length", 0.7}, {"episode_steps", 15.0}};
+  for (const char* name : {"pendulum", "pendulum-position", "pendulum-velocity"}) {
+    auto env = make_task(name, 33, given);
+    ASSERT_TRUE(dynamic_cast<Derivative&>(*env).prepare({}));
+    Rig differentiable(std::move(env));
+    Rig precise(name, 33, given);
+    for (const double g : {8.0, 3.0}) {
+      for (Rig* rig : {&differentiable, &precise}) rig->env->set_parameter("g", g);
+      EXPECT_THAT(differentiable.trace(20, 33),
+                  testing::Pointwise(FloatNear(1e-3F), precise.trace(20, 33)));
+    }
+  }
+}
+
+TEST(Pendulum, ItsGradientAgreesWithFiniteDifferences) {
+  for (const auto& [name, of_privileged] :
+       {std::pair{"pendulum", false}, {"pendulum-position", false}, {"pendulum-velocity", true}}) {
+    Rollout rollout(make_task(name, 33, {{"episode_steps", 20.0}}), 30,
+                    {.of_privileged = of_privileged});
+    rollout.randomize(0.9F, 1);
+    for (const int step : {0, 10, 17, 20, 27}) {
+      EXPECT_TRUE(rollout.agrees_at(step, 4e-3F, 1e-2)) << name;
+    }
+  }
 }
 
 bool reaches_the_flag(const Parameters& parameters, bool rocks) {
