@@ -1,13 +1,15 @@
 """The page in headless Chromium. Every test also fails on a console error or a request."""
 
 import json
+import math
 import os
 import re
 import shutil
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from report_support import alula_json, data_in, report, returns, write_run
+from report_support import alula_json, data_in, report, returns, train, write_run
 
 expect.set_options(timeout=30_000)
 
@@ -63,7 +65,8 @@ def test_each_task_has_its_curves_and_a_replay_that_advances(visit, every_task):
         )
         expect(page.locator(".diagnostics .curve")).to_have_count(len(groups[name]["curves"]))
         expect(page.locator("h3", has_text="Other")).to_have_count(0)
-        expect(page.locator(".robustness figure")).to_have_count(5 if "rotor" in name else 0)
+        tables = {"quadrotor": 5, "quadrotor-x500": 5, "multirotor": 6}.get(name, 0)
+        expect(page.locator(".robustness figure")).to_have_count(tables)
 
         start, clock = picture(page), page.locator("output").text_content()
         page.get_by_role("button", name="Play").click()
@@ -95,6 +98,63 @@ def test_dragging_turns_the_camera(visit, every_task):
     assert picture(page) != before
     canvas.dblclick()
     assert picture(page) == before
+
+
+def ring_airframe(path, rotors):
+    text = (
+        "mass = 2\ninertia = [0.02, 0.02, 0.04]\nthrust_curve = [0, 0, 10]\ntorque_ratio = 0.02\n"
+    )
+    text += "lag_up = 0.03\nlag_down = 0.03\n"
+    for index in range(rotors):
+        angle = 2 * math.pi * index / rotors
+        text += f"[[rotors]]\nposition = [{0.3 * math.cos(angle)}, {0.3 * math.sin(angle)}, 0]\n"
+        text += f'direction = "{"cw" if index % 2 else "ccw"}"\n'
+    path.write_text(text)
+    return path
+
+
+# The corners of each rotor's disc, which alone is filled at that opacity, as shares of the canvas.
+ROTOR_DISCS = """slider => {
+  const discs = [], {path} = Pen.prototype;
+  Pen.prototype.path = function(points, style) {
+    if (style.fill && style.alpha === 0.25) {
+      discs.push(points.map(([x, y]) => [x / this.width, y / this.height]));
+    }
+    path.call(this, points, style);
+  };
+  slider.dispatchEvent(new Event('input'));
+  Pen.prototype.path = path;
+  return discs;
+}"""
+
+
+@pytest.mark.parametrize("rotors", [4, 5, 8])
+def test_the_camera_keeps_a_multirotor_in_view_on_a_long_way(visit, tmp_path, out, rotors):
+    airframe = ring_airframe(tmp_path / "ring.toml", rotors)
+    settings = [f"env.airframe={airframe}", "env.max_position_error=1e6", "env.max_body_rate=1000"]
+    run = train("multirotor", tmp_path / "run", *settings, "env.episode_seconds=5")
+    episodes = report(out, run)["tasks"][0]["groups"][0]["replay"]["episodes"]
+    assert [(each["is_cut"], each["steps"]) for each in episodes] == [(False, 500)] * 3
+
+    # The untrained policy goes astray, so the page gets the flight of one that has learnt.
+    data = data_in(out)
+    channels = data["tasks"][0]["groups"][0]["replay"]["episodes"][0]["channels"]
+    path = [[0.16 * i, 2 * math.sin(i / 20), 0.04 * i + 2 * (i > 150)] for i in range(251)]
+    channels["reference_position"] = path
+    channels["position"] = [[x, y + 0.05, 0.04 * i] for i, (x, y, _) in enumerate(path)]
+    before, _, after = re.split(
+        r'(?s)(?<=id="data">)(.*?)(?=</script>)', out.read_text(), maxsplit=1
+    )
+    out.write_text(before + json.dumps(data) + after)
+
+    page = visit(out)
+    for share in (0, 0.3, 0.59, 0.61, 0.8, 1):
+        scrub(page, share)
+        discs = np.array(page.get_by_role("slider").evaluate(ROTOR_DISCS))
+        assert len(discs) == rotors
+        assert discs.min() > 0
+        assert discs.max() < 1
+        assert np.ptp(discs, axis=(0, 1)).max() > 0.08
 
 
 def test_the_theme_follows_the_system_and_the_button_on_a_narrow_screen(visit, every_task):

@@ -94,16 +94,17 @@ def test_the_quadrotor_has_its_own_airframe_and_path(every_task, groups, task):
     assert up @ thrust / np.linalg.norm(thrust) > 0.98
 
 
-def test_the_robustness_table_is_that_of_eval(every_task, groups):
-    expected = alula_json("eval", every_task / "quadrotor", "--robustness")["robustness"]
-    assert groups["quadrotor"]["robustness"]["rows"] == expected
+@pytest.mark.parametrize("task", ["quadrotor", "multirotor"])
+def test_the_robustness_table_is_that_of_eval(every_task, groups, task):
+    expected = alula_json("eval", every_task / task, "--robustness")["robustness"]
+    assert groups[task]["robustness"]["rows"] == expected
     assert "robustness" not in groups["pendulum"]
 
 
 def test_an_endless_episode_is_cut(tmp_path, out):
     run = train("pendulum", tmp_path / "run", "env.episode_steps=1000000", "eval_episodes=0")
     episodes = report(out, run)["tasks"][0]["groups"][0]["replay"]["episodes"]
-    assert [(each["is_cut"], each["steps"]) for each in episodes] == [(True, 2000)] * 3
+    assert [(each["is_cut"], each["steps"]) for each in episodes] == [(True, 2500)] * 3
 
 
 def test_a_gymnasium_run_has_curves_and_no_replay(tmp_path, out):

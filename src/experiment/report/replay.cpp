@@ -13,7 +13,7 @@ namespace {
 
 constexpr int kEpisodes = 3;
 constexpr double kMostFramesPerSecond = 50;
-constexpr std::size_t kMostNumbersPerEpisode = 6000;
+constexpr std::size_t kMostNumbersPerEpisode = 7500;
 
 using Frame = std::vector<double>;
 

@@ -84,6 +84,8 @@ Task multirotor_task() {
   Task task = declared_task("multirotor", "apg", "Fly any path and heading, on 4 to 8 rotors",
                             build, flight::flight_scene());
   task.file_key = "airframe";
+  task.scene.name = "multirotor";
+  task.scene.channels.push_back({"reference_yaw"});
   task.scene.constants = [](const Parameters& given) {
     return flight::rotor_constants(rules_from(given).airframe);
   };
