@@ -41,8 +41,10 @@ add_test(NAME released_example COMMAND released_example)
 
 # For tests/cli/test_own_program.py.
 if(TARGET alula::program)
-  add_executable(oven ${PROJECT_SOURCE_DIR}/examples/custom_env/oven.cpp)
-  target_link_libraries(oven PRIVATE alula::program)
+  foreach(example IN ITEMS oven crane)
+    add_executable(${example} ${PROJECT_SOURCE_DIR}/examples/custom_env/${example}.cpp)
+    target_link_libraries(${example} PRIVATE alula::program)
+  endforeach()
 endif()
 
 # The learner's folders alone, compiled as for a microcontroller and linked with nothing else.

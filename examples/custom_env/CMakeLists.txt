@@ -8,3 +8,6 @@ target_link_libraries(custom_env PRIVATE alula::alula)
 
 add_executable(oven oven.cpp)
 target_link_libraries(oven PRIVATE alula::program)
+
+add_executable(crane crane.cpp)
+target_link_libraries(crane PRIVATE alula::program)

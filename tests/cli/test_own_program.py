@@ -1,4 +1,4 @@
-"""Every command of a program that registers a task: examples/custom_env/oven.cpp."""
+"""Every command of a program that registers a task: the oven and crane of examples/custom_env."""
 
 import copy
 import json
@@ -10,11 +10,20 @@ from pathlib import Path
 import pytest
 
 
+def example(alula, name):
+    program = copy.copy(alula)
+    program.path = Path(os.environ["ALULA_BUILD_DIR"]).resolve() / "tests" / name
+    return program
+
+
 @pytest.fixture
 def oven(alula):
-    program = copy.copy(alula)
-    program.path = Path(os.environ["ALULA_BUILD_DIR"]).resolve() / "tests/oven"
-    return program
+    return example(alula, "oven")
+
+
+@pytest.fixture
+def crane(alula):
+    return example(alula, "crane")
 
 
 def train_briefly(oven, out, *options):
@@ -107,3 +116,23 @@ def test_both_programs_know_of_mpi_if_its_module_was_built(oven, alula):
     is_built = any(Path(os.environ["ALULA_BUILD_DIR"]).glob("lib*/**/libalula_mpi.so"))
     for program in (oven, alula):
         assert ("mpi" in program.json("info")["features"]) == is_built
+
+
+@pytest.mark.parametrize("options", [[], ["--algo", "ppo"]], ids=["apg", "ppo"])
+def test_a_differentiable_task_learns_with_and_without_its_derivative(crane, options):
+    assert crane.json("config", "crane")["algorithm"] == "apg"
+    crane.run("train", "crane", *options, "--out", "run")
+    # Left alone, the load misses by 2 m and sways by 0.2 m on average.
+    metrics = crane.json("eval", "run")["metrics"]
+    assert metrics["miss_m"] < 0.07
+    assert metrics["sway_m"] < 0.07
+    assert crane.json("eval", "run", "--set", "env.gust=5")["metrics"]["sway_m"] > 0.15
+
+
+def test_a_differentiable_task_resumes_exactly_and_a_plain_one_has_no_apg(crane, oven):
+    crane.run("train", "crane", "--steps", 3200, "--set", "lr_schedule=constant", "--out", "parts")
+    crane.run("resume", "parts", "--steps", 8192)
+    crane.run("train", "parts/config.toml", "--out", "whole")
+    parts, whole = (crane.folder / run / "policy.safetensors" for run in ("parts", "whole"))
+    assert parts.read_bytes() == whole.read_bytes()
+    assert "use ppo, sac or td3" in oven.refusal("train", "oven", "--algo", "apg")
