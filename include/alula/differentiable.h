@@ -65,6 +65,7 @@ template <class Task>
 class EquationsOf final : public Equations {
   using Plain = typename Task::template State<float>;
   using Traced = typename Task::template State<math::Traced>;
+  static constexpr std::size_t kStateSize = sizeof(Plain) / sizeof(float);
 
   template <class... Rest>
   static constexpr bool kResets = requires(const Task t, Plain s, Random random, Rest... rest) {
@@ -94,7 +95,7 @@ class EquationsOf final : public Equations {
 
   static_assert(std::copy_constructible<Task>, "make_env copies the task, so it must be copyable");
   static_assert(std::is_trivially_copyable_v<Plain> &&
-                    sizeof(Traced) * sizeof(float) == sizeof(Plain) * sizeof(math::Traced),
+                    sizeof(Traced) == kStateSize * sizeof(math::Traced),
                 "State<T> may hold only T, and arrays and structs of it");
   static_assert(kResets<> || kResets<float>,
                 "the task needs: void reset(State<float>&, alula::Random&) const");
@@ -117,7 +118,7 @@ class EquationsOf final : public Equations {
   }
 
   EnvSpec spec() const override { return task_.spec(); }
-  std::size_t state_size() const override { return sizeof(Plain) / sizeof(float); }
+  std::size_t state_size() const override { return kStateSize; }
 
   void reset(std::span<float> numbers, Random& random, float difficulty) const override {
     Plain state{};
