@@ -65,7 +65,7 @@ PRECISE = {"terminated_share": 0.01, "rms_error_m": 0.05, "action_change": 0.05}
 AIRBORNE = {"terminated_share": 0.02, "rms_error_m": 0.10}
 DISTILLATION = harness.ROOT / "examples/distillation"
 MEMORY = [
-    Case(task, algorithm, 4, 5, 30, at_least=goal)
+    Case(task, algorithm, *((9, 10) if algorithm == "apg" else (4, 5)), 30, at_least=goal)
     for task, goal in (
         ("pendulum-position", {"mean_return": -175.0}),
         ("pendulum-velocity", {"mean_return": -250.0}),
