@@ -90,8 +90,10 @@ struct Crane {
 };
 
 int main(int argc, char** argv) {
-  alula::register_task("crane", Crane{},
-                       {.summary = "Take a hanging load to a mark, without swing",
-                        .presets = {{.algorithm = "apg", .steps = 400'000}}});
+  // The gradient's window spans most of the slowest swing.
+  const alula::Config apg{.algorithm = "apg", .steps = 400'000, .n_steps = 64};
+  alula::register_task(
+      "crane", Crane{},
+      {.summary = "Take a hanging load to a mark, without swing", .presets = {apg}});
   return alula::main(argc, argv);
 }
