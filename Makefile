@@ -4,6 +4,7 @@ BUILD ?= build
 PYTHON ?= python3
 VENV ?= .venv
 PYTHON_OPTIONS = -DALULA_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(VENV))/bin/python
+AIRFRAME ?= presets/airframes/crazyflie.toml
 ALULA := $(BUILD)/bin/alula
 JOBS ?= $(shell nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
 # Another version formats differently. scripts/tidy picks its tool likewise.
@@ -33,10 +34,10 @@ wheel: $(VENV)/installed
 	$(VENV)/bin/pip wheel --disable-pip-version-check --no-deps --wheel-dir $(BUILD)/wheel .
 	PATH="$(abspath $(VENV))/bin:$$PATH" auditwheel repair --wheel-dir dist $(BUILD)/wheel/*.whl
 
-## Trains a quadrotor to fly, evaluates the policy, exports it as C and writes a report.
+## From an airframe to a trained flight controller, its C and a report. AIRFRAME names your own.
 demo: program
 	rm -rf $(BUILD)/demo
-	$(ALULA) train quadrotor --seed 1 --out $(BUILD)/demo/run
+	$(ALULA) train multirotor --set env.airframe="$(AIRFRAME)" --seed 1 --out $(BUILD)/demo/run
 	$(ALULA) eval $(BUILD)/demo/run --episodes 1000
 	$(ALULA) export $(BUILD)/demo/run --format c --out $(BUILD)/demo/firmware
 	$(ALULA) report $(BUILD)/demo/run --out $(BUILD)/demo/report.html

@@ -93,7 +93,6 @@ Airframe declare_airframe(ParameterTable& table) {
   const auto [xy, xz, yz] = triple("airframe.inertia_products", {-1e7, 1e7},
                                    "The inertia matrix's entries xy, xz and yz [kg m^2]");
   airframe.inertia = {{{xx, xy, xz}, {xy, yy, yz}, {xz, yz, zz}}};
-  airframe.is_inertia_diagonal = xy == 0 && xz == 0 && yz == 0;
   airframe.thrust_curve =
       triple("airframe.thrust_curve", {-1e7, 1e7},
              "c0, c1, c2: one rotor at speed r in [0, 1] gives c0 + c1 r + c2 r^2 [N]");
@@ -105,7 +104,7 @@ Airframe declare_airframe(ParameterTable& table) {
       throw KeyError({"env.airframe.rotors"},
                      fmt::format("env.airframe.rotors may list at most {} rotors", kMaxRotors));
     }
-    Rotor& rotor = airframe.rotors.emplace_back();
+    Rotor& rotor = airframe.rotors.add();
     rotor.position = triple(rotor_key(i, "position"), {-100, 100},
                             "From the centre of mass: forward, left, up [m]");
     const std::string direction =

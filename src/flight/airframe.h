@@ -2,7 +2,6 @@
 
 #include <array>
 #include <string>
-#include <vector>
 
 #include "tasks/parameter_table.h"
 
@@ -20,16 +19,30 @@ struct Rotor {
   float hover_action() const { return 2 * hover_speed - 1; }
 };
 
+/// A list without a heap, so that a task's equations can be copied to any device as they are.
+class Rotors {
+ public:
+  Rotor& add() { return rotors_.at(count_++); }
+  std::size_t size() const { return count_; }
+  Rotor& operator[](std::size_t index) { return rotors_[index]; }
+  const Rotor& operator[](std::size_t index) const { return rotors_[index]; }
+  const Rotor* begin() const { return rotors_.data(); }
+  const Rotor* end() const { return rotors_.data() + count_; }
+
+ private:
+  std::array<Rotor, kMaxRotors> rotors_{};
+  std::size_t count_ = 0;
+};
+
 struct Airframe {
   float mass = 0;
   Matrix3 inertia{};
-  Matrix3 inverse_inertia{};  // derived
-  bool is_inertia_diagonal = false;
+  Matrix3 inverse_inertia{};            // derived
   std::array<float, 3> thrust_curve{};  // a rotor at speed r in [0, 1] gives c0 + c1 r + c2 r²
   float torque_ratio = 0;
   float lag_up = 0;
   float lag_down = 0;
-  std::vector<Rotor> rotors;
+  Rotors rotors;
 };
 
 /// Declares the keys `airframe.*`, over the preset or file that `airframe` names, or else over

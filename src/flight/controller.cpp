@@ -23,7 +23,7 @@ constexpr int kRestartPeriods = 25;
 constexpr std::array<std::array<float, 2>, 4> kPx4Corners = {{{1, -1}, {-1, 1}, {1, 1}, {-1, -1}}};
 
 /// For each of PX4's motors, the airframe's. Any layout but an X keeps the airframe's order.
-std::vector<std::size_t> px4_order(const std::vector<Rotor>& rotors) {
+std::vector<std::size_t> px4_order(const Rotors& rotors) {
   std::vector<std::size_t> order;
   for (const std::array<float, 2>& corner : kPx4Corners) {
     const auto found = std::find_if(rotors.begin(), rotors.end(), [&](const Rotor& rotor) {
@@ -38,7 +38,7 @@ std::vector<std::size_t> px4_order(const std::vector<Rotor>& rotors) {
   return order;
 }
 
-std::string motor_table(const std::vector<Rotor>& rotors, const std::vector<std::size_t>& order) {
+std::string motor_table(const Rotors& rotors, const std::vector<std::size_t>& order) {
   std::string table = " *   FLU  PX4  forward     left  spin  hover";
   for (std::size_t i = 0; i < rotors.size(); ++i) {
     const Rotor& rotor = rotors[i];

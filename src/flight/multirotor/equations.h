@@ -18,12 +18,15 @@ struct Wave {
 /// One coordinate of a reference: a line, waves on it, and one jump.
 template <class T, std::size_t kWaves>
 struct Course {
-  T start, speed, jump;
+  T start, speed, jump, speed_jump;
   std::array<Wave<T>, kWaves> waves;
 
   /// The coordinate, and its first two derivatives.
-  std::array<T, 3> at(const T& time, math::Flag<T> has_jumped) const {
-    std::array<T, 3> sum{start + speed * time + math::select(has_jumped, jump, 0), speed, 0};
+  std::array<T, 3> at(const T& time, const T& jump_time) const {
+    const T has_jumped = math::select(time >= jump_time, T(1), 0);
+    std::array<T, 3> sum{
+        start + speed * time + has_jumped * (jump + speed_jump * (time - jump_time)),
+        speed + has_jumped * speed_jump, 0};
     for (const auto& [amplitude, rate, phase] : waves) {
       const T angle = rate * time + phase;
       const T offset = amplitude * math::sin(angle);
@@ -112,14 +115,12 @@ struct Multirotor {
   int oldest_age() const { return std::max({p.action_history - 1, int(p.delay_steps.high), 1}); }
 
   void draw_course(State<float>& s, Random& random, float reach) const;
-  void draw_start(State<float>& s, Random& random, float reach) const;
+  void draw_start(State<float>& s, Random& random, float reach, bool is_flipped) const;
   void draw_physics(State<float>& s, Random& random) const;
 
   template <class T>
   void follow_course(State<T>& s, const T& steps) const {
-    const auto at = [&](const auto& course) {
-      return course.at(steps * dt(), steps >= s.jump_step);
-    };
+    const auto at = [&](const auto& course) { return course.at(steps * dt(), s.jump_step * dt()); };
     const std::array<T, 3> x = at(s.path[0]), y = at(s.path[1]), z = at(s.path[2]);
     s.reference = {{x[0], y[0], z[0]}, {x[1], y[1], z[1]}, {x[2], y[2], z[2]}};
     const std::array<T, 3> heading = at(s.heading);
@@ -151,24 +152,31 @@ struct Multirotor {
     body = (1 - s.is_grounded) * body + s.is_grounded * before;
   }
 
-  /// The distance's cost is concave, so that lost vehicles do not drown out the last millimetres.
   /// Each size is rounded off near 0, where its slope would otherwise jump.
   template <class T>
   T cost(const State<T>& s) const {
     const auto size = [](const Vector<T>& a, float rounding) {
       return math::sqrt(dot(a, a) + rounding * rounding);
     };
+    const multirotor::Reward& weight = p.reward;
     const Body<T>& body = s.vehicle.body;
-    const auto& [alive, near, near_range, position, velocity, rate, yaw, change] = p.reward;
-    const T distance = size(body.position - s.reference.position, 0.002F);
-    // The sine of half the error in heading, at any tilt.
-    const T twist =
-        body.attitude.v.z * math::cos(s.yaw / 2) - body.attitude.w * math::sin(s.yaw / 2);
-    return near * near_range * math::log(1 + distance / near_range) + position * distance +
-           velocity * size(body.velocity - s.reference.velocity, 0.02F) +
-           rate * size(body.rate - Vector<T>{0, 0, s.yaw_rate}, 0.1F) +
-           yaw * size({twist, 0, 0}, 0.02F) +
-           change * s.vehicle.squared_action_change(p.rotors()) / p.rotors();
+    const auto& [w, axis] = body.attitude;
+    const Vector<T> error = body.position - s.reference.position;
+    const T distance = size(error, 0.002F);
+    // Concave, so that lost vehicles do not drown out the last millimetres.
+    const T nearness = weight.near_range * math::log(1 + distance / weight.near_range);
+    // Heading for the reference is rewarded before it shows in the distance.
+    const Vector<T> wanted_velocity =
+        s.reference.velocity - weight.approach_speed / math::max(distance, 1) * error;
+    // The sine of half the error in heading, and the cosine of half the tilt.
+    const T twist = axis.z * math::cos(s.yaw / 2) - w * math::sin(s.yaw / 2);
+    const T uprightness = size({w, axis.z, 0}, 0.001F);
+    return weight.near * nearness + weight.position * distance +
+           weight.velocity * size(body.velocity - wanted_velocity, 0.02F) +
+           weight.body_rate * size(body.rate - Vector<T>{0, 0, s.yaw_rate}, 0.1F) +
+           weight.yaw * size({twist, 0, 0}, 0.02F) +
+           weight.tilt * math::max(std::cos(weight.free_tilt / 2) - uprightness, 0) +
+           weight.action_change * s.vehicle.squared_action_change(p.rotors()) / p.rotors();
   }
 
   template <class T>

@@ -26,7 +26,7 @@ void read_episode(ParameterTable& table, Rules& p) {
   };
   p.episode_steps = steps(table.number("episode_seconds", 5, {0.1, 600}, "The time limit [s]"));
   p.short_episode_share = table.single(
-      "short_episode_share", 0.5, kShare,
+      "short_episode_share", 0.4, kShare,
       "Share of training episodes with a random shorter time limit; none in evaluation");
   p.settle_steps = steps(table.number("settle_seconds", 2, {0, 600},
                                       "What the metrics leave out after a start or a jump [s]"));
@@ -36,7 +36,7 @@ void read_episode(ParameterTable& table, Rules& p) {
                                  "A larger rate about any axis is a crash [rad/s]");
   p.action_history = table.integer("action_history", 2, {0, kMostActionHistory},
                                    "How many of its last actions the policy sees");
-  p.position_error_limit = table.single("position_error_limit", 0.7, {0.01, 1000},
+  p.position_error_limit = table.single("position_error_limit", 0.5, {0.01, 1000},
                                         "The policy sees no longer a position error [m]");
   p.velocity_error_limit = table.single("velocity_error_limit", 4, {0.01, 1000},
                                         "The policy sees no longer a velocity error [m/s]");
@@ -55,22 +55,25 @@ void read_references(ParameterTable& table, Rules& p) {
   p.turning_share = table.single("turning_share", 0.5, kShare, "Share of headings that turn");
   p.envelope.yaw_rate =
       table.single("yaw_rate", 2.5, {0, 100}, "Largest rate of a heading, × agility [rad/s]");
-  p.jump_share = table.single("jump_share", 0.25, kShare,
-                              "Share of episodes in which position and heading jump once");
-  p.jump_distance = table.single("jump_distance", 2, kAmount, "Longest jump [m]");
+  p.jump_share =
+      table.single("jump_share", 0.25, kShare,
+                   "Share of episodes in which position, velocity and heading jump once");
+  p.jump_distance = table.single("jump_distance", 2, kAmount, "Longest jump, × agility [m]");
 }
 
 void read_starts(ParameterTable& table, Rules& p) {
-  p.start_position = table.single("start_position", 2, kAmount, "Largest distance at a start [m]");
-  p.start_velocity = table.single("start_velocity", 4, kAmount,
-                                  "Largest velocity error at a start, × agility [m/s]");
+  p.start_position = table.single("start_position", 1, kAmount, "Largest distance at a start [m]");
+  p.start_velocity =
+      table.single("start_velocity", 1, kAmount, "Largest velocity error at a start [m/s]");
   p.start_body_rate =
-      table.single("start_body_rate", 3, kAmount, "Largest rate at a start [rad/s]");
-  p.start_tilt = kRadiansPerDegree * table.single("start_tilt_degrees", 20, {0, 180},
+      table.single("start_body_rate", 1, kAmount, "Largest rate at a start [rad/s]");
+  p.start_tilt = kRadiansPerDegree * table.single("start_tilt_degrees", 15, {0, 180},
                                                   "Largest tilt at a start that is no flip");
   p.flip_share = table.single("flip_share", 0.15, kShare, "Share of starts that are flips");
   p.envelope.tilt = kRadiansPerDegree * table.single("flip_degrees", 180, {0, 180},
                                                      "Largest tilt of a flip, × agility squared");
+  p.flip_body_rate = table.single("flip_body_rate", 5, kAmount,
+                                  "Largest further rate of a flip, × agility squared [rad/s]");
   p.takeoff_share = table.single("takeoff_share", 0.1, kShare,
                                  "Share of starts on the ground, with stopped rotors");
   if (p.flip_share + p.takeoff_share > 1.000001F) {
@@ -120,15 +123,22 @@ void read_air_and_sensors(ParameterTable& table, Rules& p) {
 
 void read_reward(ParameterTable& table, Rules& p) {
   p.reward = {
-      .alive = table.single("reward_alive", 3, kAmount, "A step's reward is this less the costs"),
-      .near = table.single("cost_near", 2, kAmount,
+      .alive = table.single("reward_alive", 5, kAmount, "A step's reward is this less the costs"),
+      .near = table.single("cost_near", 3, kAmount,
                            "Cost per m of position error, which fades beyond near_range"),
       .near_range = table.single("near_range", 0.1, {1e-4, 1000}, "Where cost_near has halved [m]"),
-      .position = table.single("cost_position", 0.3, kAmount, "Cost per m of position error"),
-      .velocity = table.single("cost_velocity", 0.05, kAmount, "Cost per m/s of velocity error"),
-      .body_rate = table.single("cost_body_rate", 0.01, kAmount, "Cost per rad/s of rate error"),
+      .position = table.single("cost_position", 0.4, kAmount, "Cost per m of position error"),
+      .velocity = table.single("cost_velocity", 0.12, kAmount,
+                               "Cost per m/s beside the reference's velocity and the approach"),
+      .approach_speed = table.single("approach_speed", 2, kAmount,
+                                     "The wanted approach from 1 m and further [m/s]"),
+      .body_rate = table.single("cost_body_rate", 0.025, kAmount, "Cost per rad/s of rate error"),
       .yaw = table.single("cost_yaw", 0.2, kAmount, "Cost of the sine of half the heading's error"),
-      .action_change = table.single("cost_action_change", 1, kAmount,
+      .tilt = table.single("cost_tilt", 3, kAmount,
+                           "Cost of the cosine of half the tilt falling below a free tilt's"),
+      .free_tilt = kRadiansPerDegree *
+                   table.single("free_tilt_degrees", 40, {0, 180}, "The tilt that costs nothing"),
+      .action_change = table.single("cost_action_change", 4, kAmount,
                                     "Cost of the mean squared change of action"),
   };
 }
@@ -144,9 +154,10 @@ void scale_commands(Bounds range, Rules& p) {
   }
 }
 
-/// A vehicle is asked for all of the envelope if it has half its heaviest weight to spare, and
-/// rotors that follow within 0.1 s.
+/// A vehicle is asked for all of the envelope if it has half its loaded weight to spare, and
+/// rotors that follow within 0.1 s. The ranges have no say, so that pinning one asks the same.
 double agility_of(const Rules& p) {
+  constexpr double kLoaded = 1.3;
   constexpr double kAmpleSpare = 0.5;
   constexpr double kQuickLag = 0.1;
   const auto [c0, c1, c2] = p.airframe.thrust_curve;
@@ -155,7 +166,7 @@ double agility_of(const Rules& p) {
     const double speed = p.commands[r].middle + p.commands[r].reach;
     thrust += (c2 * speed + c1) * speed + c0;
   }
-  const double spare = thrust / (p.airframe.mass * p.gravity * p.mass_scale.high) - 1;
+  const double spare = thrust / (p.airframe.mass * p.gravity * kLoaded) - 1;
   const double lag = std::max(p.airframe.lag_up, p.airframe.lag_down);
   return std::clamp(spare / kAmpleSpare, 0.1, 1.0) * std::min(kQuickLag / lag, 1.0);
 }
@@ -194,6 +205,7 @@ Rules read_rules(ParameterTable& table) {
   p.envelope = {p.agility * p.envelope.acceleration, p.agility * p.envelope.speed,
                 p.agility * p.envelope.yaw_rate,
                 std::max(p.agility * p.agility * p.envelope.tilt, p.start_tilt)};
+  p.flip_body_rate *= p.agility * p.agility;
   return p;
 }
 

@@ -43,6 +43,12 @@ struct CommandScale {
   float lowest() const { return middle - reach; }
 };
 
+struct Reward {
+  float alive, near, near_range, position, velocity, approach_speed, body_rate, yaw, tilt;
+  float free_tilt;  // in radians
+  float action_change;
+};
+
 /// The table `[env]` of the multirotor task. parameters.cpp gives each key's meaning and unit.
 struct Rules {
   double control_rate_hz = 0;
@@ -67,6 +73,7 @@ struct Rules {
   float start_body_rate = 0;
   float start_tilt = 0;  // in radians
   float flip_share = 0;
+  float flip_body_rate = 0;
   float takeoff_share = 0;
 
   Bounds mass_scale, inertia_scale, thrust_scale, weak_motor, lag_scale, extra_lag, delay_steps;
@@ -83,9 +90,7 @@ struct Rules {
   float body_rate_noise = 0;
   float attitude_noise = 0;
 
-  struct {
-    float alive, near, near_range, position, velocity, body_rate, yaw, action_change;
-  } reward{};
+  Reward reward{};
 
   Airframe airframe;
   float arm = 0;  // the rotors' mean distance from the z axis

@@ -6,6 +6,7 @@ namespace alula::flight {
 namespace {
 
 constexpr Vector<float> kUp{0, 0, 1};
+constexpr float kNever = 1e9;  // steps
 
 /// In [0, 1), and mostly small: a quarter are above 0.56.
 float draw_mostly_small(Random& random) {
@@ -28,22 +29,31 @@ Vector<float> flattened(Vector<float> a, float share) { return {a.x, a.y, share 
 void Multirotor::reset(State<float>& s, Random& random, float difficulty) const {
   s.time_limit = static_cast<float>(p.episode_steps) *
                  shrinkage(random.uniform(), is_training ? p.short_episode_share : 0);
+  const float lot = random.uniform();
+  s.is_grounded = lot < p.takeoff_share ? 1 : 0;
   draw_course(s, random, reach_at(difficulty));
   draw_physics(s, random);
-  draw_start(s, random, reach_at(difficulty));
+  draw_start(s, random, reach_at(difficulty), /*is_flipped=*/lot >= 1 - p.flip_share);
 }
 
 void Multirotor::draw_course(State<float>& s, Random& random, float reach) const {
   const multirotor::Envelope& most = p.envelope;
+  const bool from_rest = s.is_grounded != 0;
   const bool moves = random.uniform() >= p.hover_share;
-  const Vector<float> cruise = (moves ? reach * most.speed / 2 : 0) * draw_mostly_small(random) *
-                               flattened(draw_direction(random), p.vertical_share);
+  const auto draw_cruise = [&](bool is_wanted) {
+    const float speed = reach * most.speed / 2 * draw_mostly_small(random);
+    return (is_wanted ? speed : 0) * flattened(draw_direction(random), p.vertical_share);
+  };
+  const Vector<float> cruise = draw_cruise(moves && !from_rest);
+  const Vector<float> later = draw_cruise(moves);
   const bool jumps = random.uniform() < p.jump_share;
-  const float jump_step = random.uniform(1, static_cast<float>(p.episode_steps));
-  s.jump_step = jumps ? jump_step : HUGE_VALF;
-  const float jump_size = reach * p.jump_distance * random.uniform();
+  const int jump_step = 1 + random.below(p.episode_steps);
+  s.jump_step = jumps ? static_cast<float>(jump_step) : kNever;
+  const float jump_size = reach * p.agility * p.jump_distance * random.uniform();
   const Vector<float> jump = jump_size * draw_direction(random);
-  s.path = {{{0, cruise.x, jump.x, {}}, {0, cruise.y, jump.y, {}}, {0, cruise.z, jump.z, {}}}};
+  s.path = {{{0, cruise.x, jump.x, later.x - cruise.x, {}},
+             {0, cruise.y, jump.y, later.y - cruise.y, {}},
+             {0, cruise.z, jump.z, later.z - cruise.z, {}}}};
 
   // Waves of random accelerations, scaled together so that even their peaks stay in the envelope.
   std::array<float, 3> peak_speeds{};
@@ -53,14 +63,15 @@ void Multirotor::draw_course(State<float>& s, Random& random, float reach) const
       const float rate = draw(random, p.path_rate);
       const float acceleration = random.uniform(0.01F, 1) * (axis == 2 ? p.vertical_share : 1);
       wave = {acceleration / (rate * rate), rate, draw_turn(random)};
+      if (from_rest) wave.phase = axis == 2 ? -kPi / 2 : std::copysign(kPi / 2, wave.phase);
       peak_speeds[axis] += acceleration / rate;
       peak_accelerations[axis] += acceleration;
     }
   }
-  const float scale =
-      reach * std::sqrt(random.uniform()) *
-      std::min(most.acceleration / length(Vector<float>::of(peak_accelerations)),
-               (most.speed - length(cruise)) / length(Vector<float>::of(peak_speeds)));
+  const float scale = reach * std::sqrt(random.uniform()) *
+                      std::min(most.acceleration / length(Vector<float>::of(peak_accelerations)),
+                               (most.speed - std::max(length(cruise), length(later))) /
+                                   length(Vector<float>::of(peak_speeds)));
   for (auto& course : s.path) {
     for (Wave<float>& wave : course.waves) wave.amplitude *= moves ? scale : 0;
   }
@@ -77,24 +88,24 @@ void Multirotor::draw_course(State<float>& s, Random& random, float reach) const
   follow_course(s, 0.0F);
 }
 
-void Multirotor::draw_start(State<float>& s, Random& random, float reach) const {
-  const float lot = random.uniform();
-  const bool takes_off = lot < p.takeoff_share;
-  const bool is_flipped = lot >= 1 - p.flip_share;
+void Multirotor::draw_start(State<float>& s, Random& random, float reach, bool is_flipped) const {
+  const bool takes_off = s.is_grounded != 0;
   const auto offset = [&](float most) {
     const float size = reach * most * draw_mostly_small(random);
     return size * draw_direction(random);
   };
   Body<float>& body = s.vehicle.body;
   body.position = s.reference.position + offset(p.start_position);
-  body.velocity = s.reference.velocity + offset(p.agility * p.start_velocity);
-  body.rate = offset(p.start_body_rate);
+  body.velocity = s.reference.velocity + offset(p.start_velocity);
+  body.rate = offset(p.start_body_rate + (is_flipped ? p.flip_body_rate : 0));
   const float heading_share = reach * random.uniform();
   const Quaternion<float> level = turn(s.yaw + heading_share * draw_turn(random), kUp);
   const float tilt = reach * random.uniform() * (is_flipped ? p.envelope.tilt : p.start_tilt);
   body.attitude = turn(tilt, draw_level_direction(random)) * level;
-  if (takes_off) body = {body.position, {}, level, {}};
-  s.is_grounded = takes_off ? 1 : 0;
+  if (takes_off) {
+    body = {body.position, {}, level, {}};
+    body.position.z = s.reference.position.z - std::abs(body.position.z - s.reference.position.z);
+  }
 
   for (int r = 0; r < p.rotors(); ++r) {
     s.vehicle.rotor_speeds[r] = takes_off ? 0 : p.airframe.rotors[r].hover_speed;
