@@ -355,7 +355,7 @@ namespace math = alula::math;
 /// All that a differentiable task may compute with, on plain numbers and on traced ones.
 template <class T>
 T compute(T x) {
-  const math::Flag<T> flag = !(x < 1 && x <= 1) || x > 1 || x >= 1 || x == 1 || x != 1;
+  const math::Flag<T> flag = !(x < 1 && -x <= 1) || x > 1 || -x >= 1 || x == 0 || -x != 1;
   T y = +x * 2 - -x / 2.0 + 1.0F;
   y += math::abs(x) + math::sqrt(x) + math::floor(x) + math::exp(x) + math::log(x);
   y -= math::sin(x) + math::cos(x) + math::tan(x) + math::atan(x) + math::tanh(x);
