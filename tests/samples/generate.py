@@ -24,10 +24,11 @@ from toy_envs import Target
 
 import alula
 
-COMMON = ["preset=false", "steps=60", "n_envs=2", "batch_size=8", "eval_episodes=1"]
-COMMON += ["actor_hidden=[3]", "critic_hidden=[3]", "activation=tanh", "learning_rate=0.01"]
-REPLAY = ["buffer_size=48", "learning_starts=20"]
-ROLLOUT = ["n_steps=8", "n_epochs=2"]
+COMMON = ["preset=false", "steps=60", "n_envs=2", "eval_episodes=1"]
+COMMON += ["actor_hidden=[3]", "activation=tanh", "learning_rate=0.01"]
+CRITIC = ["batch_size=8", "critic_hidden=[3]"]
+REPLAY = [*CRITIC, "buffer_size=48", "learning_starts=20"]
+ROLLOUT = [*CRITIC, "n_steps=8", "n_epochs=2"]
 NORMALIZED = ["normalize_observations=true", "normalize_rewards=true"]
 MEMORY = ["actor_encoder=[2]", "actor_gru=[2]", "critic_gru=[2]", "sequence_length=4"]
 MEMORY += ["env.episode_steps=7", "env.wait_steps=2"]
@@ -90,6 +91,9 @@ SAMPLES = {
             "shared_batch=false",
         ],
     ),
+    "apg": ("pendulum", ["algorithm=apg", "n_steps=7"]),  # It ends within a window.
+    "apg-gru": ("pendulum-position", ["algorithm=apg", "n_steps=7", "actor_gru=[2]"]),
+    "multirotor": ("multirotor", ["algorithm=apg", "n_steps=6", *QUADROTOR]),
 }
 
 ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
