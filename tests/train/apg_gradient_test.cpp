@@ -59,14 +59,18 @@ class FiniteDifferences : public testing::TestWithParam<Case> {
     return trainer;
   }
 
-  static double slope_along(std::ptrdiff_t weight) {
+  /// Central and to each side, all of second order. A bound close by puts a kink into two of them.
+  static std::array<double, 3> slopes_along(std::ptrdiff_t weight, double loss) {
     constexpr float kNudge = 0.004F;
     const auto loss_with = [&](float nudge) {
       Trainer trainer = warmed_up();
       weights_in(trainer)[weight] += nudge;
       return next_window(trainer).at("actor_loss");
     };
-    return (loss_with(kNudge) - loss_with(-kNudge)) / (2 * kNudge);
+    const auto chord = [&](float nudge) { return (loss_with(nudge) - loss) / nudge; };
+    const double above = chord(kNudge);
+    const double below = chord(-kNudge);
+    return {(above + below) / 2, 2 * above - chord(2 * kNudge), 2 * below - chord(-2 * kNudge)};
   }
 };
 
@@ -75,7 +79,8 @@ TEST_P(FiniteDifferences, AgreeWithTheGradientOfEveryArray) {
   Trainer trainer = warmed_up();
   const Metrics metrics = next_window(trainer);
   ASSERT_EQ(metrics.at("clip_fraction"), 0);
-  const double rounding = 3e-5 * (1 + std::abs(metrics.at("actor_loss")));
+  const double loss = metrics.at("actor_loss");
+  const double rounding = 3e-5 * (1 + std::abs(loss));
   trainer.impl().learner->actor.model().for_each_block([&](const Layer* layer, const Block& block) {
     const std::string name = array_name(layer, block.name);
     const std::span<float> gradients = block.in(gradients_in(trainer)).flat();
@@ -85,8 +90,8 @@ TEST_P(FiniteDifferences, AgreeWithTheGradientOfEveryArray) {
       EXPECT_GT(largest, 4 * rounding) << name << " is lost in the rounding";
     }
     for (std::size_t i = 0; i < gradients.size(); i += gradients.size() / kSamples + 1) {
-      EXPECT_NEAR(gradients[i], slope_along(&gradients[i] - gradients_in(trainer)),
-                  0.01 * largest + rounding)
+      EXPECT_THAT(slopes_along(&gradients[i] - gradients_in(trainer), loss),
+                  testing::Contains(testing::DoubleNear(gradients[i], 0.01 * largest + rounding)))
           << name << " " << i;
     }
   });
@@ -105,6 +110,8 @@ const std::vector<Case> kCases = {
     {"Privileged", "task=pendulum-velocity actor_observation=privileged"},
     {"Gru", "task=pendulum-position actor_gru=3 previous_action=false"},
     {"GruWithThePreviousAction", "task=pendulum-velocity actor_gru=3 actor_hidden=[]"},
+    {"GruWithResets",
+     "task=pendulum-position actor_gru=3 actor_hidden=[] env.episode_steps=6 env.mass=0.3"},
     {"StackedGrusWithResets",
      "actor_encoder=4 actor_gru=3,3 actor_hidden=[] n_steps=20 env.episode_steps=13"},
     {"GruPastTheBounds", "actor_gru=3 actor_hidden=[] env.episode_steps=6", -1},
