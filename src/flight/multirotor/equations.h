@@ -141,7 +141,7 @@ struct Multirotor {
   Surroundings<T> surroundings(const State<T>& s) const {
     const Vector<T> pushed = drag(s);
     return {s.vehicle.body.attitude.rotation().times(pushed) - Vector<T>{0, 0, p.gravity}, 0,
-            cross(Vector<T>{0, 0, p.airframe.mass * s.drag_height}, pushed)};
+            cross(Vector<T>{0, 0, p.airframe.mass * s.vehicle.mass_scale * s.drag_height}, pushed)};
   }
 
   /// The ground carries a vehicle until its rotors do, and is gone from then on.
