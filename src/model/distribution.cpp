@@ -38,6 +38,12 @@ float Distribution::mean_for(float action) const {
 void Distribution::mode(Device& device, ConstMatrix output, Matrix action) const {
   const ConstMatrix mean = output.col_range(0, action.cols);
   if (squash == Squash::kTanh) return device.activate(Activation::kTanh, mean, action);
+  // As one column where that can be, which the compiler vectorises.
+  if (mean.is_contiguous() && action.is_contiguous()) {
+    return device.for_each(
+        static_cast<int>(action.size()),
+        [from = mean.data, to = action.data](int i) { to[i] = clip_to_unit(from[i]); });
+  }
   device.for_each(action.rows, action.cols,
                   [=](int r, int c) { action(r, c) = clip_to_unit(mean(r, c)); });
 }

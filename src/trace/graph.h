@@ -20,6 +20,7 @@ enum class Op : std::uint8_t {
   kSum,
   kProduct,
   kProductSum,
+  kAccumulate,  // that with d = 1
 
   kDivide,
   kMin,

@@ -22,12 +22,18 @@ using Run = std::span<const Instruction>;
 /// One vector of each of an instruction's operands.
 struct Operands {
   const Instruction& instruction;
+  std::uint64_t packed;
   const float* slots;
 
-  HWY_INLINE Vec a() const { return hn::Load(Floats(), slots + instruction.in[0]); }
-  HWY_INLINE Vec b() const { return hn::Load(Floats(), slots + instruction.in[1]); }
-  HWY_INLINE Vec x() const { return hn::Load(Floats(), slots + instruction.in[2]); }
-  HWY_INLINE Vec y() const { return hn::Load(Floats(), slots + instruction.in[3]); }
+  HWY_INLINE std::size_t offset(int which) const {
+    return (packed >> 16 * which & 0xFFFFU) * kBlock;
+  }
+  HWY_INLINE Vec a() const { return hn::Load(Floats(), slots + offset(1)); }
+  HWY_INLINE Vec b() const { return hn::Load(Floats(), slots + offset(2)); }
+  HWY_INLINE Vec x() const { return hn::Load(Floats(), slots + offset(3)); }
+  HWY_INLINE Vec y() const {
+    return hn::Load(Floats(), slots + std::size_t{instruction.y} * kBlock);
+  }
   HWY_INLINE Vec c() const { return splat(instruction.c); }
   HWY_INLINE Vec d() const { return splat(instruction.d); }
 };
@@ -43,8 +49,9 @@ HWY_INLINE void write_block(float* to, const Read& read) {
 template <class Formula>
 HWY_INLINE void compute(Run run, float* slots, const Formula& formula) {
   for (const Instruction& each : run) {
-    write_block(slots + each.to, [&](int lane) HWY_ATTR {
-      return formula(Operands{each, slots + lane});
+    const std::uint64_t packed = each.slots;
+    write_block(slots + (packed & 0xFFFFU) * kBlock, [&](int lane) HWY_ATTR {
+      return formula(Operands{each, packed, slots + lane});
     });
   }
 }
@@ -92,6 +99,7 @@ HWY_FLATTEN void interpret(const trace::Program& program, std::span<const trace:
       ALULA_COMPUTE(kSum, hn::MulAdd(o.c(), o.a(), o.d() * o.x()));
       ALULA_COMPUTE(kProduct, hn::MulAdd(o.c() * o.a(), o.b(), o.d()));
       ALULA_COMPUTE(kProductSum, hn::MulAdd(o.c() * o.a(), o.b(), o.d() * o.x()));
+      ALULA_COMPUTE(kAccumulate, hn::MulAdd(o.c() * o.a(), o.b(), o.x()));
       ALULA_COMPUTE(kTerms, hn::MulAdd(o.c() * o.a(), o.b(), o.d() * o.x() * o.y()));
       ALULA_COMPUTE(kDivide, o.a() / o.b());
       // As std::min and std::max treat a NaN, on any processor.

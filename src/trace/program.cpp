@@ -2,11 +2,14 @@
 
 #include <algorithm>
 
+#include "alula/errors.h"
+
 namespace alula::trace {
 namespace {
 
 Op instruction_for(const Node& node) {
   if (node.op != Op::kTerms || node.in[3] != 0) return node.op;
+  if (node.in[1] != 0 && node.in[2] != 0 && node.d == 1) return Op::kAccumulate;
   if (node.in[1] != 0) return node.in[2] != 0 ? Op::kProductSum : Op::kProduct;
   if (node.in[0] != 0) return node.in[2] != 0 ? Op::kSum : Op::kAffine;
   return Op::kConstant;
@@ -66,28 +69,30 @@ Program::Program(const Graph& graph) {
   std::vector<std::uint32_t> free_slots;
   for (const int index : schedule(nodes, uses)) {
     const Node& node = nodes[index];
-    Instruction instruction{node.c, node.d, 0, {}};
+    std::array<std::uint64_t, 4> in{};
     for (std::size_t k = 0; k < node.in.size(); ++k) {
       const int input = node.in[k];
-      instruction.in[k] = slot_of[input];
+      in[k] = slot_of[input];
       if (input != 0 && --uses[input] == 0) free_slots.push_back(slot_of[input]);
     }
     const auto move = [&](Moves& moves, std::uint32_t slot) {
       moves.at(static_cast<std::size_t>(node.c))
-          .push_back({static_cast<std::uint32_t>(node.d), slot});
+          .push_back({static_cast<std::uint32_t>(node.d), kBlock * slot});
     };
     if (node.op == Op::kStore) {
-      move(stores, instruction.in[0]);
+      move(stores, slot_of[node.in[0]]);
       continue;
     }
-    if (free_slots.empty()) free_slots.push_back(kBlock * slots++);
-    instruction.to = slot_of[index] = free_slots.back();
+    if (free_slots.empty()) free_slots.push_back(slots++);
+    if (slots > 1 << 16) throw ConfigError("the task's equations hold over 65,536 numbers at once");
+    const std::uint32_t to = slot_of[index] = free_slots.back();
     free_slots.pop_back();
     if (node.op == Op::kLoad) {
-      move(loads, instruction.to);
+      move(loads, to);
       continue;
     }
-    instructions.push_back(instruction);
+    instructions.push_back({to | in[0] << 16U | in[1] << 32U | in[2] << 48U, node.c, node.d,
+                            static_cast<std::uint16_t>(in[3])});
     const Op op = instruction_for(node);
     if (runs.empty() || runs.back().op != op) runs.push_back({op, 0});
     ++runs.back().count;

@@ -21,12 +21,15 @@ struct Port {
 /// What a graph stores, as instructions on numbered slots. It loads everything before it stores
 /// anything, so that it can change a state in place.
 struct Program {
+#pragma pack(push, 4)
+  /// Loads are what limits the interpreter, so one of them fetches the usual four slots.
   struct Instruction {
+    std::uint64_t slots;  // 16 bits each, from the lowest: the result, a, b and x
     float c;
     float d;
-    std::uint32_t to;  // in floats from the first slot, as are the operands
-    std::array<std::uint32_t, 4> in;
+    std::uint16_t y;
   };
+#pragma pack(pop)
   struct Move {
     std::uint32_t row;
     std::uint32_t slot;
@@ -38,6 +41,7 @@ struct Program {
   };
 
   Program() = default;
+  /// Throws ConfigError if it needs more slots than an instruction can name.
   explicit Program(const Graph& graph);
 
   /// `scratch` has `slots` rows.
