@@ -72,7 +72,7 @@ void read_starts(ParameterTable& table, Rules& p) {
   p.flip_share = table.single("flip_share", 0.15, kShare, "Share of starts that are flips");
   p.envelope.tilt = kRadiansPerDegree * table.single("flip_degrees", 180, {0, 180},
                                                      "Largest tilt of a flip, × agility squared");
-  p.flip_body_rate = table.single("flip_body_rate", 5, kAmount,
+  p.flip_body_rate = table.single("flip_body_rate", 2, kAmount,
                                   "Largest further rate of a flip, × agility squared [rad/s]");
   p.takeoff_share = table.single("takeoff_share", 0.1, kShare,
                                  "Share of starts on the ground, with stopped rotors");

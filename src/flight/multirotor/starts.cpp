@@ -100,7 +100,9 @@ void Multirotor::draw_start(State<float>& s, Random& random, float reach, bool i
   body.rate = offset(p.start_body_rate + (is_flipped ? p.flip_body_rate : 0));
   const float heading_share = reach * random.uniform();
   const Quaternion<float> level = turn(s.yaw + heading_share * draw_turn(random), kUp);
-  const float tilt = reach * random.uniform() * (is_flipped ? p.envelope.tilt : p.start_tilt);
+  // Training dwells on the steepest flips, where the right way round is hardest to learn.
+  const float share = std::pow(random.uniform(), is_flipped && is_training ? 0.5F : 1.0F);
+  const float tilt = reach * share * (is_flipped ? p.envelope.tilt : p.start_tilt);
   body.attitude = turn(tilt, draw_level_direction(random)) * level;
   if (takes_off) {
     body = {body.position, {}, level, {}};
