@@ -144,8 +144,15 @@ class Simulation final : public Env, public Derivative {
   void record(Matrix tape) const override {
     for (int first = 0; first < count_; first += kBlock) {
       const Matrix block = tape.row_range(tape_rows(first), rows_.count());
-      for (const auto [row, slot] : programs_.backward.loads[trace::kState]) {
-        std::memcpy(block.row(row), &state_(row, first), sizeof(float) * kBlock);
+      // Every row, since a change of parameter within a window can make the derivative need more,
+      // and no idle lane, whose leftovers would reach checkpoints.
+      const int lanes = lanes_from(first);
+      for (int row = 0; row < block.rows; ++row) {
+        if (lanes == kBlock) {  // a constant size is copied inline
+          std::memcpy(block.row(row), &state_(row, first), sizeof(float) * kBlock);
+        } else {
+          std::copy_n(&state_(row, first), lanes, block.row(row));
+        }
       }
     }
   }

@@ -105,19 +105,18 @@ TEST(Checkpoint, ApgResumesAtAnyStepOfAWindowAndAfterAChangeOfParameter) {
     Config config = small_config("apg", true);
     config.task = task;
     config.env.clear();
-    config.n_envs = 32;
-    config.curriculum_share = 1;
+    config.curriculum_share = 0.5;
     const auto train = [&, key = key](bool reloads) {
       Trainer trainer(config);
       for (int step = 0; step < 30; ++step) {
-        if (step == 11) trainer.set_env_parameter(key, 0.02);
+        if (step == 11) trainer.set_env_parameter(key, 0.0);
         if (step == 13) trainer.restart_episodes();
         if (step == 20) trainer.set_env_parameter(key, 0.01);
         if (reloads) {
           const std::string bytes = checkpoint_bytes(trainer);
           trainer = load_checkpoint(ByteSource(bytes, "c"), nullptr, {}).trainer;
         }
-        trainer.advance(32);
+        trainer.advance(3);
       }
       return trainer;
     };

@@ -79,7 +79,8 @@ class EachAlgorithm : public Folder,
 };
 
 INSTANTIATE_TEST_SUITE_P(Runs, EachAlgorithm,
-                         testing::Combine(testing::Values("sac", "td3", "ppo"), testing::Bool()));
+                         testing::Combine(testing::Values("sac", "td3", "ppo", "apg"),
+                                          testing::Bool()));
 
 TEST_P(EachAlgorithm, StoppedAndResumedItLeavesTheSameFolder) {
   ASSERT_TRUE(TrainingRun::start(config, other).train());
