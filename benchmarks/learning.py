@@ -62,6 +62,7 @@ def without_memory(case: Case) -> Case:
 
 INF = float("inf")
 PRECISE = {"terminated_share": 0.01, "rms_error_m": 0.05, "action_change": 0.05}
+SMOOTH = {"terminated_share": 0.002, "rms_error_m": 0.03, "action_change": 0.03}
 AIRBORNE = {"terminated_share": 0.02, "rms_error_m": 0.10}
 DISTILLATION = harness.ROOT / "examples/distillation"
 MEMORY = [
@@ -91,6 +92,9 @@ GROUPS = {
         Case("quadrotor", "ppo", 4, 5, 10, at_most=PRECISE),
         Case("quadrotor", "sac", 4, 5, 60, at_most=AIRBORNE),
         Case("quadrotor", "td3", 4, 5, 60, at_most=AIRBORNE),
+        Case("quadrotor", "apg", 9, 10, 0.5, at_most=SMOOTH),
+        Case("quadrotor-x500", "apg", 9, 10, 0.5, at_most=PRECISE),
+        Case("multirotor", "apg", 5, 5, 8, at_most={"terminated_share": 0.005}),
         *(Case("quadrotor-x500", each, 4, 5, 60, at_most=AIRBORNE) for each in ALGORITHMS),
     ],
     "teams": [

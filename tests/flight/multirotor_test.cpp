@@ -459,18 +459,17 @@ TEST(MultirotorStarts, OnlyTrainingCutsEpisodesShort) {
   }
 }
 
-// Commands up to 1.5 hover speeds give 2.25 weights of thrust.
+// Commands up to k hover speeds give k² weights of thrust, and the rule counts on 1.3.
 TEST(Multirotor, IsAskedLessWithLittleThrustToSpareOrSlowRotors) {
   const Parameters demanding =
       overlay(kOnTheMove, {{"flip_share", 1.0}, {"flip_degrees", 160.0}, {"agility", 0.0}});
   const std::vector<std::pair<Parameters, double>> cases{
-      {{{"mass_scale", List{1, 1.5}}}, 1},
-      {{{"mass_scale", List{1, 1.8}}}, 0.5},
-      {{{"mass_scale", 2.25}}, 0.1},
-      {{{"command_range", List{0.5, 1.1}}}, 0.42},
+      {{{"command_range", List{0.5, 1.4}}, {"mass_scale", List{1, 1.8}}}, 1},
+      {{{"command_range", List{0.5, 1.3}}}, 0.6},
+      {{{"command_range", List{0.5, 1.1}}}, 0.1},
       {{{"airframe.lag_down", 0.1}}, 1},
       {{{"airframe.lag_down", 0.125}}, 0.8},
-      {{{"airframe.lag_up", 0.2}, {"mass_scale", 1.8}}, 0.25},
+      {{{"airframe.lag_up", 0.2}, {"command_range", List{0.5, 1.3}}}, 0.3},
       {{{"airframe.lag_up", 0.2}, {"agility", 0.9}}, 0.9}};
   Rig full("multirotor", 1, calm(overlay(demanding, {{"agility", 1.0}})));
   for (const auto& [changes, agility] : cases) {
@@ -556,23 +555,31 @@ TEST(Multirotor, IsRewardedByTheFormula) {
                                                          {"cost_position", 0.3},
                                                          {"cost_velocity", 0.05},
                                                          {"cost_body_rate", 0.02},
+                                                         {"approach_speed", 1.5},
+                                                         {"cost_tilt", 2.5},
+                                                         {"free_tilt_degrees", 10.0},
                                                          {"cost_yaw", 0.7},
                                                          {"cost_action_change", 1.5}})));
   rig.step({0.1F, 0.2F, 0.3F, 0.4F});
   rig.step({0.5F, 0.2F, 0.0F, 0.4F});
   for (int i = 0; i < 30; ++i) {
     const auto miss = [&](const std::string& name) {
-      return norm(difference(get(rig, name, i), get(rig, "reference_" + name, i)));
+      return difference(get(rig, name, i), get(rig, "reference_" + name, i));
     };
-    const double distance = std::hypot(miss("position"), 0.002);
+    const double distance = std::hypot(norm(miss("position")), 0.002);
+    List approach = miss("position");
+    for (double& axis : approach) axis *= -1.5 / std::max(distance, 1.0);
+    const double slip = norm(difference(miss("velocity"), approach));
     const List rate = difference(get(rig, "body_rate", i), {0, 0, rig.at("reference_yaw_rate", i)});
     // An attitude is a turn about the vertical and a tilt.
     const List q = get(rig, "quaternion", i, 4);
     const double yaw_error = 2 * std::atan2(q[3], q[0]) - rig.at("reference_yaw", i);
     const double twist = std::hypot(q[0], q[3]) * std::sin(yaw_error / 2);
+    const double tilt = std::acos(1 - 2 * (q[1] * q[1] + q[2] * q[2]));
+    const double steepness = std::max(std::cos(kPi / 36) - std::cos(tilt / 2), 0.0);
     EXPECT_NEAR(rig.out.reward[i],
-                4 - 2 * 0.2 * std::log(1 + distance / 0.2) - 0.3 * distance -
-                    0.05 * std::hypot(miss("velocity"), 0.02) - 0.02 * std::hypot(norm(rate), 0.1) -
+                4 - 2.5 * steepness - 2 * 0.2 * std::log(1 + distance / 0.2) - 0.3 * distance -
+                    0.05 * std::hypot(slip, 0.02) - 0.02 * std::hypot(norm(rate), 0.1) -
                     0.7 * std::hypot(twist, 0.02) - 1.5 * 0.25 / 4,
                 1e-5);
   }

@@ -133,7 +133,8 @@ void read_reward(ParameterTable& table, Rules& p) {
       .approach_speed = table.single("approach_speed", 2, kAmount,
                                      "The wanted approach from 1 m and further [m/s]"),
       .body_rate = table.single("cost_body_rate", 0.035, kAmount, "Cost per rad/s of rate error"),
-      .yaw = table.single("cost_yaw", 0.16, kAmount, "Cost of the sine of half the heading's error"),
+      .yaw =
+          table.single("cost_yaw", 0.16, kAmount, "Cost of the sine of half the heading's error"),
       .tilt = table.single("cost_tilt", 3, kAmount,
                            "Cost of the cosine of half the tilt falling below a free tilt's"),
       .free_tilt = kRadiansPerDegree *
