@@ -5,7 +5,7 @@ endif()
 # Coverage of SIMD loops would guide the search nowhere, and Clang takes many minutes to sanitize
 # them. The sanitize preset covers them.
 foreach(source IN LISTS alula_sources)
-  if(source MATCHES "src/ops/cpu/|/quadrotor/dynamics")
+  if(source MATCHES "src/ops/cpu/|src/trace/interpreter")
     set(option -fno-sanitize=all)
   else()
     set(option -fsanitize=fuzzer-no-link)
