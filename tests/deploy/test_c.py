@@ -234,6 +234,17 @@ def test_any_algorithms_multirotor_gets_a_controller_that_is_also_cpp(samples, k
     assert not re.search("policy_|POLICY_", run("gcc", "-E", "-P", "-dD", source))
 
 
+@pytest.mark.parametrize("kind", ["quadrotor", "multirotor_gru"])
+def test_no_name_turns_a_public_identifier_into_one_of_the_sources_own(samples, kind, tmp_path):
+    export(samples(kind).path, tmp_path)
+    code = (tmp_path / "policy.h").read_text() + (tmp_path / "policy.c").read_text()
+    words = set(re.findall(r"\w+", re.sub(r"/\*.*?\*/", "", code, flags=re.DOTALL)))
+    public = {word for word in words if word.lower().startswith("policy_")}
+    endings = tuple(word[len("policy") :] for word in public)
+    assert "_estimate" in endings
+    assert [word for word in words - public if word.endswith(endings)] == []
+
+
 def test_the_header_documents_the_policy(samples, tmp_path):
     export(samples("sac").path, tmp_path)
     header = (tmp_path / "policy.h").read_text()
