@@ -67,13 +67,16 @@ class EquationsOf final : public Equations {
   using Traced = typename Task::template State<math::Traced>;
   static constexpr std::size_t kStateSize = sizeof(Plain) / sizeof(float);
 
+  // One that takes a temporary too has its state by value, and its changes would be lost.
   template <class... Rest>
   static constexpr bool kResets = requires(const Task t, Plain s, Random random, Rest... rest) {
     t.reset(s, random, rest...);
+    requires !requires { t.reset(std::move(s), random, rest...); };
   };
   template <class... Rest>
   static constexpr bool kSteps = requires(const Task t, Traced s, Given action, Rest... rest) {
     { t.step(s, action, rest...) } -> std::same_as<StepOf<math::Traced>>;
+    requires !requires { t.step(std::move(s), action, rest...); };
   };
   template <class... Rest>
   static constexpr bool kObserves = requires(const Task t, const Traced s, Numbers o,
@@ -97,6 +100,12 @@ class EquationsOf final : public Equations {
   static_assert(std::is_trivially_copyable_v<Plain> &&
                     sizeof(Traced) == kStateSize * sizeof(math::Traced),
                 "State<T> may hold only T, and arrays and structs of it");
+  // A padded bool is as large as a float, so flags show only with a class of that size as T.
+  struct Narrow {
+    float value;
+  };
+  static_assert(sizeof(typename Task::template State<Narrow>) == sizeof(Plain),
+                "State<T> cannot hold a math::Flag<T>: keep math::select(flag, 1, 0) in a T");
   static_assert(kResets<> || kResets<float>,
                 "the task needs: void reset(State<float>&, alula::Random&) const");
   static_assert(kSteps<> || kSteps<Context>,

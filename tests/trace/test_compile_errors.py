@@ -39,6 +39,9 @@ def test_the_sound_task_compiles():
     ("right", "wrong", "message"),
     [
         ("T x;", "T x; int count;", "State<T> may hold only T"),
+        ("T x;", "T x; alula::math::Flag<T> has_landed;", "cannot hold a math::Flag<T>"),
+        ("reset(State<float>&", "reset(State<float>", "needs: void reset(State<float>&"),
+        ("step(State<T>& s", "step(State<T> s", "alula::StepOf<T> step(State<T>&"),
         ("alula::Random&) const", "int) const", "needs: void reset(State<float>&"),
         ("action) const", "action)", "alula::StepOf<T> step(State<T>&"),
         ("observe(const State", "observe(State", "void observe(const State<T>&"),
