@@ -87,6 +87,9 @@ Traced scaled_node(int node, float scale) {
 }
 
 int checked_node(Traced value) {
+  if (value.node == kBeyondSpan) {
+    throw ConfigError("the task reads more of its action or observation than its spec() declares");
+  }
   if (value.node != 0 && value.record != Graph::current().serial()) refuse_stale_number();
   return value.node;
 }

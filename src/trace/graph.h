@@ -101,6 +101,9 @@ class Graph {
 
 Traced scaled_node(int node, float scale = 1);
 
+/// The node of what lies after the spans that a task is given.
+inline constexpr int kBeyondSpan = -1;
+
 /// Its node. Throws ConfigError if that is not in the current graph.
 int checked_node(Traced value);
 

@@ -1,14 +1,30 @@
 #include "trace/task_programs.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <iterator>
 
+#include "alula/errors.h"
 #include "trace/adjoint.h"
 
 namespace alula::trace {
 namespace {
 
 using Numbers = std::vector<Traced>;
+
+/// Room after the spans that a task gets, so that a size in its spec() that is too small is an
+/// error and not a damaged heap.
+constexpr std::size_t kMargin = 256;
+
+bool is_margin(Traced value) { return value.node == kBeyondSpan; }
+
+Numbers with_margin(Numbers numbers) {
+  Traced margin = 1;
+  margin.node = kBeyondSpan;
+  numbers.resize(numbers.size() + kMargin, margin);
+  return numbers;
+}
 
 /// One instance of a task, in traced numbers.
 class Instance {
@@ -32,14 +48,21 @@ class Instance {
     constexpr int kFirstDraw = 1 << 22;  // beyond the observation's
     steps_ = graph.apply(Op::kIncrement, steps_);
     detail::Context context = make_context(kFirstDraw);
-    return task_.step(state_, action, context);
+    const Numbers padded = with_margin(action);
+    return task_.step(state_, std::span(padded).first(action.size()), context);
   }
 
   Numbers observe(bool is_privileged) {
-    Numbers seen(is_privileged ? spec_.privileged_size : spec_.observation_size);
+    const std::size_t size = is_privileged ? spec_.privileged_size : spec_.observation_size;
+    Numbers padded = with_margin(Numbers(size));
+    const std::span seen = std::span(padded).first(size);
     detail::Context context = make_context(0);
     is_privileged ? task_.observe_privileged(state_, seen) : task_.observe(state_, seen, context);
-    return seen;
+    if (!std::ranges::all_of(std::span(padded).subspan(size), is_margin)) {
+      throw ConfigError(fmt::format("the task writes more than the {} numbers of its spec().{}",
+                                    size, is_privileged ? "privileged_size" : "observation_size"));
+    }
+    return {seen.begin(), seen.end()};
   }
 
   Traced field(int row) const { return state_[rows_.fields[row]]; }

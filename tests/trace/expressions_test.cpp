@@ -120,6 +120,44 @@ TEST(Misuse, ATracedNumberMeansNothingOutsideItsCall) {
     EXPECT_THAT([&] { outcome(use, 0); }, is_refused("outside the call"));
 }
 
+/// Uses the element that far after the last one of each span. A pointer gets past a checking span.
+struct Overreaching {
+  template <class T>
+  struct State {
+    T x;
+  };
+
+  int action = 0;
+  int observation = 0;
+  int privileged = 0;
+
+  static EnvSpec spec() {
+    return {.observation_size = 2, .privileged_size = 3, .action_low = {-1}, .action_high = {1}};
+  }
+  static void reset(State<float>& /*state*/, Random& /*random*/) {}
+  StepOf<Traced> step(State<Traced>& s, std::span<const Traced> given) const {
+    return {s.x += *(&given.back() + action)};
+  }
+  void observe(const State<Traced>& s, std::span<Traced> seen) const {
+    *(&seen.back() + observation) = s.x;
+  }
+  void observe_privileged(const State<Traced>& /*state*/, std::span<Traced> seen) const {
+    *(&seen.back() + privileged) = 0;
+  }
+};
+
+TEST(Misuse, ASizeThatIsTooSmallIsNamed) {
+  const auto start = [](Overreaching task) { return [task] { Rig(make_env(task, 1)); }; };
+  EXPECT_NO_THROW(start({})());
+  for (const int beyond : {1, 40}) {
+    EXPECT_THAT(start({.action = beyond}), is_refused("reads more of its action"));
+    EXPECT_THAT(start({.observation = beyond}),
+                is_refused("the 2 numbers of its spec().observation_size"));
+    EXPECT_THAT(start({.privileged = beyond}),
+                is_refused("the 3 numbers of its spec().privileged_size"));
+  }
+}
+
 TEST(Misuse, AConstantMayBeKept) {
   const Traced half = math::sqrt(Traced(0.25));
   EXPECT_EQ(outcome([&](Traced x, Traced /*y*/) { return half * x; }, 3).value, 1.5);
