@@ -144,9 +144,11 @@ std::unique_ptr<Env> make_evaluation_task(const Policy& policy, int episodes,
   if (!data.is_built_in_task) {
     throw ConfigError("this policy was not trained on a built-in task; pass its environment");
   }
-  const int rounds = ceil_div(episodes, kMostInstances);
-  return make_task(data.task, ceil_div(episodes, rounds), overlay(data.env, changes),
-                   TaskMode::kEvaluation);
+  const int count = ceil_div(episodes, ceil_div(episodes, kMostInstances));
+  const Task& task = require_task(data.task);
+  const Parameters changed = overlay(data.env, changes);
+  return task.make_as_trained ? task.make_as_trained(count, changed, data.env)
+                              : task.make(count, changed, TaskMode::kEvaluation);
 }
 
 }  // namespace alula

@@ -57,11 +57,12 @@ class BuiltInEnv final : public Env, public Derivative {
   void set_parameter(const std::string& key, const Parameter& value) override {
     BuiltInEnv changed = rebuilt({{key, value}});
     detail::require_same_spec(spec_, changed.spec_, key);
+    if (options_) changed.prepare(*options_);
     copy_state(*this, changed);
     table_ = std::move(changed.table_);
     env_ = std::move(changed.env_);
     spec_.rest_action = changed.spec_.rest_action;
-    if (options_) prepare(*options_);
+    derivative_ = changed.derivative_;
   }
 
   bool prepare(const Options& options) override {
@@ -110,6 +111,10 @@ Task declared_task(const std::string& name, const std::string& algorithm,
   };
   task.scene = std::move(scene);
   return task;
+}
+
+std::unique_ptr<Env> make_declared(const TaskBuilder& builder, int count, const Parameters& given) {
+  return std::make_unique<BuiltInEnv>(builder, given, count, TaskMode::kEvaluation);
 }
 
 bool is_built_in(const Env& env) { return dynamic_cast<const BuiltInEnv*>(&env) != nullptr; }

@@ -22,6 +22,9 @@ Task declared_task(const std::string& name, const std::string& algorithm,
                    const std::string& summary, const TaskBuilder& builder, Scene scene,
                    const TaskBuilder& differentiable = {});
 
+/// Instances for evaluation, with their parameters checked as those of a declared task are.
+std::unique_ptr<Env> make_declared(const TaskBuilder& builder, int count, const Parameters& given);
+
 Task pendulum_task();
 Task pendulum_position_task();
 Task pendulum_velocity_task();

@@ -58,6 +58,11 @@ struct Task : TaskSchema {
 
   // A task may leave out the rest.
   Scene scene{};
+  /// Where parameters also decide what an action means: the changed task, for evaluating a policy
+  /// whose actions go on meaning what they did in training.
+  std::function<std::unique_ptr<Env>(int count, const Parameters& changed,
+                                     const Parameters& trained)>
+      make_as_trained{};
   std::function<Controller(const Parameters& given)> controller{};
   /// Where ending before the time limit is a crash: that limit, in steps.
   std::function<int(const Parameters& given)> steps_to_survive{};

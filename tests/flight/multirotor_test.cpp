@@ -531,18 +531,20 @@ TEST(Multirotor, SaysWhatItCannotFly) {
   EXPECT_THAT(making(three), is_refused("4 to 8 rotors, and env.airframe has 3"));
   EXPECT_THAT(making(ring_airframe(9)), is_refused("4 to 8 rotors, and env.airframe has 9"));
   EXPECT_THAT(making({{"flip_share", 0.6}, {"takeoff_share", 0.5}}), is_refused("more than 1"));
-  const std::vector<std::pair<std::string, Parameter>> bad{{"command_range", List{1, 2}},
-                                                           {"command_range", List{0.5, 1}},
-                                                           {"mass_scale", List{1.2, 0.8}},
-                                                           {"mass_scale", 0.0},
-                                                           {"delay_steps", 1.5},
-                                                           {"delay_steps", List{0, 16}},
-                                                           {"action_history", 9.0},
-                                                           {"path_rate", List{0, 1}},
-                                                           {"wind", -1.0},
-                                                           {"weak_motor", 1.1},
-                                                           {"hover_share", std::nan("")},
-                                                           {"agility", 2.0}};
+  const std::vector<std::pair<std::string, Parameter>> bad{
+      {"command_range", List{1, 2}},
+      {"command_range", List{0.5, 1}},
+      {"command_range", List{1 - 1e-10, 1 + 1e-10}},
+      {"mass_scale", List{1.2, 0.8}},
+      {"mass_scale", 0.0},
+      {"delay_steps", 1.5},
+      {"delay_steps", List{0, 16}},
+      {"action_history", 9.0},
+      {"path_rate", List{0, 1}},
+      {"wind", -1.0},
+      {"weak_motor", 1.1},
+      {"hover_share", std::nan("")},
+      {"agility", 2.0}};
   for (const auto& [key, value] : bad)
     EXPECT_THAT(making({{key, value}}), is_refused("env." + key));
 }

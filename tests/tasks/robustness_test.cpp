@@ -66,7 +66,8 @@ TEST(Robustness, EachRowFliesWithItsValue) {
   }
 }
 
-TEST(Robustness, EachRowOfTheMultirotorFliesWithItsValue) {
+/// The error is that of a steady acceleration for 0.1 s.
+Parameters still_multirotor() {
   Parameters still{{"hover_share", 1.0},
                    {"mass_scale", 1.0},
                    {"thrust_scale", 1.0},
@@ -83,6 +84,11 @@ TEST(Robustness, EachRowOfTheMultirotorFliesWithItsValue) {
         "takeoff_share", "jump_share", "gust_share", "vertical_drag", "delay_steps"}) {
     still[key] = 0.0;
   }
+  return still;
+}
+
+TEST(Robustness, EachRowOfTheMultirotorFliesWithItsValue) {
+  const Parameters still = still_multirotor();
   std::map<std::string, int> past_training;
   for (const RobustnessRow& row : evaluate_robustness(open_loop_policy("multirotor", still), 2)) {
     past_training[row.parameter] += row.in_trained_range ? 0 : 1;
@@ -98,6 +104,17 @@ TEST(Robustness, EachRowOfTheMultirotorFliesWithItsValue) {
        {"mass_scale", "thrust_scale", "weak_motor", "lag_scale", "delay_steps", "wind"}) {
     EXPECT_GE(past_training[key], 3) << key;
   }
+}
+
+TEST(Robustness, OnAnotherAirframeTheMultirotorsActionsKeepTheirSpeeds) {
+  Parameters light = still_multirotor();
+  light["airframe.mass"] = 0.02;
+  light["extra_lag"] = 0.0;
+  const Parameters heavy{{"airframe.mass", 0.025}, {"airframe.lag_down", 1e-4}};
+  const Policy policy = open_loop_policy("multirotor", light);
+  EXPECT_NEAR(evaluate(policy, 2).metrics.at("rms_error_m"), 0, 1e-5);
+  // It sinks at a fifth of gravity.
+  EXPECT_NEAR(evaluate(policy, 2, 0, heavy).metrics.at("rms_error_m"), 0.005 * 9.81 / 5, 1e-3);
 }
 
 TEST(Robustness, RowsWithoutSurvivorsHaveNoError) {

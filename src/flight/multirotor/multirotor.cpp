@@ -60,6 +60,14 @@ multirotor::Rules rules_from(const Parameters& given) {
   return multirotor::read_rules(table);
 }
 
+std::unique_ptr<Env> make_as_trained(int count, const Parameters& changed,
+                                     const Parameters& trained) {
+  const auto build = [before = rules_from(trained)](ParameterTable& table, int size, TaskMode) {
+    return simulate(flight::Multirotor{multirotor::read_rules(table, &before), false}, size);
+  };
+  return make_declared(build, count, changed);
+}
+
 std::vector<Stress> multirotor_stresses(const Parameters& given) {
   const multirotor::Rules trained = rules_from(given);
   const double weakest = trained.weak_motor.low;
@@ -83,6 +91,7 @@ Task multirotor_task() {
   };
   Task task = declared_task("multirotor", "apg", "Fly any path and heading, on 4 to 8 rotors",
                             build, flight::flight_scene());
+  task.make_as_trained = make_as_trained;
   task.file_key = "airframe";
   task.scene.name = "multirotor";
   task.scene.channels.push_back({"reference_yaw"});

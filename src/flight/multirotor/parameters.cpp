@@ -144,9 +144,9 @@ void read_reward(ParameterTable& table, Rules& p) {
   };
 }
 
-void scale_commands(Bounds range, Rules& p) {
+void scale_commands(Bounds range, const Airframe& assumed, Rules& p) {
   for (int r = 0; r < p.rotors(); ++r) {
-    const float hover = p.airframe.rotors[r].hover_speed;
+    const float hover = assumed.rotors[r].hover_speed;
     const auto low = static_cast<float>(range.low * hover);
     const auto high = static_cast<float>(std::min(range.high * hover, 1.0));
     const float middle = (high + low) / 2;
@@ -174,7 +174,7 @@ double agility_of(const Rules& p) {
 
 }  // namespace
 
-Rules read_rules(ParameterTable& table) {
+Rules read_rules(ParameterTable& table, const Rules* trained) {
   Rules p;
   read_episode(table, p);
   read_references(table, p);
@@ -185,8 +185,8 @@ Rules read_rules(ParameterTable& table) {
   const Bounds command_range =
       table.interval("command_range", {0.3, 1.7}, {0, 100},
                      "The rotor speeds that actions span, up to full speed [hover speeds]");
-  if (command_range.low >= 1 || command_range.high <= 1) {
-    refuse_parameter("command_range", "[low, high], with 1 between them",
+  if (command_range.low > 0.99 || command_range.high < 1.01) {
+    refuse_parameter("command_range", "[low, high], with 0.99 to 1.01 between them",
                      std::vector{command_range.low, command_range.high});
   }
   const double agility = table.number(
@@ -201,8 +201,9 @@ Rules read_rules(ParameterTable& table) {
   for (const Rotor& rotor : p.airframe.rotors) {
     p.arm += std::hypot(rotor.position[0], rotor.position[1]) / static_cast<float>(p.rotors());
   }
-  scale_commands(command_range, p);
-  p.agility = static_cast<float>(agility > 0 ? agility : agility_of(p));
+  const Rules& assumed = trained != nullptr && trained->rotors() == p.rotors() ? *trained : p;
+  scale_commands(command_range, assumed.airframe, p);
+  p.agility = static_cast<float>(agility > 0 ? agility : agility_of(assumed));
   p.envelope = {p.agility * p.envelope.acceleration, p.agility * p.envelope.speed,
                 p.agility * p.envelope.yaw_rate,
                 std::max(p.agility * p.agility * p.envelope.tilt, p.start_tilt)};

@@ -102,6 +102,8 @@ struct Rules {
   int observation_size() const { return seen::kActions + action_history * rotors(); }
 };
 
-Rules read_rules(ParameterTable& table);
+/// A policy's controller keeps the speeds and the envelope of the vehicle that it was `trained` on,
+/// whichever it flies.
+Rules read_rules(ParameterTable& table, const Rules* trained = nullptr);
 
 }  // namespace alula::multirotor
