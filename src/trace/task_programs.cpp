@@ -130,6 +130,11 @@ Program backward_program(const detail::Equations& task, const EnvSpec& spec, con
   effects.push_back(reward);
   Adjoint adjoint(graph, find_between(graph, unit_action, effects, state));
 
+  if (!adjoint.is_wanted(reward)) {
+    throw ConfigError(
+        "the task's reward has no slope towards any action, so apg would learn nothing; pay for "
+        "coming nearer at every step, or use ppo, sac or td3");
+  }
   adjoint.add(reward, options.reward_weight);
   const Numbers d_seen = instance.load_inputs(action.size(), seen.size());
   for (std::size_t i = 0; i < seen.size(); ++i) adjoint.add(seen[i], options.decay * d_seen[i]);

@@ -250,6 +250,35 @@ TEST(Simulation, SaysWhatIsWrongWithATask) {
   EXPECT_THAT([&] { make_env(unbounded, 1); }, is_refused("action_high"));
 }
 
+/// The action moves it, but only arriving pays.
+struct Sparse {
+  template <class T>
+  struct State {
+    T place;
+  };
+
+  static EnvSpec spec() { return {.observation_size = 1, .action_low = {-1}, .action_high = {1}}; }
+  static void reset(State<float>& /*state*/, Random& /*random*/) {}
+  template <class T>
+  static StepOf<T> step(State<T>& state, std::span<const T> action) {
+    state.place += action[0];
+    return {math::select(state.place > 1, 1, 0)};
+  }
+  template <class T>
+  static void observe(const State<T>& state, std::span<T> seen) {
+    seen[0] = state.place;
+  }
+};
+
+TEST(Gradient, OfARewardWithoutASlopeIsRefusedThoughTheTaskSteps) {
+  EXPECT_THAT([] { Rollout(make_env(Sparse{}, 1), 1); }, is_refused("reward has no slope"));
+  Rig rig(make_env(Sparse{}, 1));
+  for (const float reward : {0.0F, 1.0F}) {
+    rig.step({0.75F});
+    EXPECT_EQ(rig.out.reward[0], reward);
+  }
+}
+
 TEST(Gradient, AgreesWithFiniteDifferencesThroughNoiseAndAcrossEpisodes) {
   for (const Derivative::Options options :
        {Derivative::Options{}, {.reward_weight = -0.5F, .decay = 0.9F}, {.of_privileged = true}}) {
