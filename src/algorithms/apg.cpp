@@ -165,6 +165,7 @@ class Apg final : public Learner {
          rate = settings.actor_learning_rate * schedule(window) * warmth](const auto& sums) {
           const auto [loss, clipped, lost] = sums;
           *update = {share * loss, rate};
+          update->fault.advice = "try a lower n_steps, gamma, learning_rate or reward_scale";
           if (share * lost > 0.5) update->fault = kNoDerivative;
           logged->add("clip_fraction", share * clipped);
         });

@@ -22,7 +22,8 @@ void Adam::step(std::span<float> parameters, const Fault* earlier) {
     auto& [update, square_norm, beta_powers, step] = *numbers;
     const double norm = update.gradient_norm = std::sqrt(square_norm);
     if (!update.is_empty && (!std::isfinite(update.loss) || !std::isfinite(norm))) {
-      update.fault = {options.subject, std::isfinite(update.loss) ? "gradient" : "loss"};
+      update.fault.subject = options.subject;
+      update.fault.number = std::isfinite(update.loss) ? "gradient" : "loss";
     }
     step.is_due = update.was_made = !update.is_empty && !update.fault && !*earlier;
     if (!step.is_due) return;

@@ -29,7 +29,7 @@ struct AdamOptions {
 /// Adam with decoupled weight decay and clipping. It owns the gradient buffer.
 class Adam {
  public:
-  /// A loss's kernel sets the first three, and `step` the rest.
+  /// A loss's kernel sets the first three and perhaps the fault's advice, and `step` the rest.
   struct Update {
     double loss = 0;
     double learning_rate = 0;
