@@ -380,7 +380,8 @@ struct LeastDifferentiable {
   void reset(State<float>& state, Random& /*random*/) const { state.x = 1; }
   template <class T>
   alula::StepOf<T> step(State<T>& state, std::span<const T> action) const {
-    return {.reward = compute(state.x), .terminated = action[0] > -2, .truncated = false};
+    const T reward = math::select(state.x == 1, compute(state.x), action[0]);
+    return {.reward = reward, .terminated = action[0] > -2, .truncated = false};
   }
   template <class T>
   void observe(const State<T>& state, std::span<T> row) const {
