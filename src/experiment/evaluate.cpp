@@ -52,7 +52,7 @@ std::vector<RobustnessRow> evaluate_robustness(const Policy& policy, int episode
 }
 
 std::string crash_warning(const Policy& policy) {
-  constexpr double kToleratedShare = 0.02;  // the presets stay under 1%
+  constexpr double kToleratedShare = 0.02;  // the tasks' default presets stay below it
   constexpr int kAffordableSteps = 256'000;
   const PolicyData& data = policy.data();
   const Task* task = data.is_built_in_task ? find_task(data.task) : nullptr;
