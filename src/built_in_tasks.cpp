@@ -7,5 +7,6 @@
 std::deque<alula::Task> alula::built_in_tasks() {
   return {pendulum_task(),          mountain_car_task(), pendulum_position_task(),
           pendulum_velocity_task(), recall_task(),       quadrotor_task(),
-          quadrotor_x500_task(),    bottleneck_task(),   multirotor_task()};
+          quadrotor_x500_task(),    bottleneck_task(),   multirotor_task(),
+          multirotor_px4_task()};
 }

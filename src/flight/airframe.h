@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <string>
 
 #include "tasks/parameter_table.h"
@@ -48,6 +49,9 @@ struct Airframe {
 /// Declares the keys `airframe.*`, over the preset or file that `airframe` names, or else over
 /// `fallback`. Call it last: it refuses unknown keys, and then an airframe that cannot fly.
 Airframe read_airframe(ParameterTable& table, const std::string& fallback, double gravity);
+
+/// The indices of those front right, back right, back left and front left, if there are just these.
+std::optional<std::array<std::size_t, 4>> corner_rotors(const Rotors& rotors);
 
 /// Fills in the members marked as derived. Throws ConfigError if it cannot fly.
 void derive_physics(Airframe& airframe, double gravity);

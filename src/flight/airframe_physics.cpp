@@ -130,6 +130,19 @@ void find_hover(Airframe& airframe, double gravity) {
 
 }  // namespace
 
+std::optional<std::array<std::size_t, 4>> corner_rotors(const Rotors& rotors) {
+  constexpr std::array<std::array<float, 2>, 4> kSigns = {{{1, -1}, {-1, -1}, {-1, 1}, {1, 1}}};
+  std::array<std::size_t, 4> indices{};
+  for (std::size_t i = 0; i < indices.size(); ++i) {
+    const Rotor* found = std::ranges::find_if(rotors, [&](const Rotor& rotor) {
+      return rotor.position[0] * kSigns[i][0] > 0 && rotor.position[1] * kSigns[i][1] > 0;
+    });
+    if (found == rotors.end() || rotors.size() != indices.size()) return std::nullopt;
+    indices[i] = found - rotors.begin();
+  }
+  return indices;
+}
+
 void derive_physics(Airframe& airframe, double gravity) {
   airframe.inverse_inertia = invert_inertia(airframe.inertia);
   find_hover(airframe, gravity);

@@ -18,23 +18,14 @@ namespace {
 /// A longer gap than this means that something else has been flying.
 constexpr int kRestartPeriods = 25;
 
-/// The signs of (forward, left) of PX4's quadrotor X: front right, back left, front left, back
-/// right.
-constexpr std::array<std::array<float, 2>, 4> kPx4Corners = {{{1, -1}, {-1, 1}, {1, 1}, {-1, -1}}};
-
 /// For each of PX4's motors, the airframe's. Any layout but an X keeps the airframe's order.
 std::vector<std::size_t> px4_order(const Rotors& rotors) {
-  std::vector<std::size_t> order;
-  for (const std::array<float, 2>& corner : kPx4Corners) {
-    const auto found = std::find_if(rotors.begin(), rotors.end(), [&](const Rotor& rotor) {
-      return rotor.position[0] * corner[0] > 0 && rotor.position[1] * corner[1] > 0;
-    });
-    if (found != rotors.end()) order.push_back(static_cast<std::size_t>(found - rotors.begin()));
+  if (const auto corners = corner_rotors(rotors)) {
+    const auto [front_right, back_right, back_left, front_left] = *corners;
+    return {front_right, back_left, front_left, back_right};
   }
-  if (order.size() != kPx4Corners.size() || rotors.size() != kPx4Corners.size()) {
-    order.resize(rotors.size());
-    std::iota(order.begin(), order.end(), 0);
-  }
+  std::vector<std::size_t> order(rotors.size());
+  std::iota(order.begin(), order.end(), 0);
   return order;
 }
 

@@ -12,6 +12,10 @@ void Names::add_axes(std::string_view name, std::string_view unit) {
     all.push_back(fmt::format("{}_{} [{}]", name, axis, unit));
 }
 
+void Names::add_rotation() {
+  for (int i = 0; i < 9; ++i) all.push_back(fmt::format("rotation_{}{} [1]", i / 3, i % 3));
+}
+
 void Names::add_rotors(std::string_view name, int rotors) {
   for (int rotor = 0; rotor < rotors; ++rotor) all.push_back(fmt::format("{}_{} [1]", name, rotor));
 }

@@ -14,6 +14,7 @@ struct Names {
   std::vector<std::string> all;
 
   void add_axes(std::string_view name, std::string_view unit);
+  void add_rotation();
   void add_rotors(std::string_view name, int rotors);
   void add_history(int ages, int rotors);
 };

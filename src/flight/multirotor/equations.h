@@ -89,6 +89,8 @@ struct Multirotor {
         {body.position + noise(p.position_noise), body.velocity + noise(p.velocity_noise),
          body.attitude.nudged(noise(p.attitude_noise)), body.rate + noise(p.body_rate_noise)},
         seen);
+    if (p.host != multirotor::Host::kPx4) return;
+    for (T& action : seen.last(p.rotors())) action = math::select(context.steps > 0, action, 0);
   }
 
   template <class T>
@@ -185,16 +187,37 @@ struct Multirotor {
            is_within(s.vehicle.body.rate, p.max_body_rate);
   }
 
-  /// In the order of multirotor::seen.
   template <class T>
   RowWriter<T> write_observation(const State<T>& s, const Body<T>& body, std::span<T> seen) const {
+    RowWriter<T> row{seen.data()};
+    p.host == multirotor::Host::kPx4 ? sense_as_px4(s, body, row) : sense(s, body, row);
+    row.put(s.vehicle.actions.data(), p.action_history * p.rotors());
+    return row;
+  }
+
+  template <class T>
+  void sense_as_px4(const State<T>& s, const Body<T>& body, RowWriter<T>& row) const {
+    const Quaternion<T> back{math::cos(s.yaw / 2), {0, 0, -math::sin(s.yaw / 2)}};
+    const auto put_error = [&](const Vector<T>& in_world, float limit) {
+      const auto [x, y, z] = back.rotation().times(in_world);
+      for (const T& axis : {x, y, z}) row.put(math::clamp(axis, -limit, limit));
+    };
+    put_error(body.position - s.reference.position, p.position_error_limit);
+    const Matrix3x3<T> rotation = (back * body.attitude).rotation();
+    for (const Vector<T>& line : {rotation.x, rotation.y, rotation.z}) row.put(line);
+    put_error(body.velocity - s.reference.velocity, p.velocity_error_limit);
+    row.put(body.rate);
+  }
+
+  /// In the order of multirotor::seen.
+  template <class T>
+  void sense(const State<T>& s, const Body<T>& body, RowWriter<T>& row) const {
     const auto shortened = [](const Vector<T>& a, float limit) {
       return limit / math::max(length(a), limit) * a;
     };
     // By half angles, which the cost needs too.
     const T cos = math::cos(s.yaw / 2), sin = math::sin(s.yaw / 2);
     const Matrix3x3<T> rotation = body.attitude.rotation();
-    RowWriter<T> row{seen.data()};
     for (const Vector<T>& in_world :
          {shortened(body.position - s.reference.position, p.position_error_limit),
           shortened(body.velocity - s.reference.velocity, p.velocity_error_limit),
@@ -204,8 +227,6 @@ struct Multirotor {
     }
     row.put(body.rate);
     row.put(s.yaw_rate);
-    row.put(s.vehicle.actions.data(), p.action_history * p.rotors());
-    return row;
   }
 };
 

@@ -8,16 +8,21 @@
 
 namespace alula {
 
+using multirotor::Host;
+
 EnvSpec flight::Multirotor::spec() const {
   Names seen;
   seen.add_axes("position_error", "m");
+  if (p.host == Host::kPx4) seen.add_rotation();
   seen.add_axes("velocity_error", "m/s");
-  seen.add_axes("reference_acceleration", "m/s^2");
-  seen.add_axes("reference_velocity", "m/s");
-  seen.add_axes("up", "1");
-  seen.add_axes("heading", "1");
+  if (p.host == Host::kOwn) {
+    seen.add_axes("reference_acceleration", "m/s^2");
+    seen.add_axes("reference_velocity", "m/s");
+    seen.add_axes("up", "1");
+    seen.add_axes("heading", "1");
+  }
   seen.add_axes("body_rate", "rad/s");
-  seen.all.emplace_back("reference_yaw_rate [rad/s]");
+  if (p.host == Host::kOwn) seen.all.emplace_back("reference_yaw_rate [rad/s]");
   seen.add_history(p.action_history, p.rotors());
 
   Names known = seen;
@@ -30,7 +35,7 @@ EnvSpec flight::Multirotor::spec() const {
 
   std::vector<float> hover;
   for (int r = 0; r < p.rotors(); ++r) hover.push_back(p.commands[r].hover_action);
-  return flight_spec("multirotor", p.control_rate_hz, hover, seen, known);
+  return flight_spec(p.name(), p.control_rate_hz, hover, seen, known);
 }
 
 void flight::Multirotor::list_state(State<float>& s, StateList& listed) const {
@@ -55,21 +60,12 @@ void flight::Multirotor::list_state(State<float>& s, StateList& listed) const {
 
 namespace {
 
-multirotor::Rules rules_from(const Parameters& given) {
+multirotor::Rules rules_from(const Parameters& given, Host host) {
   ParameterTable table(given);
-  return multirotor::read_rules(table);
+  return read_rules(table, host);
 }
 
-std::unique_ptr<Env> make_as_trained(int count, const Parameters& changed,
-                                     const Parameters& trained) {
-  const auto build = [before = rules_from(trained)](ParameterTable& table, int size, TaskMode) {
-    return simulate(flight::Multirotor{multirotor::read_rules(table, &before), false}, size);
-  };
-  return make_declared(build, count, changed);
-}
-
-std::vector<Stress> multirotor_stresses(const Parameters& given) {
-  const multirotor::Rules trained = rules_from(given);
+std::vector<Stress> multirotor_stresses(const multirotor::Rules& trained) {
   const double weakest = trained.weak_motor.low;
   return {flight::scale_stress("mass", "mass_scale", trained.mass_scale, 0.1),
           flight::scale_stress("thrust", "thrust_scale", trained.thrust_scale, 0.1),
@@ -82,28 +78,46 @@ std::vector<Stress> multirotor_stresses(const Parameters& given) {
           flight::wind_stress(trained.wind, 1, multirotor::kMostWind)};
 }
 
-}  // namespace
-
-Task multirotor_task() {
-  const auto build = [](ParameterTable& table, int count, TaskMode mode) {
-    return simulate(flight::Multirotor{multirotor::read_rules(table), mode == TaskMode::kTraining},
+Task task_for(Host host, const std::string& name, const std::string& summary) {
+  const auto build = [=](ParameterTable& table, int count, TaskMode mode) {
+    return simulate(flight::Multirotor{read_rules(table, host), mode == TaskMode::kTraining},
                     count);
   };
-  Task task = declared_task("multirotor", "apg", "Fly any path and heading, on 4 to 8 rotors",
-                            build, flight::flight_scene());
-  task.make_as_trained = make_as_trained;
+  Task task = declared_task(name, "apg", summary, build, flight::flight_scene());
+  task.make_as_trained = [=](int count, const Parameters& changed, const Parameters& trained) {
+    const multirotor::Rules before = rules_from(trained, host);
+    const auto build_changed = [&](ParameterTable& table, int size, TaskMode) {
+      return simulate(flight::Multirotor{read_rules(table, host, &before), false}, size);
+    };
+    return make_declared(build_changed, count, changed);
+  };
   task.file_key = "airframe";
   task.scene.name = "multirotor";
   task.scene.channels.push_back({"reference_yaw"});
-  task.scene.constants = [](const Parameters& given) {
-    return flight::rotor_constants(rules_from(given).airframe);
+  task.scene.constants = [=](const Parameters& given) {
+    return flight::rotor_constants(rules_from(given, host).airframe);
   };
-  task.stresses = multirotor_stresses;
-  task.controller = [](const Parameters& given) {
-    return multirotor_controller(rules_from(given));
+  task.stresses = [=](const Parameters& given) {
+    return multirotor_stresses(rules_from(given, host));
   };
-  task.steps_to_survive = [](const Parameters& given) { return rules_from(given).episode_steps; };
+  task.steps_to_survive = [=](const Parameters& given) {
+    return rules_from(given, host).episode_steps;
+  };
   return task;
+}
+
+}  // namespace
+
+Task multirotor_task() {
+  Task task = task_for(Host::kOwn, "multirotor", "Fly any path and heading, on 4 to 8 rotors");
+  task.controller = [](const Parameters& given) {
+    return multirotor_controller(rules_from(given, Host::kOwn));
+  };
+  return task;
+}
+
+Task multirotor_px4_task() {
+  return task_for(Host::kPx4, "multirotor-px4", "The same on 4 rotors, for PX4's module mc_raptor");
 }
 
 }  // namespace alula

@@ -5,5 +5,6 @@
 namespace alula {
 
 Task multirotor_task();
+Task multirotor_px4_task();
 
 }  // namespace alula

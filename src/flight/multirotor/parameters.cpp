@@ -18,9 +18,34 @@ constexpr Bounds kAmount{0, 1000};
 constexpr Bounds kShare{0, 1};
 constexpr float kRadiansPerDegree = flight::kPi / 180;
 
-void read_episode(ParameterTable& table, Rules& p) {
+/// Returns the rotor speeds that actions span, in hover speeds.
+Bounds read_host(ParameterTable& table, Rules& p) {
+  if (p.host == Host::kPx4) {  // the module's firmware fixes them all
+    p.control_rate_hz = 100;
+    p.action_history = 1;
+    p.position_error_limit = 0.5F;
+    p.velocity_error_limit = 1;
+    return {0, HUGE_VAL};
+  }
   p.control_rate_hz = table.number("control_rate_hz", 100, {10, 10'000},
                                    "Actions, and integration steps, per second");
+  p.action_history = table.integer("action_history", 2, {0, kMostActionHistory},
+                                   "How many of its last actions the policy sees");
+  p.position_error_limit = table.single("position_error_limit", 0.5, {0.01, 1000},
+                                        "The policy sees no longer a position error [m]");
+  p.velocity_error_limit = table.single("velocity_error_limit", 4, {0.01, 1000},
+                                        "The policy sees no longer a velocity error [m/s]");
+  const Bounds command_range =
+      table.interval("command_range", {0.3, 1.7}, {0, 100},
+                     "The rotor speeds that actions span, up to full speed [hover speeds]");
+  if (command_range.low > 0.99 || command_range.high < 1.01) {
+    refuse_parameter("command_range", "[low, high], with 0.99 to 1.01 between them",
+                     std::vector{command_range.low, command_range.high});
+  }
+  return command_range;
+}
+
+void read_episode(ParameterTable& table, Rules& p) {
   const auto steps = [&](double seconds) {
     return static_cast<int>(std::lround(seconds * p.control_rate_hz));
   };
@@ -34,12 +59,6 @@ void read_episode(ParameterTable& table, Rules& p) {
                                       "A larger distance to the reference is a crash [m]");
   p.max_body_rate = table.single("max_body_rate", 50, {0.01, 1000},
                                  "A larger rate about any axis is a crash [rad/s]");
-  p.action_history = table.integer("action_history", 2, {0, kMostActionHistory},
-                                   "How many of its last actions the policy sees");
-  p.position_error_limit = table.single("position_error_limit", 0.5, {0.01, 1000},
-                                        "The policy sees no longer a position error [m]");
-  p.velocity_error_limit = table.single("velocity_error_limit", 4, {0.01, 1000},
-                                        "The policy sees no longer a velocity error [m/s]");
 }
 
 void read_references(ParameterTable& table, Rules& p) {
@@ -144,6 +163,19 @@ void read_reward(ParameterTable& table, Rules& p) {
   };
 }
 
+void check_rotors(const Rules& p) {
+  if (p.host == Host::kPx4 && !corner_rotors(p.airframe.rotors)) {
+    throw KeyError({"env.airframe.rotors"},
+                   "PX4's module flies four rotors, one in each corner, and env.airframe has "
+                   "others; the task multirotor flies them, with a controller in C");
+  }
+  if (p.rotors() < 4 || p.rotors() > kMostRotors) {
+    throw KeyError({"env.airframe.rotors"},
+                   fmt::format("multirotor flies 4 to {} rotors, and env.airframe has {}",
+                               kMostRotors, p.rotors()));
+  }
+}
+
 void scale_commands(Bounds range, const Airframe& assumed, Rules& p) {
   for (int r = 0; r < p.rotors(); ++r) {
     const float hover = assumed.rotors[r].hover_speed;
@@ -174,30 +206,21 @@ double agility_of(const Rules& p) {
 
 }  // namespace
 
-Rules read_rules(ParameterTable& table, const Rules* trained) {
+Rules read_rules(ParameterTable& table, Host host, const Rules* trained) {
   Rules p;
+  p.host = host;
+  const Bounds command_range = read_host(table, p);
   read_episode(table, p);
   read_references(table, p);
   read_starts(table, p);
   read_vehicles(table, p);
   read_air_and_sensors(table, p);
   read_reward(table, p);
-  const Bounds command_range =
-      table.interval("command_range", {0.3, 1.7}, {0, 100},
-                     "The rotor speeds that actions span, up to full speed [hover speeds]");
-  if (command_range.low > 0.99 || command_range.high < 1.01) {
-    refuse_parameter("command_range", "[low, high], with 0.99 to 1.01 between them",
-                     std::vector{command_range.low, command_range.high});
-  }
   const double agility = table.number(
       "agility", 0, kShare, "Factor on references and flips; 0 derives it from the thrust and lag");
   p.gravity = table.single("gravity", 9.81, {0.01, 1000}, "Gravity [m/s^2]");
-  p.airframe = read_airframe(table, "crazyflie", p.gravity);
-  if (p.rotors() < 4 || p.rotors() > kMostRotors) {
-    throw KeyError({"env.airframe.rotors"},
-                   fmt::format("multirotor flies 4 to {} rotors, and env.airframe has {}",
-                               kMostRotors, p.rotors()));
-  }
+  p.airframe = read_airframe(table, host == Host::kPx4 ? "x500" : "crazyflie", p.gravity);
+  check_rotors(p);
   for (const Rotor& rotor : p.airframe.rotors) {
     p.arm += std::hypot(rotor.position[0], rotor.position[1]) / static_cast<float>(p.rotors());
   }

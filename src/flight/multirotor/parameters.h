@@ -26,6 +26,11 @@ constexpr int kYawRate = 21;  // the wanted one
 constexpr int kActions = 22;
 }  // namespace seen
 
+/// Whose observation and commands the policy has: Alula's controller's, or those of PX4's module
+/// mc_raptor. That sees, in the world turned to the wanted heading, the position error, the
+/// rotation row by row and the velocity error; then the body rate and its last action.
+enum class Host { kOwn, kPx4 };
+
 /// What is asked of a vehicle, once its thrust and lag have been allowed for.
 struct Envelope {
   float acceleration = 0;  // of the reference, as a length
@@ -51,6 +56,7 @@ struct Reward {
 
 /// The table `[env]` of the multirotor task. parameters.cpp gives each key's meaning and unit.
 struct Rules {
+  Host host = Host::kOwn;
   double control_rate_hz = 0;
   int action_history = 0;
   float position_error_limit = 0;
@@ -99,11 +105,11 @@ struct Rules {
   std::array<CommandScale, kMostRotors> commands{};
 
   int rotors() const { return static_cast<int>(airframe.rotors.size()); }
-  int observation_size() const { return seen::kActions + action_history * rotors(); }
+  const char* name() const { return host == Host::kPx4 ? "multirotor-px4" : "multirotor"; }
 };
 
 /// A policy's controller keeps the speeds and the envelope of the vehicle that it was `trained` on,
 /// whichever it flies.
-Rules read_rules(ParameterTable& table, const Rules* trained = nullptr);
+Rules read_rules(ParameterTable& table, Host host = Host::kOwn, const Rules* trained = nullptr);
 
 }  // namespace alula::multirotor

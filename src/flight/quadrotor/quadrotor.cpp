@@ -1,7 +1,5 @@
 #include "flight/quadrotor/quadrotor.h"
 
-#include <fmt/format.h>
-
 #include <cmath>
 #include <numbers>
 
@@ -17,7 +15,7 @@ EnvSpec flight::Quadrotor::spec() const {
   seen.add_axes("position_error", "m");
   seen.add_axes("velocity_error", "m/s");
   seen.add_axes("reference_acceleration", "m/s^2");
-  for (int i = 0; i < 9; ++i) seen.all.push_back(fmt::format("rotation_{}{} [1]", i / 3, i % 3));
+  seen.add_rotation();
   seen.add_axes("body_rate", "rad/s");
   seen.add_history(p.action_history, p.rotors());
 
