@@ -1,5 +1,7 @@
 #include "alula/export.h"
 
+#include <fmt/ranges.h>
+
 #include <filesystem>
 
 #include "alula/errors.h"
@@ -27,32 +29,29 @@ void print_report(const ExportReport& report, bool as_json) {
 
 void check_options(const Call& call) {
   const std::string format = call.text("--format");
+  const std::string file_name = detail::exported_file_name(format);
   const std::string out = call.text("--out");
-  if (format != "c" && format != "onnx") {
-    throw ConfigError(fmt::format("--format must be c or onnx, not {}", detail::quote(format)));
+  if (out.empty()) {
+    throw ConfigError(fmt::format("--out is empty; for {}, give a {}", format,
+                                  file_name.empty() ? "folder" : "file"));
   }
-  if (out.empty()) throw ConfigError("--out is empty; give a folder for c, or a file for onnx");
+  if (format != "c" && call.has("--name")) {
+    throw ConfigError(fmt::format("--name is for c, not for {}", format));
+  }
 
   std::error_code ignored;
   const std::filesystem::path path(out);
-  if (format == "c") {
+  const bool is_folder = std::filesystem::is_directory(path, ignored);
+  if (file_name.empty()) {
     const bool names_source = path.extension() == ".c" || path.extension() == ".h";
-    if (!std::filesystem::is_directory(path, ignored) &&
-        (names_source || std::filesystem::exists(path, ignored))) {
-      throw ConfigError(
-          fmt::format("for c, --out is a folder, not the file {}; --name names the files in it",
-                      detail::quote(out)));
+    if (!is_folder && (names_source || std::filesystem::exists(path, ignored))) {
+      throw ConfigError(fmt::format("for {}, --out is a folder, not the file {}{}", format,
+                                    detail::quote(out),
+                                    format == "c" ? "; --name names the files in it" : ""));
     }
-    return;
-  }
-  if (call.has("--name")) throw ConfigError("--name is for c; for onnx, --out names the file");
-  if (!path.has_filename() || std::filesystem::is_directory(path, ignored)) {
-    throw ConfigError(fmt::format("for onnx, --out is a file such as {}, not a folder",
-                                  detail::quote((path / "policy.onnx").string())));
-  }
-  if (path.extension() == ".safetensors") {
-    throw ConfigError(fmt::format(
-        "--out {} names a policy file, which would be lost; end it in .onnx", detail::quote(out)));
+  } else if (is_folder || !path.has_filename()) {
+    throw ConfigError(fmt::format("for {}, --out is a file such as {}, not a folder", format,
+                                  detail::quote((path / file_name).string())));
   }
 }
 
@@ -66,8 +65,9 @@ int export_policy(const Call& call) {
   if (call.text("--format") == "c") {
     print_report(export_c(policy, out, call.text("--name", "policy")), as_json);
   } else {
-    export_onnx(policy, out);
-    print_line(as_json ? json_object({{"files", json_strings({out})}}) : "Wrote " + out);
+    const std::vector<std::string> files = export_as(policy, call.text("--format"), out);
+    print_line(as_json ? json_object({{"files", json_strings(files)}})
+                       : fmt::format("Wrote {}", fmt::join(files, ", ")));
   }
   warn(crash_warning(policy));
   return kSuccess;

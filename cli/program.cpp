@@ -2,6 +2,8 @@
 
 #include "alula/program.h"
 
+#include <fmt/ranges.h>
+
 #include <CLI/CLI.hpp>
 #include <cstring>
 #include <filesystem>
@@ -43,6 +45,7 @@ std::vector<Command> all_commands() {
   const Option quiet{"--quiet", "", "Show no progress"};
   const Option json{"--json", "", "Print the result as one JSON object"};
   const std::string episodes = fmt::format("; {} by default", kDefaultEpisodes);
+  const std::string formats = fmt::format("{}", fmt::join(detail::export_format_names(), ", "));
   // clang-format off
   return {
       {"train", "Train a policy", train,
@@ -61,10 +64,10 @@ std::vector<Command> all_commands() {
         {"--set", "env.KEY=VALUE", "Change a parameter of the task; may be repeated"},
         {"--robustness", "", "For the quadrotor: push mass, thrust, lag, delay and wind in turn"},
         json}},
-      {"export", "Write a policy as plain C or as ONNX", export_policy,
+      {"export", "Write a policy as plain C, as ONNX or for an autopilot", export_policy,
        {policy,
-        {"--format", "c|onnx", "What to write", true},
-        {"--out", "PATH", "A folder for c, or a file for onnx", true},
+        {"--format", "NAME", "What to write: " + formats, true},
+        {"--out", "PATH", "A file, or a folder for a format of several files such as c", true},
         {"--name", "NAME", "For c: names the files and starts every identifier; policy by default"},
         json}},
       {"sweep", "Train several seeds of a grid of settings, and rank them", sweep,

@@ -165,29 +165,23 @@ class Policy:
         """Writes a safetensors file, which replaces an older one only once it is whole."""
         self._native.save(path_bytes(path))
 
-    def export(
-        self, path: AnyPath, format: Literal["c", "onnx"], *, name: str | None = None
-    ) -> list[Path]:
-        """Writes the policy as plain C or as ONNX, and returns the files.
+    def export(self, path: AnyPath, format: str, *, name: str | None = None) -> list[Path]:
+        """Writes the policy as plain C, as ONNX or for an autopilot, and returns the files.
 
         Args:
-            path: A folder for C, or a file for ONNX.
-            format: "c" or "onnx".
+            path: A file, or a folder for a format of several files such as "c".
+            format: "c", "onnx", or another that `alula export --help` lists.
             name: For C: names the files and starts every identifier; "policy" by default.
         """
         if warning := _core.crash_warning(self._native):
             warnings.warn(warning, stacklevel=2)
-        if format == "c":
-            files = self._native.export_c(path_bytes(path), "policy" if name is None else name)
-            return [Path(os.fsdecode(file)) for file in files]
-        if format != "onnx":
-            raise ValueError(f"'format' must be 'c' or 'onnx', not {format!r}")
-        if name is not None:
+        if name is None:
+            files = self._native.export_as(str(format), path_bytes(path))
+        elif format == "c":
+            files = self._native.export_c(path_bytes(path), name)
+        else:
             raise ValueError("'name' is only for format='c'")
-        if Path(path).suffix == ".safetensors":
-            raise ValueError(f"{path} names a policy file, which would be lost; end it in .onnx")
-        self._native.export_onnx(path_bytes(path))
-        return [Path(path)]
+        return [Path(os.fsdecode(file)) for file in files]
 
     if not TYPE_CHECKING:  # Or type checkers would accept every name.
 

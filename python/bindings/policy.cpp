@@ -39,11 +39,10 @@ class Actor {
   PolicyState one_row_;
 };
 
-nb::list write_c(const Policy& policy, const nb::bytes& folder, const std::string& name) {
-  nb::list files;
-  for (const auto& file : export_c(policy, string_of(folder), name).files)
-    files.append(bytes_of(file));
-  return files;
+nb::list as_paths(const std::vector<std::string>& files) {
+  nb::list paths;
+  for (const std::string& file : files) paths.append(bytes_of(file));
+  return paths;
 }
 
 }  // namespace
@@ -77,9 +76,12 @@ void bind_policy(nb::module_& module) {
       .def("to_bytes", [](const Policy& policy) { return bytes_of(detail::pickle(policy)); })
       .def("save",
            [](const Policy& policy, const nb::bytes& path) { policy.save(string_of(path)); })
-      .def("export_c", write_c)
-      .def("export_onnx", [](const Policy& policy, const nb::bytes& path) {
-        export_onnx(policy, string_of(path));
+      .def("export_c",
+           [](const Policy& policy, const nb::bytes& folder, const std::string& name) {
+             return as_paths(export_c(policy, string_of(folder), name).files);
+           })
+      .def("export_as", [](const Policy& policy, const std::string& format, const nb::bytes& path) {
+        return as_paths(export_as(policy, format, string_of(path)));
       });
 
   nb::class_<Actor>(module, "Actor")

@@ -6,6 +6,7 @@
 #include "alula/errors.h"
 #include "config/assign.h"
 #include "core/suggest.h"
+#include "deploy/export_formats.h"
 #include "formats/json_text.h"
 #include "formats/safetensors.h"
 #include "ops/cpu/bf16.h"
@@ -77,6 +78,16 @@ std::string to_json(const Parameter& value) {
   // JSON spells the rest as TOML does, but has neither nan nor inf.
   const std::string toml = to_toml(value);
   return toml.find('n') == std::string::npos ? toml : json_string(toml);
+}
+
+std::vector<std::string> export_format_names() {
+  std::vector<std::string> names;
+  for (const ExportFormat& format : all_export_formats()) names.push_back(format.name);
+  return names;
+}
+
+std::string exported_file_name(const std::string& format) {
+  return require_export_format(format).file_name;
 }
 
 std::string quote(const std::string& text) { return in_quotes(text); }

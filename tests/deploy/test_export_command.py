@@ -57,7 +57,7 @@ def test_onnx_goes_into_a_new_folder(tmp_path):
 @pytest.mark.parametrize(
     ("options", "status", "message"),
     [
-        ("--format tflite --out out", 2, "c or onnx"),
+        ("--format tflite --out out", 2, "must be 'c'"),
         ("--out out", 2, "--format"),
         ("--format c --out policy.c", 2, "is a folder"),
         ("--format c --out p.safetensors", 2, "is a folder"),

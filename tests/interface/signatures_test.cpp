@@ -146,6 +146,7 @@ GIVES(alula::ReportResult, alula::write_report(some<vector<string>>(), some<stri
 GIVES(alula::ExportReport, alula::export_c(some<Policy>(), some<string>()));
 GIVES(alula::ExportReport, alula::export_c(some<Policy>(), some<string>(), some<string>()));
 GIVES(void, alula::export_onnx(some<Policy>(), some<string>()));
+GIVES(vector<string>, alula::export_as(some<Policy>(), some<string>(), some<string>()));
 
 GIVES(Trainer, Trainer(some<Config>()));
 GIVES(Trainer, Trainer(some<Config>(), some<EnvPointer>(), some<alula::Teacher>()));

@@ -163,7 +163,7 @@ def test_exported_c_names_the_elements(tmp_path):
     files = policy.export(tmp_path / "firmware", format="c", name="reach")
     assert sorted(files) == [tmp_path / "firmware/reach.c", tmp_path / "firmware/reach.h"]
     assert "noise.1.2" in (tmp_path / "firmware/reach.h").read_text()
-    with pytest.raises(ValueError, match="'c' or 'onnx'"):
+    with pytest.raises(ValueError, match=r"must be 'c'.* 'onnx'.* not 'tflite'"):
         policy.export(tmp_path / "policy.tflite", format="tflite")
     with pytest.raises(ValueError, match="would be lost"):
         policy.export(tmp_path / "policy.safetensors", format="onnx")

@@ -82,6 +82,11 @@ void set_threads(Trainer& trainer, int threads);
 /// A policy file, or a run folder's latest policy. Throws FileError.
 Policy load_policy(const std::string& run_or_policy);
 
+std::vector<std::string> export_format_names();
+
+/// A usual name for the format's one file; empty if it fills a folder. Throws ConfigError.
+std::string exported_file_name(const std::string& format);
+
 /// The task that `policy` was trained on, with instances enough for that many episodes.
 std::unique_ptr<Env> make_task_of(const Policy& policy, int episodes, const Parameters& changes,
                                   const Hooks& hooks);
