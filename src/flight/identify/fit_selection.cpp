@@ -1,0 +1,86 @@
+#include "flight/identify/fit_selection.h"
+
+#include <cmath>
+
+#include "flight/identify/fit_thrust.h"
+
+namespace alula::flight::fitting {
+namespace {
+
+constexpr double kMostUnexplained = 0.4;
+constexpr double kSignificant = 3;  // standard deviations
+
+/// The best of a few lags, as a start from which the steps find the right valley.
+Model first_model(const Evidence& evidence, UsedChannels used) {
+  Model best;
+  double least = HUGE_VAL;
+  for (const double lag : {0.01, 0.04, 0.15}) {
+    Model model;
+    model.shared = {std::log(lag), 0, 0, 1 / (2 * evidence.usual_command)};
+    const Solution solution = regress(evidence, model, {}, used);
+    double misfit = 1;
+    for (const double share : solution.unexplained) misfit *= share;
+    if (misfit < least) {
+      least = misfit;
+      best = solution.model;
+    }
+  }
+  return best;
+}
+
+/// How far a shared figure is from its plain value, as a share of what it takes to keep it.
+double support_for(const Evidence& evidence, const Solution& solution, Shared which, double plain) {
+  if (which == kBend) {
+    const double hover = hover_command(evidence, solution.model).value;
+    if (!shape_of(evidence, solution.model, hover).is_sound(hover)) return 0;
+  }
+  // Smaller departures than these may well come from what the model lacks.
+  const std::array<double, kShared> negligible{0, 0.1, 0.0005, 0.1 / evidence.usual_command};
+  const Estimate found = solution.shared(which);
+  const double needed = std::max(kSignificant * found.deviation, negligible[which]);
+  return std::abs(found.value - plain) / needed;
+}
+
+/// Holds the least supported figure at its plain value, until all that are left are called for.
+void simplify(const Evidence& evidence, Selection& selection) {
+  for (;;) {
+    Model model = selection.plain.model;
+    const std::array<double, kShared> plain{0, 0, 0, plainest_bend(evidence, model)};
+    Shared weakest = kShared;
+    double least = 1;
+    for (const Shared which : {kLogLagRatio, kDelay, kBend}) {
+      if (!selection.free[which]) continue;
+      const double support = support_for(evidence, selection.plain, which, plain[which]);
+      if (support >= least) continue;
+      least = support;
+      weakest = which;
+    }
+    if (weakest == kShared) return;
+    selection.free.reset(weakest);
+    model.shared[weakest] = plain[weakest];
+    selection.plain = regress(evidence, model, selection.free, selection.used);
+  }
+}
+
+}  // namespace
+
+Selection select_model(const Evidence& evidence) {
+  Selection selection;
+  UsedChannels& used = selection.used;
+  for (int c = 0; c < kChannels; ++c) used[c] = evidence.lively_blocks[c] >= kFewestLivelyBlocks;
+  const FreeShared timing = FreeShared().set(kLogLag).set(kDelay);
+  const Solution first = regress(evidence, first_model(evidence, used), timing, used);
+  Model model = first.model;
+  for (int c = 0; c < kChannels; ++c) {
+    const bool follows = first.unexplained[c] < kMostUnexplained;
+    selection.reversed[c] = follows && model.terms[c][kGain] < 0;
+    used[c] = follows && model.terms[c][kGain] > 0;
+    if (!used[c]) model.terms[c] = {};
+  }
+  selection.free.set();
+  selection.full = selection.plain = regress(evidence, model, selection.free, used);
+  simplify(evidence, selection);
+  return selection;
+}
+
+}  // namespace alula::flight::fitting

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "flight/identify/fit_regression.h"
+
+namespace alula::flight::fitting {
+
+/// Fewer give the jackknife too little to go on.
+constexpr int kFewestLivelyBlocks = 4;
+
+/// The plainest model that the evidence allows.
+struct Selection {
+  UsedChannels used;  // those that move enough, and follow the commands
+  /// Those that follow them the wrong way round.
+  UsedChannels reversed;
+  FreeShared free;  // the rest is: no delay, one lag, and a thrust curve of two terms
+  Solution plain;
+  Solution full;  // with everything free, which shows what holding the rest may hide
+};
+
+Selection select_model(const Evidence& evidence);
+
+}  // namespace alula::flight::fitting

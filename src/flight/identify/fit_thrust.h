@@ -1,0 +1,36 @@
+#pragma once
+
+#include <array>
+
+#include "flight/identify/fit_regression.h"
+
+// From the level and the slope of the thrust, where it was flown, to a curve for all speeds.
+
+namespace alula::flight::fitting {
+
+using Curve = std::array<double, 3>;
+
+/// A thrust curve as seen from hover, in shares of hover's speed and thrust.
+struct CurveShape {
+  double slope;      // 2 for a pure square
+  double curvature;  // half of the second derivative: 1 for a pure square
+
+  /// The curve of two terms that has this slope and rises everywhere.
+  static CurveShape plainest(double slope);
+
+  /// Whether it rises from 0.3 of hover speed to full speed, and idles well below hover.
+  bool is_sound(double hover_command) const;
+  Curve curve(double hover_command, double hover_thrust) const;
+};
+
+/// The command at which the rotors carry the weight in still air. Without a gain in the model,
+/// small departures from hover are corrected as for a pure square.
+Estimate hover_command(const Evidence& evidence, Model model);
+
+/// The model's thrust curve around `hover`.
+CurveShape shape_of(const Evidence& evidence, const Model& model, double hover);
+
+/// The model's bend for which its curve has only two terms.
+double plainest_bend(const Evidence& evidence, const Model& model);
+
+}  // namespace alula::flight::fitting
