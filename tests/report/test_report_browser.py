@@ -65,7 +65,9 @@ def test_each_task_has_its_curves_and_a_replay_that_advances(visit, every_task):
         )
         expect(page.locator(".diagnostics .curve")).to_have_count(len(groups[name]["curves"]))
         expect(page.locator("h3", has_text="Other")).to_have_count(0)
-        tables = {"quadrotor": 5, "quadrotor-x500": 5, "multirotor": 6}.get(name, 0)
+        tables = {"quadrotor": 5, "quadrotor-x500": 5, "multirotor": 6, "multirotor-px4": 6}.get(
+            name, 0
+        )
         expect(page.locator(".robustness figure")).to_have_count(tables)
 
         start, clock = picture(page), page.locator("output").text_content()

@@ -93,6 +93,7 @@ SAMPLES = {
     ),
     "apg": ("pendulum", ["algorithm=apg", "n_steps=7"]),  # It ends within a window.
     "apg-gru": ("pendulum-position", ["algorithm=apg", "n_steps=7", "actor_gru=[2]"]),
+    "multirotor-px4": ("multirotor-px4", ["algorithm=apg", "n_steps=6", *QUADROTOR[:2]]),
     "multirotor": ("multirotor", ["algorithm=apg", "n_steps=6", *QUADROTOR]),
 }
 
