@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <functional>
 #include <set>
 
 #include "alula/detail/commands.h"
@@ -12,25 +11,22 @@
 #include "experiment/report/stages.h"
 #include "formats/json_text.h"
 #include "formats/value.h"
+#include "formats/web_page.h"
 #include "tasks/registry.h"
 
 namespace alula::report {
 namespace {
 
-using Json = std::string;
-using Fields = std::vector<std::pair<std::string, Json>>;
+using web::Fields;
+using web::Json;
+using web::list;
+using web::object;
+using web::text;
 
 /// Of all curves together: about 2 MB.
 constexpr std::size_t kCurveNumbers = 200'000;
 constexpr std::size_t kMostPoints = 200;
 constexpr std::size_t kFewestPoints = 8;
-
-/// Inside a script element only '<' can start markup.
-Json text(std::string_view value) {
-  Json json;
-  for (const char letter : json_string(value)) json += letter == '<' ? "\\u003c" : Json(1, letter);
-  return json;
-}
 
 Json flag(bool value) { return value ? "true" : "false"; }
 
@@ -49,24 +45,6 @@ Json five_digits(double value) {
 }
 
 Json three_decimals(double value) { return rounded(value, 1000); }
-
-template <class Range, class ToJson>
-Json list(const Range& values, const ToJson& to_json) {
-  Json json;
-  for (const auto& value : values) json += (json.empty() ? "" : ",") + to_json(value);
-  return "[" + json + "]";
-}
-
-template <class Map, class ToJson>
-Json object(const Map& map, const ToJson& to_json) {
-  Json json;
-  for (const auto& [name, value] : map) {
-    json += fmt::format("{}{}:{}", json.empty() ? "" : ",", text(name), to_json(value));
-  }
-  return "{" + json + "}";
-}
-
-Json object(const Fields& fields) { return object(fields, std::identity()); }
 
 Json numbers(const std::vector<double>& values) { return list(values, five_digits); }
 

@@ -6,9 +6,9 @@
 #include <set>
 
 #include "alula/errors.h"
-#include "core/embedded.h"
 #include "experiment/report/stages.h"
 #include "formats/value.h"
+#include "formats/web_page.h"
 #include "os/file.h"
 #include "tasks/registry.h"
 
@@ -25,32 +25,22 @@ void check_path(const std::filesystem::path& path) {
   }
 }
 
-std::string_view template_file(std::string_view name) {
-  return embedded_file(fmt::format("src/experiment/report/templates/{}", name)).value();
-}
-
-std::string scene_scripts() {
-  std::set<std::string> files;
-  std::string text;
+std::vector<std::string> page_scripts() {
+  const auto own = [](std::string_view name) {
+    return fmt::format("src/experiment/report/templates/{}.js", name);
+  };
+  std::vector<std::string> scripts;
+  for (const char* name : {"metrics", "selection", "curves", "results", "settings", "robustness",
+                           "vectors", "pen", "camera", "player"}) {
+    scripts.push_back(own(name));
+  }
+  std::set<std::string> scenes;
   for (const Task& task : all_tasks()) {
-    if (task.scene.name.empty() || !files.insert(task.scene.script).second) continue;
-    text += embedded_file(task.scene.script).value();
+    if (task.scene.name.empty() || !scenes.insert(task.scene.script).second) continue;
+    scripts.push_back(task.scene.script);
   }
-  return text;
-}
-
-/// page.html with each {{NAME}} replaced: by `data`, the tasks' scenes or the file of that name.
-std::string fill_page(const std::string& data) {
-  std::string page(template_file("page.html"));
-  for (std::size_t start = 0; (start = page.find("{{", start)) != std::string::npos;) {
-    const std::string name = page.substr(start + 2, page.find("}}", start) - start - 2);
-    const std::string text = name == "data"     ? data
-                             : name == "scenes" ? scene_scripts()
-                                                : std::string(template_file(name));
-    page.replace(start, name.size() + 4, text);
-    start += text.size();
-  }
-  return page;
+  scripts.push_back(own("main"));
+  return scripts;
 }
 
 }  // namespace
@@ -62,7 +52,7 @@ ReportResult write_report(const std::vector<std::string>& folders, const std::st
   const std::vector<report::RunRecord> runs = report::find_runs(folders, warnings);
   std::vector<report::Comparison> comparisons = report::compare(runs);
   report::play_policies(comparisons, warnings);
-  write_file(path, fill_page(report::page_data(comparisons, warnings)));
+  write_file(path, web::page("report", report::page_data(comparisons, warnings), page_scripts()));
   return {static_cast<int>(runs.size()), warnings};
 }
 

@@ -1,19 +1,6 @@
-// Which groups of runs are shown, and how each is told from the others.
+// Which groups of runs are shown.
 
-const SERIES_COLORS = 8;
 const GROUPS_AT_FIRST = 5;  // more bands than that hide each other
-const SERIES_DASHES = ['none', '7 4', '2 3'];
-
-function seriesStyle(group) {
-  const dashes = SERIES_DASHES[Math.floor(group.rank / SERIES_COLORS) % SERIES_DASHES.length];
-  return {'--series': `var(--series-${group.rank % SERIES_COLORS})`, 'stroke-dasharray': dashes};
-}
-
-function seriesKey(group, label = group.label) {
-  const stroke = svg('line', {x1: 0, x2: 18, y1: 4, y2: 4});
-  const swatch = svg('svg', {class: 'swatch', style: seriesStyle(group)}, stroke);
-  return html('span', {class: 'key'}, swatch, label);
-}
 
 /** At first, the best groups. */
 class GroupSelection {

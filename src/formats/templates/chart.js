@@ -3,6 +3,20 @@
 // A series is {group, x, middle}, and for several seeds also {low, high, seeds}: arrays of one
 // length.
 
+const SERIES_COLORS = 8;
+const SERIES_DASHES = ['none', '7 4', '2 3'];
+
+function seriesStyle(group) {
+  const dashes = SERIES_DASHES[Math.floor(group.rank / SERIES_COLORS) % SERIES_DASHES.length];
+  return {'--series': `var(--series-${group.rank % SERIES_COLORS})`, 'stroke-dasharray': dashes};
+}
+
+function seriesKey(group, label = group.label) {
+  const stroke = svg('line', {x1: 0, x2: 18, y1: 4, y2: 4});
+  const swatch = svg('svg', {class: 'swatch', style: seriesStyle(group)}, stroke);
+  return html('span', {class: 'key'}, swatch, label);
+}
+
 function valueAxis(series, metric, tickCount) {
   const [low, high] = extent(series.flatMap(s => s.middle.concat(s.low ?? [], s.high ?? [])));
   const isWide = /loss|norm|error|^kl$|^alpha$/.test(metric.key) && low > 0 && high > 300 * low;
@@ -12,7 +26,7 @@ function valueAxis(series, metric, tickCount) {
 }
 
 /** Where things go in a chart of this size: the axes, and `x` and `y`, which give pixels. */
-function layOutChart(series, {metric, xTitle, isLog}, width, height) {
+function layOutChart(series, {metric, xTitle, isLog, from = 0}, width, height) {
   const top = 8;
   const bottom = height - (xTitle ? 42 : 20);
   const yAxis = valueAxis(series, metric, Math.max(3, (bottom - top) / 60));
@@ -21,7 +35,7 @@ function layOutChart(series, {metric, xTitle, isLog}, width, height) {
   const right = width - 10;
   const [first, last] = extent(series.flatMap(s => s.x));
   const xTicks = (right - left) / 80 + 1;
-  const xAxis = isLog ? logAxis(first, last, xTicks, false) : linearAxis(0, last, xTicks, false);
+  const xAxis = isLog ? logAxis(first, last, xTicks, false) : linearAxis(from, last, xTicks, false);
   const x = value => left + xAxis.share(value) * (right - left);
   const y = value => bottom - yAxis.share(value) * (bottom - top);
   return {top, bottom, left, right, xAxis, yAxis, yLabels, x, y};
@@ -109,7 +123,7 @@ function readChart(plot, series, {metric, formatX}, marks, pointer) {
   showReadout(pointer, `${metric.title} at ${formatX(x)}`, hits.map(row));
 }
 
-/** An element with `show(series, {metric, formatX, xTitle, isLog})`. */
+/** An element with `show(series, {metric, formatX, xTitle, isLog, from})`. */
 function lineChart(className = '') {
   const element = html('div', {class: `chart ${className}`});
   let draw = () => {};
