@@ -9,6 +9,7 @@
 #include "alula/errors.h"
 #include "alula/evaluate.h"
 #include "alula/export.h"
+#include "alula/identify.h"
 #include "alula/math.h"
 #include "alula/parameters.h"
 #include "alula/policy.h"

@@ -10,6 +10,7 @@ from alula import _core, _tasks
 from alula._agent import APG, PPO, SAC, TD3, Agent, load
 from alula._errors import FileError, TrainingError
 from alula._evaluation import Evaluation, evaluate
+from alula._identification import Identification, IdentifiedFigure, identify
 from alula._policy import Policy
 
 __all__ = [
@@ -20,9 +21,12 @@ __all__ = [
     "Agent",
     "Evaluation",
     "FileError",
+    "Identification",
+    "IdentifiedFigure",
     "Policy",
     "TrainingError",
     "evaluate",
+    "identify",
     "load",
 ]
 __version__: str = _core.version

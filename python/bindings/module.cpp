@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cerrno>
 
 #include "alula/detail/process.h"
@@ -62,6 +63,19 @@ int run_program(const std::vector<nb::bytes>& arguments, const nb::callable& mak
                              {.make_env = make_env, .close_envs = close_envs, .fork = fork});
 }
 
+/// The result as JSON, and the page's path, which need not be UTF-8.
+std::pair<std::string, nb::bytes> identify_airframe(const std::vector<nb::bytes>& logs,
+                                                    const nb::bytes& airframe,
+                                                    const nb::bytes& out) {
+  std::vector<std::string> paths(logs.size());
+  std::ranges::transform(logs, paths.begin(), string_of);
+  const Identification result = [&, name = string_of(airframe), path = string_of(out)] {
+    const nb::gil_scoped_release no_gil;
+    return identify(paths, name, path);
+  }();
+  return {detail::to_json(result), bytes_of(result.page)};
+}
+
 void bind_config(nb::module_& module) {
   const auto keys = [](const Config& config) {
     nb::dict all;
@@ -92,5 +106,6 @@ NB_MODULE(_core, module) {
   bind_envs(module);
   bind_policy(module);
   bind_training(module);
+  module.def("identify", identify_airframe);
   module.def("run_program", run_program);
 }

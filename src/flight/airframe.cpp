@@ -78,7 +78,7 @@ std::array<float, 3> three_floats(const List& list) {
   return {static_cast<float>(list[0]), static_cast<float>(list[1]), static_cast<float>(list[2])};
 }
 
-/// The defaults here are placeholders: `require_complete` refuses an airframe that relies on one.
+/// The defaults here are placeholders: `require_keys` refuses an airframe that relies on one.
 Airframe declare_airframe(ParameterTable& table) {
   const auto number = [&](const std::string& key, Bounds bounds, std::string_view help) {
     return table.single("airframe." + key, bounds.high, bounds, help);
@@ -114,11 +114,11 @@ Airframe declare_airframe(ParameterTable& table) {
   return airframe;
 }
 
-void require_complete(ParameterTable& table) {
+/// `is_needed` takes a declared key of the airframe.
+void require_keys(ParameterTable& table, const auto& is_needed) {
   for (const TaskParameter& parameter : table.declared()) {
     const std::string& key = parameter.key;
-    if (!key.starts_with("airframe.") || key == "airframe.inertia_products") continue;
-    if (!table.given().contains(key)) {
+    if (key.starts_with("airframe.") && is_needed(key) && !table.given().contains(key)) {
       throw KeyError({"env." + key},
                      fmt::format("the airframe lacks env.{}: {}", key, parameter.help));
     }
@@ -136,23 +136,48 @@ std::string place_of(const std::string& key, const std::string& file, const Para
   return file;
 }
 
-}  // namespace
-
-Airframe read_airframe(ParameterTable& table, const std::string& fallback, double gravity) {
+/// Declares the airframe's keys, and returns what `finish` makes of it. Errors get their place.
+auto read_and_finish(ParameterTable& table, const std::string& fallback, const auto& finish) {
   const Parameters given = table.given();
   expand_airframe(table.given(), fallback);
   try {
     Airframe airframe = declare_airframe(table);
     table.refuse_unknown_keys({"airframe"});
-    require_complete(table);
-    derive_physics(airframe, gravity);
-    return airframe;
+    return finish(airframe);
   } catch (const KeyError& error) {
     const auto name = given.find("airframe");
     const auto file = name == given.end() ? std::nullopt : file_named_by(name->second);
     if (!file) throw;
     throw KeyError(error.keys, error.what(), place_of(error.keys.front(), *file, given));
   }
+}
+
+}  // namespace
+
+Airframe read_airframe(ParameterTable& table, const std::string& fallback, double gravity) {
+  return read_and_finish(table, fallback, [&](Airframe& airframe) {
+    require_keys(table, [](const std::string& key) { return key != "airframe.inertia_products"; });
+    derive_physics(airframe, gravity);
+    return airframe;
+  });
+}
+
+PartialAirframe read_partial_airframe(const std::string& name) {
+  ParameterTable table(Parameters{{"airframe", name}});
+  return read_and_finish(table, name, [&](const Airframe& airframe) {
+    const bool has_rotors = has_rotor(table.given(), 0) || airframe.rotors.size() > 1;
+    const auto is_rotors = [](std::string_view key) { return key.starts_with("airframe.rotors."); };
+    require_keys(table, [&](const std::string& key) {
+      return key == "airframe.mass" || (has_rotors && is_rotors(key));
+    });
+    if (has_rotors) require_balance(airframe.rotors);
+    PartialAirframe partial{.figures = {}, .rotors = has_rotors ? airframe.rotors : Rotors()};
+    for (const TaskParameter& parameter : table.declared()) {
+      if (is_rotors(parameter.key) || !table.given().contains(parameter.key)) continue;
+      partial.figures[parameter.key.substr(std::string_view("airframe.").size())] = parameter.value;
+    }
+    return partial;
+  });
 }
 
 }  // namespace alula

@@ -53,6 +53,19 @@ Airframe read_airframe(ParameterTable& table, const std::string& fallback, doubl
 /// The indices of those front right, back right, back left and front left, if there are just these.
 std::optional<std::array<std::size_t, 4>> corner_rotors(const Rotors& rotors);
 
+/// An airframe that is still to be measured.
+struct PartialAirframe {
+  Parameters figures;  // those that it has, `mass` among them, by their keys in a file
+  Rotors rotors;       // may be empty
+};
+
+/// Reads a preset or file as `read_airframe` does, but needs only the mass. Throws ConfigError,
+/// also for rotors on which nothing could hover, or FileError.
+PartialAirframe read_partial_airframe(const std::string& name);
+
+/// Throws ConfigError unless some thrusts of these rotors cancel all moments.
+void require_balance(const Rotors& rotors);
+
 /// Fills in the members marked as derived. Throws ConfigError if it cannot fly.
 void derive_physics(Airframe& airframe, double gravity);
 

@@ -143,6 +143,12 @@ std::optional<std::array<std::size_t, 4>> corner_rotors(const Rotors& rotors) {
   return indices;
 }
 
+void require_balance(const Rotors& rotors) {
+  // Each rotor could carry twice the weight, so only their places and directions can fail.
+  Airframe ideal{.mass = 1, .thrust_curve = {0, 2, 0}, .torque_ratio = 1, .rotors = rotors};
+  find_hover(ideal, 1);
+}
+
 void derive_physics(Airframe& airframe, double gravity) {
   airframe.inverse_inertia = invert_inertia(airframe.inertia);
   find_hover(airframe, gravity);

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "alula/evaluate.h"
+#include "alula/identify.h"
 #include "alula/run.h"
 #include "alula/sweep.h"
 
@@ -93,6 +94,15 @@ std::unique_ptr<Env> make_task_of(const Policy& policy, int episodes, const Para
 
 /// A JSON array, as `alula eval` prints it and a report holds it.
 std::string to_json(const std::vector<RobustnessRow>& rows);
+
+/// A JSON object, as `alula identify` prints it and its page holds it.
+std::string to_json(const Identification& identification);
+
+/// Each figure's name, unit, source, and values with their uncertainties, in words.
+std::vector<std::vector<std::string>> figure_rows(const Identification& identification);
+
+/// The settings as options of `train`, each after a space, and quoted for a shell.
+std::string setting_options(const Identification& identification);
 
 /// From each "KEY=V1,V2". Throws ConfigError, also for a key that `flags` sets.
 Grid parse_grid(const std::vector<std::string>& axes, const Config& flags);

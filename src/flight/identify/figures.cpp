@@ -1,0 +1,84 @@
+// Where each figure comes from, and what follows from it for training.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
+
+#include "flight/identify/stages.h"
+#include "flight/multirotor/parameters.h"
+#include "formats/value.h"
+
+namespace alula::identification {
+namespace {
+
+constexpr std::string_view kInertiaPrefix = "inertia_";
+
+double to_digits(double value, int digits) {
+  return as_number(parse_number(fmt::format("{:.{}g}", value, digits)).value_or(value));
+}
+
+std::vector<double> to_digits(std::vector<double> values, int digits) {
+  for (double& value : values) value = to_digits(value, digits);
+  return values;
+}
+
+std::vector<double> given_values(const std::string& name, const Parameters& given) {
+  const bool is_moment = name.starts_with(kInertiaPrefix);
+  const auto found = given.find(is_moment ? "inertia" : name);
+  if (found == given.end()) return {};
+  if (const auto* number = std::get_if<double>(&found->second)) return {*number};
+  const std::vector<double> values = as_numbers(found->second);
+  return is_moment ? std::vector{values.at(static_cast<std::size_t>(name.back() - 'x'))} : values;
+}
+
+}  // namespace
+
+std::vector<IdentifiedFigure> merge_figures(const flight::Fit& fit, const Parameters& given) {
+  std::vector<IdentifiedFigure> figures;
+  for (const flight::Figure& fitted : fit.figures) {
+    IdentifiedFigure& figure = figures.emplace_back(IdentifiedFigure{fitted.name, fitted.unit});
+    if (fitted.values.empty()) {
+      figure.values = given_values(fitted.name, given);
+      figure.source = figure.values.empty() ? "none" : "airframe";
+      figure.reason = one_line(fitted.reason);
+    } else {
+      figure.values = to_digits(fitted.values, 4);
+      figure.uncertainties = to_digits(fitted.uncertainties, 2);
+      figure.source = "log";
+    }
+  }
+  return figures;
+}
+
+const IdentifiedFigure& figure_named(const Identification& result, std::string_view name) {
+  const auto found = std::ranges::find(result.figures, name, &IdentifiedFigure::name);
+  if (found == result.figures.end()) throw std::logic_error(fmt::format("no figure {}", name));
+  return *found;
+}
+
+bool is_needed(const IdentifiedFigure& figure) {
+  return figure.name == "thrust_curve" || figure.name == "torque_ratio" ||
+         figure.name.starts_with("lag_") || figure.name.starts_with(kInertiaPrefix);
+}
+
+Parameters measured_settings(const Identification& result) {
+  Parameters settings;
+  if (const auto& delay = figure_named(result, "delay").values; !delay.empty()) {
+    ParameterTable defaults(Parameters{});
+    const double steps = delay[0] * multirotor::read_rules(defaults).control_rate_hz;
+    const auto allowed = [](double whole) {
+      return static_cast<std::int64_t>(std::clamp<double>(whole, 0, multirotor::kMostDelaySteps));
+    };
+    // One step more, for the estimator and the policy, which no log has timed.
+    settings["delay_steps"] =
+        std::vector{allowed(std::floor(steps)), allowed(std::ceil(steps) + 1)};
+  }
+  if (const auto& noise = figure_named(result, "gyro_noise").values; !noise.empty()) {
+    settings["body_rate_noise"] = to_digits(std::ranges::max(noise), 2);
+  }
+  return settings;
+}
+
+}  // namespace alula::identification

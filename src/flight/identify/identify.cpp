@@ -1,0 +1,119 @@
+#include "alula/identify.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "alula/errors.h"
+#include "flight/identify/stages.h"
+#include "os/file.h"
+
+namespace alula::identification {
+namespace {
+
+void add_warning(Identification& result, std::string_view text) {
+  const std::string line = one_line(text);
+  if (std::ranges::count(result.warnings, line) == 0) result.warnings.push_back(line);
+}
+
+void gather_warnings(Identification& result, const Texts& about_rotors,
+                     std::span<const flight::FlightLog> logs, const flight::Fit& fit) {
+  for (const Texts& texts : {reasons_in_words(result), about_rotors, fit.notes}) {
+    for (const std::string& text : texts) add_warning(result, text);
+  }
+  for (const flight::FlightLog& log : logs) {
+    for (const std::string& note : log.notes) add_warning(result, log.name + ": " + note);
+  }
+}
+
+/// Nothing is written then, so the message has all that was learnt.
+[[noreturn]] void refuse(const Identification& result, std::string message) {
+  for (const std::string& warning : result.warnings) message += "\n  " + warning;
+  for (const IdentifiedFigure& figure : result.figures) {
+    if (figure.source != "log") continue;
+    const std::string amount = one_line(values_in_words(figure) + " " + figure.unit);
+    message += fmt::format("\n  Measured {}: {}", figure.name, amount);
+  }
+  throw ConfigError(message);
+}
+
+void require_enough(const Identification& result) {
+  Texts missing;
+  bool has_measured = false;
+  for (const IdentifiedFigure& figure : result.figures) {
+    if (!is_needed(figure)) continue;
+    has_measured = has_measured || figure.source == "log";
+    if (figure.values.empty()) missing.push_back(figure.name);
+  }
+  if (!has_measured) {
+    refuse(result, "the logs determine no figure of an airframe, so nothing was written");
+  }
+  if (!missing.empty()) {
+    refuse(result, fmt::format("neither the logs nor the airframe give {}, so nothing was written; "
+                               "add a log that does, or an estimate to the airframe",
+                               listed(missing)));
+  }
+}
+
+Airframe require_flyable(const Identification& result, const std::string& text) {
+  try {
+    return read_airframe_text(text);
+  } catch (const ConfigError& error) {
+    refuse(result, fmt::format("the result could not be trained on, so nothing was written: {}. "
+                               "Check the given mass, rotors and other figures",
+                               error.what()));
+  }
+}
+
+/// A given thrust curve may well contradict the one point of it that any flight shows.
+void compare_hover(Identification& result, const Airframe& airframe) {
+  constexpr double kTolerance = 0.05;
+  const std::vector<double>& logged = figure_named(result, "hover_command").values;
+  if (logged.empty() || figure_named(result, "thrust_curve").source == "log") return;
+  double hover = 0;
+  for (const Rotor& rotor : airframe.rotors) hover += rotor.hover_speed;
+  hover /= static_cast<double>(airframe.rotors.size());
+  if (std::abs(hover - logged[0]) <= kTolerance * logged[0]) return;
+  add_warning(result, fmt::format("The given thrust_curve hovers at a command of {:.3g}, but the "
+                                  "vehicle at {:.3g}: correct the curve before training",
+                                  hover, logged[0]));
+}
+
+/// Neither file changes until both are on the disk.
+void write_both(const Identification& result, const std::string& text, const std::string& html) {
+  AtomicFile file(result.file);
+  AtomicFile page(result.page);
+  file.write(text);
+  page.write(html);
+  page.commit();
+  file.commit();
+}
+
+}  // namespace
+}  // namespace alula::identification
+
+alula::Identification alula::identify(const std::vector<std::string>& logs,
+                                      const std::string& airframe, const std::string& path) {
+  using namespace identification;
+  const PartialAirframe given = read_partial_airframe(airframe);
+  check_paths(logs, airframe, path);
+
+  std::vector<flight::FlightLog> flights(logs.size());
+  std::ranges::transform(logs, flights.begin(), flight::read_flight_log);
+  Texts about_rotors;
+  const Rotors rotors = settle_rotors(given.rotors, flights, about_rotors);
+  const flight::Fit fit = fit_airframe(flights, as_number(given.figures.at("mass")), rotors);
+
+  Identification result{.file = path,
+                        .page = page_beside(path),
+                        .airborne_seconds = fit.airborne_seconds,
+                        .figures = merge_figures(fit, given.figures)};
+  result.settings = measured_settings(result);
+  gather_warnings(result, about_rotors, flights, fit);
+  require_enough(result);
+  const std::string text = airframe_text(result, logs, given, rotors);
+  compare_hover(result, require_flyable(result, text));
+  write_both(result, text, page_text(result, fit.plots));
+  return result;
+}
