@@ -18,6 +18,7 @@
 #include "alula/errors.h"
 #include "alula/evaluate.h"
 #include "alula/export.h"
+#include "alula/identify.h"
 #include "alula/math.h"
 #include "alula/parameters.h"
 #include "alula/policy.h"
@@ -142,6 +143,8 @@ static_assert(std::is_same_v<alula::Grid, vector<std::pair<string, vector<Parame
 GIVES(alula::SweepResult, alula::run_sweep(some<Config>(), some<alula::SweepOptions>()));
 GIVES(alula::SweepResult, alula::run_sweep(some<Config>(), {}, some<alula::SweepCallbacks>()));
 GIVES(alula::ReportResult, alula::write_report(some<vector<string>>(), some<string>()));
+GIVES(alula::Identification,
+      alula::identify(some<vector<string>>(), some<string>(), some<string>()));
 
 GIVES(alula::ExportReport, alula::export_c(some<Policy>(), some<string>()));
 GIVES(alula::ExportReport, alula::export_c(some<Policy>(), some<string>(), some<string>()));
@@ -269,6 +272,16 @@ TEST(Structs, OfExperimentsDoToo) {
 
   using Report = alula::ReportResult;
   EXPECT_TRUE((are_in_order<int, vector<string>>(Report{}, &Report::runs, &Report::warnings)));
+
+  using Figure = alula::IdentifiedFigure;
+  EXPECT_TRUE((are_in_order<string, string, string, vector<double>, vector<double>, string>(
+      Figure{}, &Figure::name, &Figure::unit, &Figure::source, &Figure::values,
+      &Figure::uncertainties, &Figure::reason)));
+
+  using Found = alula::Identification;
+  EXPECT_TRUE((are_in_order<string, string, double, vector<Figure>, Parameters, vector<string>>(
+      Found{}, &Found::file, &Found::page, &Found::airborne_seconds, &Found::figures,
+      &Found::settings, &Found::warnings)));
 }
 
 TEST(Structs, SmallOnesCanBeFilledByPosition) {

@@ -10,6 +10,7 @@ import inspect
 import json
 import os
 import re
+import runpy
 import shlex
 import subprocess
 import tempfile
@@ -54,6 +55,7 @@ JSON_COMMANDS = {
     "export c": f"export {shlex.quote(str(QUADROTOR))} --format c --out c",
     "export onnx": "export sac --format onnx --out policy.onnx",
     "report": "report sac --out report.html",
+    "identify": "identify flight.csv --airframe bare.toml --out identified.toml",
     "tasks": "tasks",
     "config": "config pendulum --algo sac --set preset=false",
     "train team": f"train bottleneck --algo ppo --out team {TINY} {ROLLOUT}",
@@ -146,6 +148,7 @@ def c_declarations(header):
 
 def outputs():
     with tempfile.TemporaryDirectory() as scratch:
+        runpy.run_path(str(ROOT / "tests/flight/simulated_flight.py"))["write_inputs"](scratch)
         for name, command in JSON_COMMANDS.items():
             yield f"json {name}", json_facts(run(f"{command} --json", scratch))
         for algorithm in ("sac", "td3", "ppo", "apg"):
@@ -191,7 +194,8 @@ def arguments(function):
 def python():
     yield "python alula", [*alula.__all__, *({"__version__"} & set(dir(alula)))]
     yield "python Agent()", list(arguments(alula.Agent.__init__))
-    yield "python Evaluation fields", [each.name for each in dataclasses.fields(alula.Evaluation)]
+    for result in (alula.Evaluation, alula.Identification, alula.IdentifiedFigure):
+        yield f"python {result.__name__} fields", [each.name for each in dataclasses.fields(result)]
     for name in alula.__all__:
         value = getattr(alula, name)
         if not inspect.isclass(value):

@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import shlex
 import subprocess
 from pathlib import Path
@@ -12,6 +13,7 @@ import alula
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FLIGHT = runpy.run_path(str(ROOT / "tests/flight/simulated_flight.py"))
 STEPS = 200
 FEWER = {"--steps": STEPS, "--episodes": 2, "--seeds": 2}
 
@@ -60,12 +62,23 @@ def shortened(words):
     return words
 
 
+def supply_flights(words):
+    """Simulates the logs that an `identify` command names, and their airframe if there is none."""
+    for log in words[1 : words.index("--airframe")]:
+        FLIGHT["write_log"](log)
+    airframe = Path(words[words.index("--airframe") + 1])
+    if airframe.suffix == ".toml" and not airframe.exists():
+        airframe.write_text(FLIGHT["BARE_AIRFRAME"])
+
+
 def run_shell(script):
     """Runs Alula's commands. Of those that build, install or measure, it checks the names."""
     for line in script.replace("\\\n", " ").splitlines():
         program, *words = shlex.split(line, comments=True) or [""]
         if program in ("mpirun", "srun"):  # The same sweep, without the ranks.
             program, *words = words[words.index("alula") :]
+        if words[:1] == ["identify"]:
+            supply_flights(words)
         if program in ("alula", "build/bin/alula") and ">" in words:
             Path(words[-1]).write_text(run_alula(*shortened(words[:-2])))
         elif program in ("alula", "build/bin/alula"):
@@ -83,6 +96,8 @@ def check_toml(text):
     named = re.match(r"# (\S+\.toml)\n", text)
     path = Path(named[1] if named else "mine.toml" if is_airframe else "run.toml")
     path.write_text(text)
+    if is_airframe and "inertia" not in text:
+        return  # It is for `identify`, which reads it later.
     if is_airframe:
         run_alula("config", "quadrotor", "--set", f"env.airframe={path}")
     else:

@@ -4,7 +4,9 @@ import json
 import math
 import os
 import re
+import runpy
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -235,3 +237,21 @@ def test_returns_of_different_rewards_come_with_a_caution(visit, tmp_path, out):
     report(out, tmp_path)
     expect(visit(out, "rewards").locator(".results")).to_contain_text("comparable")
     expect(visit(out, "widths").locator(".results")).not_to_contain_text("comparable")
+
+
+def test_the_page_of_an_identification_plots_the_fit_and_keeps_names_text(visit, tmp_path):
+    flight = runpy.run_path(str(Path(__file__).parents[1] / "flight/simulated_flight.py"))
+    flight["write_inputs"](tmp_path)
+    log = (tmp_path / "flight.csv").rename(tmp_path / "<img src=x>.csv")
+    out = tmp_path / "<!--<script>.toml"
+    result = alula_json("identify", log, "--airframe", tmp_path / "bare.toml", "--out", out)
+    page = visit(Path(result["page"]))
+    expect(page.locator("h1")).to_have_text(str(out))
+    expect(page.locator(".log h2")).to_contain_text(log.name)
+    for figure in result["figures"]:
+        row = page.get_by_role("row").filter(has_text=figure["name"])
+        shown = row.get_by_role("cell").last.inner_text().split(", ")
+        assert [float(each.split()[0]) for each in shown] == figure["values"]
+    plots = data_in(Path(result["page"]))["plots"]
+    assert len(plots) >= 4
+    expect(page.locator("polyline.curve")).to_have_count(2 * len(plots))
