@@ -19,7 +19,10 @@ class Xxh64 {
   std::unique_ptr<State> state_;
 };
 
-/// CRC-32C (Castagnoli), for short records.
+/// CRC-32C (Castagnoli).
 std::uint32_t crc32c(std::string_view bytes);
+
+/// The CRC-32 of zlib, continued from that of the bytes `before`.
+std::uint32_t zlib_crc32(std::string_view bytes, std::uint32_t before = 0);
 
 }  // namespace alula

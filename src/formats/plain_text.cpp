@@ -17,8 +17,20 @@ namespace alula {
 namespace {
 
 constexpr std::size_t kNowhere = std::string_view::npos;
+constexpr std::string_view kByteOrderMark = "\ufeff";
+constexpr const char* kNotUtf16 = ": unreadable as UTF-16; save the file as UTF-8";
 
-std::string from_utf16(std::string bytes, const char* encoding, const std::string& source) {
+/// The name of the kind of UTF-16 that a text starts in, or null.
+const char* utf16_encoding(std::string_view start) {
+  if (start.size() < 2) return nullptr;
+  // Without a byte-order mark, the zero half of the first ASCII character gives UTF-16 away.
+  if (start.starts_with("\xff\xfe") || start[1] == 0) return "UTF-16LE";
+  if (start.starts_with("\xfe\xff") || start[0] == 0) return "UTF-16BE";
+  return nullptr;
+}
+
+/// Leaves in `bytes` what it cannot convert.
+std::string take_utf16(std::string& bytes, const char* encoding) {
   std::string text(2 * bytes.size(), '\0');
   char* in = bytes.data();
   char* out = text.data();
@@ -29,25 +41,26 @@ std::string from_utf16(std::string bytes, const char* encoding, const std::strin
     ::iconv(converter, &in, &unread, &out, &room);
     ::iconv_close(converter);
   }
-  if (unread > 0) throw ConfigError(source + ": unreadable as UTF-16; save the file as UTF-8");
+  bytes.erase(0, bytes.size() - unread);
   return text.substr(0, text.size() - room);
 }
 
 std::string to_utf8(std::string bytes, const std::string& source) {
-  if (bytes.size() < 2 || bytes.size() % 2 != 0) return bytes;
-  // Without a byte-order mark, the zero half of the first ASCII character gives UTF-16 away.
-  if (bytes.starts_with("\xff\xfe") || bytes[1] == 0) return from_utf16(bytes, "UTF-16LE", source);
-  if (bytes.starts_with("\xfe\xff") || bytes[0] == 0) return from_utf16(bytes, "UTF-16BE", source);
-  return bytes;
+  const char* encoding = utf16_encoding(bytes);
+  if (encoding == nullptr || bytes.size() % 2 != 0) return bytes;
+  std::string text = take_utf16(bytes, encoding);
+  if (!bytes.empty()) throw ConfigError(source + kNotUtf16);
+  return text;
 }
 
 std::string with_line_feeds(std::string_view text) {
   std::string result;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    if (text.substr(at).starts_with("\r\n")) continue;
-    result += text[at] == '\r' ? '\n' : text[at];
+  for (std::size_t at = text.find('\r'); at != kNowhere; at = text.find('\r')) {
+    result += text.substr(0, at);
+    text.remove_prefix(at + 1);
+    if (!text.starts_with('\n')) result += '\n';
   }
-  return result;
+  return result.append(text);
 }
 
 /// The position of the last character of the string that opens at `start`.
@@ -145,11 +158,42 @@ std::string to_plain_text(std::string_view bytes, const std::string& source) {
     throw ConfigError(fmt::format("{}: larger than {} kB", source, kMaxTomlBytes / 1024));
   }
   std::string text = with_line_feeds(to_utf8(std::string(bytes), source));
-  constexpr std::string_view kByteOrderMark = "\ufeff";
   if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
   if (text.find('\0') != kNowhere) throw ConfigError(source + ": binary data, not a TOML file");
   check_structure(text, source);
   return text;
+}
+
+bool TextLines::decode_more() {
+  constexpr std::uint64_t kPieceBytes = 1 << 16;
+  if (offset_ == source_.size()) return false;
+  std::string piece(std::min(kPieceBytes, source_.size() - offset_), '\0');
+  source_.read(offset_, piece);
+  const bool is_first = offset_ == 0;
+  offset_ += piece.size();
+  if (is_first) encoding_ = utf16_encoding(piece);
+  if (encoding_ != nullptr) {
+    piece = take_utf16(undecoded_ += piece, encoding_);
+    if (undecoded_.size() > 3) throw FileError(source_.name() + kNotUtf16);
+  }
+  if (is_first && piece.starts_with(kByteOrderMark)) piece.erase(0, kByteOrderMark.size());
+  const bool splits_line_end = after_return_ && piece.starts_with('\n');
+  after_return_ = piece.ends_with('\r');
+  text_ = with_line_feeds(piece);
+  taken_ = splits_line_end ? 1 : 0;
+  return true;
+}
+
+bool TextLines::next(std::string& line) {
+  line.clear();
+  ++number_;
+  do {
+    const std::size_t end = std::min(text_.find('\n', taken_), text_.size());
+    line.append(text_, taken_, std::min(end - taken_, kLongestLine - line.size()));
+    has_line_end_ = end < text_.size();
+    taken_ = end + (has_line_end_ ? 1 : 0);
+  } while (!has_line_end_ && decode_more());
+  return has_line_end_ || !line.empty();
 }
 
 std::string_view line_of(std::string_view text, std::size_t number) {

@@ -91,9 +91,13 @@ std::optional<Value> parse_number(std::string_view text) {
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), whole);
   if (error == std::errc() && end == text.data() + text.size()) return whole;
 
+  double number = 0;
+#ifdef __cpp_lib_to_chars  // Many times faster than a stream, but libc++ has it only for integers.
+  const auto fast = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (fast.ec == std::errc() && fast.ptr == text.data() + text.size()) return number;
+#endif
   std::istringstream stream{std::string(text)};
   stream.imbue(std::locale::classic());
-  double number = 0;
   if (stream >> number && stream.eof()) return number;
   return std::nullopt;
 }

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
 #include "flight/airframe.h"
+#include "os/file.h"
 
 namespace alula::flight {
 
@@ -33,7 +35,10 @@ struct FlightLog {
   std::string advice;
 };
 
+constexpr std::uint64_t kMaxLogBytes = 1'000'000'000;
+
 /// A PX4 ULog, a Crazyflie micro-SD log or CSV, told apart by their contents. Throws FileError.
 FlightLog read_flight_log(const std::string& path);
+FlightLog read_flight_log(const ByteSource& source);
 
 }  // namespace alula::flight

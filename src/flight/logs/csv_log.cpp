@@ -1,0 +1,301 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "alula/errors.h"
+#include "flight/logs/csv_table.h"
+#include "flight/logs/readers.h"
+#include "flight/logs/series_builder.h"
+#include "formats/plain_text.h"
+#include "formats/value.h"
+
+namespace alula::flight::log_reading {
+namespace {
+
+constexpr std::string_view kCsvColumns =
+    "time_s, motor_0, motor_1, ..., gyro_x, gyro_y, gyro_z, accel_x, accel_y and accel_z";
+
+struct CsvRange {
+  double low;
+  double high;
+  std::string_view rule;
+};
+
+constexpr CsvRange kCsvTimes{-1e19, 1e19, "times are in seconds"};
+constexpr CsvRange kCsvCommands{
+    -0.001, 1.001, "commands go from 0 to 1; scale pulse widths, percentages or counts to that"};
+constexpr CsvRange kCsvRates{-70, 70, "no gyro reads that many rad/s; convert degrees to radians"};
+constexpr CsvRange kCsvAccelerations{-2000, 2000, "accelerations are in m/s^2"};
+
+struct CsvColumn {
+  std::string name;
+  std::size_t index;  // among the cells
+  CsvRange range;
+  bool has_numbers = false;
+};
+
+// The places of the columns in `CsvReader::columns_`, after the time.
+constexpr std::size_t kGyroColumns = 1;
+constexpr std::size_t kAccelerometerColumns = 4;
+constexpr std::size_t kMotorColumns = 7;
+
+class CsvReader {
+ public:
+  explicit CsvReader(const ByteSource& source) : name_(source.name()), lines_(source) {}
+
+  FlightLog read() {
+    find_header();
+    const int motor_count = static_cast<int>(columns_.size() - kMotorColumns);
+    SeriesBuilder motors(Signal::kMotors, motor_count);
+    SeriesBuilder gyro(Signal::kGyro, 3);
+    SeriesBuilder accelerometer(Signal::kAccelerometer, 3);
+    const auto add = [&](SeriesBuilder& builder, std::size_t first, std::size_t count) {
+      // Sources with rates of their own leave each other's cells blank.
+      const auto values = std::span(numbers_).subspan(first, count);
+      if (std::ranges::all_of(values, [](double value) { return std::isnan(value); })) return;
+      builder.add(numbers_[0], values);
+    };
+    while (next_row()) {
+      if (!read_numbers()) continue;
+      add(motors, kMotorColumns, motor_count);
+      add(gyro, kGyroColumns, 3);
+      add(accelerometer, kAccelerometerColumns, 3);
+    }
+
+    FlightLog log;
+    if (skipped_rows_ > 0) {
+      log.notes.push_back(
+          fmt::format("Rows of text, and incomplete ones, were left out: {}, the first on line {}.",
+                      skipped_rows_, first_skipped_line_));
+    }
+    log.motors = motors.finish(log.notes);
+    log.gyro = gyro.finish(log.notes);
+    log.accelerometer = accelerometer.finish(log.notes);
+    log.advice = "Log the motors' commands, the gyro and the accelerometer at 200 Hz or more.";
+    check_filled();
+    for (const SeriesBuilder* builder : {&motors, &gyro, &accelerometer}) check_order(*builder);
+    check_time_unit(log.gyro, gyro.rounding());
+    check_gravity(log.accelerometer);
+    return log;
+  }
+
+ private:
+  [[noreturn]] void fail(std::size_t line, std::string_view cause) const {
+    throw FileError(fmt::format("{}:{}: {}", name_, line, cause));
+  }
+
+  [[noreturn]] void fail(std::size_t line, const CsvColumn& column, std::string_view cause) const {
+    fail(line, fmt::format("column {} ({}): {}", column.index + 1, column.name, cause));
+  }
+
+  /// Titles and comments may stand above it.
+  void find_header() {
+    constexpr std::size_t kLatestHeader = 200;
+    while (lines_.next(row_) && lines_.number() <= kLatestHeader) {
+      for (const char separator : {',', ';', '\t', '|', ' '}) {
+        separator_ = separator;
+        std::string_view row = row_;
+        if (row.starts_with("# ")) row.remove_prefix(2);
+        split_cells(row, separator, cells_);
+        std::vector<std::string> names(cells_.size());
+        std::ranges::transform(cells_, names.begin(), column_name);
+        // A sentence about the columns may have one of their names between spaces or commas.
+        const auto known = std::ranges::count_if(names, [](const std::string& name) {
+          return name == "time_s" ||
+                 (name.size() <= 8 && (name.starts_with("motor_") || name.starts_with("gyro_") ||
+                                       name.starts_with("accel_")));
+        });
+        if (known >= 3) return find_columns(names);
+      }
+    }
+    throw FileError(fmt::format(
+        "{}: not a PX4 ULog, a Crazyflie micro-SD log, or CSV with a header that names {}", name_,
+        kCsvColumns));
+  }
+
+  void find_columns(const std::vector<std::string>& names) {
+    header_line_ = lines_.number();
+    header_cells_ = names.size();
+    std::vector<std::string> missing;
+    const auto require = [&](const std::string& name, const CsvRange& range) {
+      const auto count = std::ranges::count(names, name);
+      if (count > 1) fail(header_line_, fmt::format("{} columns are named {}", count, name));
+      if (count == 0) missing.push_back(name);
+      const auto index = static_cast<std::size_t>(std::ranges::find(names, name) - names.begin());
+      columns_.push_back({name, index, range});
+      needed_cells_ = std::max(needed_cells_, index + 1);
+    };
+    require("time_s", kCsvTimes);
+    for (const char* name : {"gyro_x", "gyro_y", "gyro_z"}) require(name, kCsvRates);
+    for (const char* name : {"accel_x", "accel_y", "accel_z"}) require(name, kCsvAccelerations);
+    const auto motor = [](int index) { return fmt::format("motor_{}", index); };
+    int last = kMaxRotors;
+    while (last > 0 && std::ranges::count(names, motor(last)) == 0) --last;
+    if (last == kMaxRotors) fail(header_line_, fmt::format("more than {} motors", kMaxRotors));
+    for (int index = 0; index <= last; ++index) require(motor(index), kCsvCommands);
+    if (!missing.empty()) {
+      fail(header_line_, fmt::format("the header lacks {}; a log needs {}",
+                                     fmt::join(missing, ", "), kCsvColumns));
+    }
+    numbers_.resize(columns_.size());
+  }
+
+  /// A quoted cell may hold line ends.
+  bool next_row() {
+    constexpr std::size_t kMostLines = 50;
+    if (!lines_.next(row_)) return false;
+    line_ = lines_.number();
+    std::string more;
+    while (!split_cells(row_, separator_, cells_) && lines_.has_line_end()) {
+      if (lines_.number() - line_ == kMostLines || row_.size() >= TextLines::kLongestLine ||
+          !lines_.next(more)) {
+        fail(line_, "a quote is never closed");
+      }
+      row_.append(" ").append(more);
+    }
+    return true;
+  }
+
+  bool skip_row() {
+    if (skipped_rows_++ == 0) first_skipped_line_ = line_;
+    return false;
+  }
+
+  /// A last line without its end is whole if an editor saved it, and not after a power loss.
+  bool is_cut_in_a_number() {
+    if (cells_.size() > needed_cells_) return false;
+    const std::string_view last = cells_.back();
+    if (!lines_.has_line_end()) return last.size() < shortest_last_cell_ || !cell_number(last);
+    if (!last.empty() && (shortest_last_cell_ == 0 || last.size() < shortest_last_cell_)) {
+      shortest_last_cell_ = last.size();
+    }
+    return false;
+  }
+
+  /// Fills `numbers_`, if the row is one of data.
+  bool read_numbers() {
+    while (cells_.size() > header_cells_ && cells_.back().empty()) cells_.pop_back();
+    if (std::ranges::all_of(cells_, &std::string_view::empty)) return false;
+    // Zeros are what a file system leaves of blocks that were never written.
+    if (cells_.size() < needed_cells_ || row_.find('\0') != std::string::npos) return skip_row();
+    if (row_.size() >= TextLines::kLongestLine) fail(line_, "the line is longer than 1 MB");
+
+    const CsvColumn* unreadable = nullptr;
+    bool has_number = false;
+    for (std::size_t k = 0; k < columns_.size(); ++k) {
+      const std::optional<double> number = cell_number(cells_[columns_[k].index]);
+      if (!number && unreadable == nullptr) unreadable = &columns_[k];
+      numbers_[k] = number.value_or(NAN);
+      has_number |= !std::isnan(numbers_[k]);
+    }
+    if (!has_number || is_cut_in_a_number()) return skip_row();
+    if (cells_.size() > header_cells_) {
+      fail(line_,
+           fmt::format("{} cells, but the header has {}{}", cells_.size(), header_cells_,
+                       separator_ == ',' ? "; decimal commas need semicolons between cells" : ""));
+    }
+    if (unreadable != nullptr) {
+      fail(line_, *unreadable, in_quotes(cells_[unreadable->index]) + " is not a number");
+    }
+    if (std::isnan(numbers_[0])) return skip_row();
+    check_ranges();
+    return true;
+  }
+
+  void check_ranges() {
+    for (std::size_t k = 0; k < columns_.size(); ++k) {
+      CsvColumn& column = columns_[k];
+      if (std::isnan(numbers_[k])) continue;
+      if (numbers_[k] < column.range.low || numbers_[k] > column.range.high) {
+        fail(line_, column,
+             fmt::format("{} is out of range: {}", in_quotes(cells_[column.index]),
+                         column.range.rule));
+      }
+      if (k >= kMotorColumns) numbers_[k] = std::clamp(numbers_[k], 0.0, 1.0);
+      column.has_numbers = true;
+    }
+    if (const double fall = latest_time_ - numbers_[0]; fall > deepest_fall_) {
+      deepest_fall_ = fall;
+      falling_line_ = line_;
+    }
+    latest_time_ = numbers_[0];
+    ++rows_;
+  }
+
+  void check_filled() const {
+    if (rows_ == 0) fail(header_line_, "no complete row of numbers follows the header");
+    for (const CsvColumn& column : columns_) {
+      if (!column.has_numbers) fail(header_line_, column, "it holds no numbers");
+    }
+  }
+
+  void check_order(const SeriesBuilder& builder) const {
+    if (builder.stray_share() <= 0.02 || falling_line_ == 0) return;
+    fail(falling_line_, columns_[0],
+         fmt::format("the time goes back by {:.6g} s; sort the rows by rising time, and give each "
+                     "flight a file of its own",
+                     deepest_fall_));
+  }
+
+  void check_time_unit(const Series& gyro, double rounding) const {
+    constexpr std::size_t kEnoughRows = 10;
+    if (rows_ < kEnoughRows) return;
+    if (gyro.size() == 1 || rounding > 1.001) {
+      fail(header_line_, columns_[0],
+           "the times have too few digits to tell rows apart; save them with more decimals");
+    }
+    if (const double step = usual_step(gyro.times); step >= 0.5) {
+      fail(
+          header_line_, columns_[0],
+          fmt::format("rows lie {:.6g} apart; times are in seconds, not ms or microseconds", step));
+    }
+  }
+
+  void check_gravity(const Series& accelerometer) const {
+    std::vector<double> upward(accelerometer.size());
+    for (std::size_t i = 0; i < upward.size(); ++i) upward[i] = accelerometer.at(i)[2];
+    const double median = upper_median(std::move(upward));
+    const auto refuse = [&](std::string_view cause) {
+      fail(header_line_, columns_[kAccelerometerColumns + 2],
+           fmt::format("it is mostly near {:.3g}, where 9.81 is expected; {}", median, cause));
+    };
+    const double size = std::abs(median);
+    if (size > 0.7 && size < 1.4) refuse("accelerations are in m/s^2, not in g");
+    if (size > 100) refuse(kCsvAccelerations.rule);
+    if (median < -5) {
+      refuse(
+          "the axes are forward, left, up: from forward, right, down, negate y and z of both "
+          "the gyro and the accelerometer");
+    }
+  }
+
+  std::string name_;
+  TextLines lines_;
+  char separator_ = ',';
+  std::vector<CsvColumn> columns_;
+  std::size_t header_line_ = 0;
+  std::size_t header_cells_ = 0;
+  std::size_t needed_cells_ = 0;
+
+  std::string row_;
+  std::size_t line_ = 0;
+  std::vector<std::string_view> cells_;
+  std::vector<double> numbers_;  // for each column
+
+  std::size_t rows_ = 0;
+  std::size_t skipped_rows_ = 0;
+  std::size_t first_skipped_line_ = 0;
+  std::size_t shortest_last_cell_ = 0;
+  double latest_time_ = -HUGE_VAL;
+  double deepest_fall_ = 0;
+  std::size_t falling_line_ = 0;
+};
+
+}  // namespace
+
+FlightLog read_csv_log(const ByteSource& source) { return CsvReader(source).read(); }
+
+}  // namespace alula::flight::log_reading
