@@ -44,7 +44,11 @@ def airframe_toml(vehicle: Vehicle) -> str:
         "lag_up": vehicle["tau_m"],
         "lag_down": vehicle["tau_m"],
     }
-    lines = [f"{key} = {value}" for key, value in keys.items()]
+    return "".join(f"{key} = {value}\n" for key, value in keys.items()) + rotors_toml(vehicle)
+
+
+def rotors_toml(vehicle: Vehicle) -> str:
+    lines = []
     for position, torque in zip(
         vehicle["rotor_pos"].values(), vehicle["rotor_directions"], strict=True
     ):

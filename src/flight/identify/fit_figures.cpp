@@ -67,10 +67,10 @@ class Judge {
   }
 
   /// Noise in the commands and feedback on gusts bias a gain in a way that no jackknife sees. This
-  /// is half of the gap between the regression and its reverse.
+  /// is the gap between the regression and its reverse, and half as much again for feedback.
   double bias_of(int channel) const {
     const double unexplained = selection_.plain.unexplained[channel];
-    return std::hypot(unexplained / (1 - unexplained) / 2, kModelDoubt);
+    return std::hypot(1.5 * unexplained / (1 - unexplained), kModelDoubt);
   }
 
   double gain_doubt(Channel channel) const {

@@ -44,6 +44,15 @@ std::array<double, kTerms> terms_of(const Sensed& sensed, const Driven& driven, 
           driven.reaction};
 }
 
+double spread_of(const std::vector<Sensed>& rows) {
+  const auto count = static_cast<double>(rows.size());
+  double mean = 0;
+  for (const Sensed& row : rows) mean += row.acceleration / count;
+  double variance = 0;
+  for (const Sensed& row : rows) variance += std::pow(row.acceleration - mean, 2) / count;
+  return std::sqrt(variance);
+}
+
 Products products_of(std::vector<Columns> rows) {
   Products products;
   products.rows = static_cast<double>(rows.size());
@@ -199,11 +208,17 @@ Evidence::Evidence(std::vector<Block> in_order, const Rotors& given_rotors)
     usual_command += block.command / static_cast<double>(blocks.size());
   }
   for (int c = 0; c < kChannels; ++c) {
-    std::vector<double> motions;
-    for (const Block& block : blocks) motions.push_back(block.motion[c]);
-    const double least = std::max(kLeastMotion[c], quantile_of(motions, 0.9) / 4);
+    std::vector<double> sizes;
     for (std::size_t b = 0; b < blocks.size(); ++b) {
-      is_lively[b][c] = motions[b] > least;
+      sizes.push_back(blocks[b].motion[c] > kLeastMotion[c] ? spread_of(sensed[b][c]) : 0);
+    }
+    // Not the very liveliest, which may have touched something.
+    std::vector<double> falling = sizes;
+    std::ranges::sort(falling, std::greater());
+    const std::size_t rank = std::max<std::size_t>(2, blocks.size() / 50);
+    const double least = falling[std::min(rank, falling.size() - 1)] / 3;
+    for (std::size_t b = 0; b < blocks.size(); ++b) {
+      is_lively[b][c] = sizes[b] > least;
       lively_blocks[c] += is_lively[b][c] ? 1 : 0;
     }
   }

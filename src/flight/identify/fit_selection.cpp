@@ -7,7 +7,7 @@
 namespace alula::flight::fitting {
 namespace {
 
-constexpr double kMostUnexplained = 0.4;
+constexpr double kMostUnexplained = 0.15;
 constexpr double kSignificant = 3;  // standard deviations
 
 /// The best of a few lags, as a start from which the steps find the right valley.
