@@ -1,3 +1,5 @@
+#include "deploy/c_export.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -65,19 +67,6 @@ void check_name(const std::string& name) {
 
 std::string fill_template(std::string_view file, const TemplateFields& fields) {
   return fields.fill(embedded_file(fmt::format("src/deploy/templates/{}", file)).value());
-}
-
-/// The controller of the policy's task, if it has one that can feed the policy.
-std::optional<Controller> find_controller(const PolicyData& data) {
-  const Task* task = data.is_built_in_task ? find_task(data.task) : nullptr;
-  if (task == nullptr || !task->controller || data.sees_privileged) return std::nullopt;
-  // A policy from a wrapped environment may bear the task's name and still differ from it.
-  const EnvSpec spec = make_task(data.task, 1, data.env)->spec();
-  if (data.observation_size() != spec.observation_size || data.action_low != spec.action_low ||
-      data.action_high != spec.action_high || data.control_rate_hz != spec.control_rate_hz) {
-    return std::nullopt;
-  }
-  return task->controller(data.env);
 }
 
 void add_controller(const Controller& controller, TemplateFields& fields) {
@@ -173,30 +162,49 @@ ExportReport estimate_needs(const PolicyData& data, const CNetwork& network,
 
 }  // namespace
 
-ExportReport export_c(const Policy& policy, const std::string& folder, const std::string& name) {
+std::optional<Controller> find_controller(const PolicyData& data) {
+  const Task* task = data.is_built_in_task ? find_task(data.task) : nullptr;
+  if (task == nullptr || !task->controller || data.sees_privileged) return std::nullopt;
+  // A policy from a wrapped environment may bear the task's name and still differ from it.
+  const EnvSpec spec = make_task(data.task, 1, data.env)->spec();
+  if (data.observation_size() != spec.observation_size || data.action_low != spec.action_low ||
+      data.action_high != spec.action_high || data.control_rate_hz != spec.control_rate_hz) {
+    return std::nullopt;
+  }
+  return task->controller(data.env);
+}
+
+CText translate_to_c(const Policy& policy, const std::string& name, ScratchMemory scratch) {
   check_name(name);
   const PolicyData& data = policy.data();
   const float limit = observation_limit(data);
-  const CNetwork network = translate_network(data);
+  const CNetwork network = translate_network(data, scratch);
   const Recording recording = record_steps(policy, limit);
 
   TemplateFields fields;
   add_identity(data, name, fields);
   add_network(data, network, limit, fields);
   add_recording(recording, fields);
+  fields.conditions["scratch_on_stack"] = scratch == ScratchMemory::kStack;
+  fields.conditions["static_scratch"] = scratch == ScratchMemory::kStatic;
   const std::optional<Controller> controller = find_controller(data);
   fields.conditions["has_controller"] = controller.has_value();
   if (controller) add_controller(*controller, fields);
+  return {fill_template("policy.c.in", fields), fill_template("policy.h.in", fields),
+          estimate_needs(data, network, recording, controller)};
+}
 
-  ExportReport report = estimate_needs(data, network, recording, controller);
+ExportReport export_c(const Policy& policy, const std::string& folder, const std::string& name) {
+  const CText text = translate_to_c(policy, name, ScratchMemory::kStack);
+  ExportReport report = text.report;
   const std::string stem = (std::filesystem::path(folder) / name).string();
   report.files = {stem + ".c", stem + ".h"};
 
   // Both are written before either is replaced, so a full disk leaves the old pair whole.
   AtomicFile source(report.files[0]);
   AtomicFile header(report.files[1]);
-  source.write(fill_template("policy.c.in", fields));
-  header.write(fill_template("policy.h.in", fields));
+  source.write(text.source);
+  header.write(text.header);
   source.commit();
   header.commit();
   return report;

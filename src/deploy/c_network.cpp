@@ -45,14 +45,14 @@ std::span<const float> gate_of(std::span<const float> stacked, std::size_t gate)
 /// Walks the layers. Each reads the vector `x_` and writes to the other of two scratch arrays.
 class CTranslator final : Exporter {
  public:
-  explicit CTranslator(const PolicyData& data) : data_(data) {
+  CTranslator(const PolicyData& data, ScratchMemory scratch) : data_(data) {
     const bool is_recurrent = data.memory_size() > 0;
     if (!is_recurrent) statement("(void)before;\n  (void)after;");
     add_input();
     data.export_layers(*this);
     add_action();
     if (is_recurrent) statement("if (after != 0) after[0] = 1.0f; /* The episode has begun. */");
-    declare_scratch();
+    declare_scratch(scratch == ScratchMemory::kStatic ? "static float" : "float");
   }
 
   CNetwork take() { return std::move(network_); }
@@ -134,9 +134,9 @@ class CTranslator final : Exporter {
     scratch_[array] = std::max(scratch_[array], size);
   }
 
-  void declare_scratch() {
+  void declare_scratch(std::string_view type) {
     for (const auto& [array, size] : scratch_) {
-      append_line(network_.scratch_text, fmt::format("float {}[{}];", array, size));
+      append_line(network_.scratch_text, fmt::format("{} {}[{}];", type, array, size));
       network_.scratch_floats += size;
     }
   }
@@ -161,6 +161,8 @@ class CTranslator final : Exporter {
 
 }  // namespace
 
-CNetwork translate_network(const PolicyData& data) { return CTranslator(data).take(); }
+CNetwork translate_network(const PolicyData& data, ScratchMemory scratch) {
+  return CTranslator(data, scratch).take();
+}
 
 }  // namespace alula

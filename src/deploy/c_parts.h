@@ -21,7 +21,10 @@ struct CNetwork {
   std::int64_t scratch_floats = 0;
 };
 
-CNetwork translate_network(const PolicyData& data);
+/// Where the layers' results lie. Static memory spares the stack, and serves one call at a time.
+enum class ScratchMemory { kStack, kStatic };
+
+CNetwork translate_network(const PolicyData& data, ScratchMemory scratch);
 
 /// `observation_limit` is never below this.
 inline constexpr float kSmallestObservationLimit = 1e6F;
