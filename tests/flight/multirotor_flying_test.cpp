@@ -6,9 +6,9 @@
 #include <cmath>
 #include <functional>
 
-#include "alula/trainer.h"
 #include "flight/compiled_controller.h"
 #include "flight/multirotor/parameters.h"
+#include "flight/trained_multirotor.h"
 #include "flight/vehicles.h"
 #include "tasks/registry.h"
 #include "tasks/rig.h"
@@ -98,17 +98,8 @@ TEST(MultirotorController, DoesSoForAnyRotorCountHistoryAndRate) {
   expect_the_simulators_speeds(eight, kFrameFlu, {0, 1, 2, 3, 4, 5, 6, 7});
 }
 
-/// A short training of the preset: enough to fly, though not to the last centimetre.
 const CompiledController& trained() {
-  static const CompiledController compiled = [] {
-    Config config;
-    config.task = "multirotor";
-    config.threads = 1;
-    config.steps = 1'024'000;
-    Trainer trainer(config);
-    trainer.advance(*config.steps);
-    return CompiledController(trainer.policy());
-  }();
+  static const CompiledController compiled(trained_multirotor());
   return compiled;
 }
 
@@ -116,7 +107,7 @@ const CompiledController& trained() {
 class TestFlight {
  public:
   TestFlight(int frame, const Parameters& changes)
-      : rig("multirotor", 1, overlay(calm(), changes)), frame_(frame) {
+      : rig("multirotor", 1, overlay(calm_multirotor(), changes)), frame_(frame) {
     controller.reset(frame);
     face(0);
   }
@@ -162,20 +153,6 @@ class TestFlight {
   Rig rig;
 
  private:
-  static Parameters calm() {
-    Parameters calm = {{"max_position_error", 1000.0}, {"episode_seconds", 600.0}};
-    for (const char* key :
-         {"start_position", "start_velocity", "start_body_rate", "start_tilt_degrees", "flip_share",
-          "takeoff_share", "jump_share", "wind", "gust_share", "delay_steps"}) {
-      calm[key] = 0.0;
-    }
-    for (const char* key :
-         {"hover_share", "mass_scale", "inertia_scale", "thrust_scale", "lag_scale"}) {
-      calm[key] = 1.0;
-    }
-    return calm;
-  }
-
   Vehicles vehicles_{*rig.env};
   int frame_;
   std::uint32_t time_us_ = 0;

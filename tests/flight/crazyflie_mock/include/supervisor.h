@@ -1,0 +1,7 @@
+#pragma once
+
+#include <stdbool.h>
+
+bool supervisorCanFly(void);
+bool supervisorIsFlying(void);
+bool supervisorIsTumbled(void);
