@@ -3,13 +3,18 @@
 
     make bench-flights BENCH_OPTIONS="--seeds 1 2 3 --se3"
     make bench-flights BENCH_OPTIONS="--vehicles crazyflie --only trefoil gusts"
+    make bench-flights BENCH_OPTIONS="--px4 --beside PX4/src/modules/mc_raptor/blob/policy.tar"
 
 For each vehicle and seed it trains from the airframe alone, exports C and compiles that. Errors are
 root mean squares. With several seeds, the position error is given for each, and the other columns
 for the worst.
+
+With --px4 it exports policy.tar instead, and flies that as PX4's module would: at 400 Hz, and given
+a position and a heading in every flight. See docs/px4.md.
 """
 
 import argparse
+import dataclasses
 import importlib
 import math
 import tempfile
@@ -18,8 +23,9 @@ from concurrent.futures import Executor, ProcessPoolExecutor
 from pathlib import Path
 
 import harness
-from flights_pilots import Exported, Se3, Vehicle, make_library
+from flights_pilots import Exported, Raptor, Se3, Vehicle, make_library, make_raptor_file
 from flights_plan import FLIGHTS
+from flights_raptor import RATE_HZ
 from flights_simulation import Score, fly
 
 VEHICLES = ("crazyflie", "hummingbird")
@@ -31,7 +37,7 @@ COLUMNS = {
     "Heading, °": ("heading", 180 / math.pi, 1),
     "Command change": ("command_change", 1, 4),
 }
-SE3_COLUMNS = ("Position, cm", "Velocity, cm/s")
+RIVAL_COLUMNS = ("Position, cm", "Velocity, cm/s")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -45,6 +51,8 @@ def parse_arguments() -> argparse.Namespace:
         "--only", nargs="+", default=[""], metavar="WORD", help="flights with one in their name"
     )
     parser.add_argument("--se3", action="store_true", help="fly RotorPy's SE3 controller too")
+    parser.add_argument("--px4", action="store_true", help="fly multirotor-px4 in PX4's module")
+    parser.add_argument("--beside", type=Path, metavar="FILE.tar", help="fly this in it too")
     parser.add_argument("--jobs", type=harness.positive, help="flights at once; one for each core")
     options = parser.parse_args()
     matches = {word: [f for f in FLIGHTS if word.lower() in f.lower()] for word in options.only}
@@ -54,12 +62,17 @@ def parse_arguments() -> argparse.Namespace:
     options.flights = [f for f in FLIGHTS if any(f in names for names in matches.values())]
     if min(options.seeds) < 0:
         parser.error("a seed cannot be negative")
+    if options.beside and not (options.beside.suffix == ".tar" and options.beside.is_file()):
+        parser.error(f"--beside needs a .tar file, and {options.beside} is none")
     return options
 
 
-def fly_by_name(vehicle: Vehicle, library: Path | None, name: str, seed: int) -> Score | None:
-    """Without a library, SE3 flies."""
-    return fly(vehicle, Exported(library) if library else Se3(vehicle), FLIGHTS[name], seed)
+def fly_by_name(vehicle: Vehicle, file: Path | None, name: str, seed: int) -> Score | None:
+    """The file is a compiled controller or a policy.tar. Without one, SE3 flies."""
+    if file and file.suffix == ".tar":
+        flight = dataclasses.replace(FLIGHTS[name], rate_hz=RATE_HZ, free_axes="", has_yaw=True)
+        return fly(vehicle, Raptor(file, vehicle), flight, seed)
+    return fly(vehicle, Exported(file) if file else Se3(vehicle), FLIGHTS[name], seed)
 
 
 def worst(scores: Sequence[Score | None], column: str) -> str:
@@ -73,26 +86,29 @@ def worst(scores: Sequence[Score | None], column: str) -> str:
 def table(name: str, options: argparse.Namespace, pool: Executor, folder: Path) -> list[list[str]]:
     vehicle = importlib.import_module(f"rotorpy.vehicles.{name}_params").quad_params
     pilots: list[tuple[Path | None, int]] = []
+    make = make_raptor_file if options.px4 else make_library
     for seed in options.seeds:
         own = Path(tempfile.mkdtemp(dir=folder))
         settings = [f"seed={seed}", *options.set]
-        pilots.append((make_library(options.build / "bin/alula", vehicle, settings, own), seed))
-    if options.se3:
-        pilots.append((None, options.seeds[0]))
+        pilots.append((make(options.build / "bin/alula", vehicle, settings, own), seed))
+    rivals: dict[str, Path | None] = {"SE3": None} if options.se3 else {}
+    if options.beside:
+        rivals[options.beside.name] = options.beside
+    pilots += [(file, options.seeds[0]) for file in rivals.values()]
     flown = {
         flight: [pool.submit(fly_by_name, vehicle, each, flight, seed) for each, seed in pilots]
         for flight in options.flights
     }
 
     first, *others = COLUMNS
-    beside = SE3_COLUMNS if options.se3 else ()
-    rows = [[name.capitalize(), *COLUMNS, *(f"SE3: {column.lower()}" for column in beside)]]
+    beside = [f"{rival}: {column.lower()}" for rival in rivals for column in RIVAL_COLUMNS]
+    rows = [[name.capitalize(), *COLUMNS, *beside]]
     for flight, futures in flown.items():
         scores = [future.result() for future in futures]
-        ours = scores[: len(options.seeds)]
+        ours, theirs = scores[: len(options.seeds)], scores[len(options.seeds) :]
         row = [flight, " / ".join(filter(None, (worst([score], first) for score in ours)))]
         row += [worst(ours, column) for column in others]
-        rows.append(row + [worst(scores[-1:], column) for column in beside])
+        rows.append(row + [worst([score], column) for score in theirs for column in RIVAL_COLUMNS])
     return rows
 
 

@@ -1,4 +1,4 @@
-"""The two controllers of flights.py, and how Alula's is made from RotorPy's description."""
+"""The controllers of flights.py, and how Alula's are made from RotorPy's description."""
 
 import ctypes
 import subprocess
@@ -10,6 +10,7 @@ from typing import Any, Protocol
 import harness
 import numpy as np
 from flights_plan import Array
+from flights_raptor import Module
 from rotorpy.controllers.quadrotor_control import SE3Control  # type: ignore[import-not-found]
 
 Vehicle = dict[str, Any]  # RotorPy's parameters
@@ -58,12 +59,24 @@ def rotors_toml(vehicle: Vehicle) -> str:
     return "\n".join(lines) + "\n"
 
 
-def make_library(alula: Path, vehicle: Vehicle, settings: Sequence[str], folder: Path) -> Path:
-    """Trains, exports and compiles in an empty folder."""
-    airframe, run, library = folder / "airframe.toml", folder / "run", folder / "policy.so"
+def train(alula: Path, task: str, vehicle: Vehicle, settings: Sequence[str], folder: Path) -> Path:
+    """In an empty folder. Returns the run."""
+    airframe, run = folder / "airframe.toml", folder / "run"
     airframe.write_text(airframe_toml(vehicle))
     options = [f"--set={setting}" for setting in (f"env.airframe={airframe}", *settings)]
-    harness.output_of([alula, "train", "multirotor", "--quiet", "--out", run, *options])
+    harness.output_of([alula, "train", task, "--quiet", "--out", run, *options])
+    return run
+
+
+def make_raptor_file(alula: Path, vehicle: Vehicle, settings: Sequence[str], folder: Path) -> Path:
+    run, file = train(alula, "multirotor-px4", vehicle, settings, folder), folder / "policy.tar"
+    harness.output_of([alula, "export", run, "--format=px4-raptor", "--out", file])
+    return file
+
+
+def make_library(alula: Path, vehicle: Vehicle, settings: Sequence[str], folder: Path) -> Path:
+    """Trains, exports and compiles in an empty folder."""
+    run, library = train(alula, "multirotor", vehicle, settings, folder), folder / "policy.so"
     harness.output_of([alula, "export", run, "--format=c", "--out", folder])
     (folder / "size.c").write_text(SIZE_OF_CONTROLLER)
     compiler = ["cc", "-std=c99", "-O2", "-fPIC", "-shared"]
@@ -93,6 +106,20 @@ class Exported:
         time_us = ctypes.c_uint32(round(t * 1e6))
         self.call("update", packed.ctypes, setpoint.ctypes, time_us, motors.ctypes)
         return motors.astype(float)
+
+
+class Raptor:
+    """PX4's module, which needs a whole setpoint. While idle it is off, and so are the motors."""
+
+    def __init__(self, file: Path, vehicle: Vehicle) -> None:
+        self.module = Module(file, np.array(list(vehicle["rotor_pos"].values())))
+
+    def command(self, t: float, estimate: State, order: Order) -> Array:
+        if order.is_idle:
+            self.module.activate()
+            return np.zeros(4)
+        (*position, yaw), velocity = order.goal[0], order.goal[1, :3]
+        return self.module.update(estimate, np.array(position), velocity, yaw)
 
 
 class Se3:

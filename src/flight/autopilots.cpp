@@ -1,9 +1,15 @@
 #include "flight/autopilots.h"
 
 #include "flight/crazyflie/app.h"
+#include "flight/px4/raptor.h"
 
 namespace alula {
 
-std::vector<ExportFormat> autopilot_formats() { return {{"crazyflie", "", export_crazyflie_app}}; }
+std::vector<ExportFormat> autopilot_formats() {
+  return {
+      {"px4-raptor", "policy.tar", raptor::export_file},
+      {"crazyflie", "", export_crazyflie_app},
+  };
+}
 
 }  // namespace alula

@@ -41,6 +41,12 @@ std::string motor_table(const Rotors& rotors, const std::vector<std::size_t>& or
   return table;
 }
 
+std::array<float, 3> thrust_shares(const Airframe& airframe) {
+  const auto [c0, c1, c2] = airframe.thrust_curve;
+  const float full = c0 + c1 + c2;
+  return {c0 / full, c1 / full, c2 / full};
+}
+
 }  // namespace
 
 Controller flight_controller(std::string_view kind, const Airframe& airframe,
@@ -49,11 +55,12 @@ Controller flight_controller(std::string_view kind, const Airframe& airframe,
   const std::vector<std::size_t> order = px4_order(airframe.rotors);
   const int history_size = action_history * static_cast<int>(airframe.rotors.size());
   return {.header = stem + ".h.in",
-          .sources = {stem + ".c.in", fmt::format("{}_{}.c.in", stem, kind)},
+          .sources = {stem + ".c.in", fmt::format("{}_{}.c.in", stem, kind), stem + "_thrust.c.in"},
           .values = {{"restart_periods", std::to_string(kRestartPeriods)},
                      {"motors", motor_table(airframe.rotors, order)},
                      {"px4_motors", fmt::format("{}", fmt::join(order, ", "))},
                      {"hover_actions", float_lines(hover_actions)},
+                     {"thrust_shares", float_lines(thrust_shares(airframe))},
                      {"history_size", std::to_string(history_size)},
                      {"history_room", std::to_string(std::max(history_size, 1))}},
           .conditions = {{"is_quadrotor", kind == "quadrotor"},

@@ -120,15 +120,26 @@ class CompiledController {
   int set_idle(bool is_idle) { return call("set_idle", static_cast<int>(is_idle)); }
   unsigned status() { return call<unsigned>("status"); }
 
+  /// One of the conversions between speed and thrust, which need no controller.
+  template <class... Floats>
+  float convert(const std::string& function, Floats... arguments) const {
+    return reinterpret_cast<float (*)(Floats...)>(find("policy_" + function))(arguments...);
+  }
+
   std::vector<float> motors;
   /// Room for any test's policy_controller, filled with NaN so that what reset misses shows.
   std::vector<std::uint32_t> storage = std::vector<std::uint32_t>(256, ~0U);
 
  private:
+  void* find(const std::string& name) const {
+    void* address = dlsym(library_.get(), name.c_str());
+    if (address == nullptr) throw std::runtime_error("the exported code has no " + name);
+    return address;
+  }
+
   template <class Result = int, class... Arguments>
   Result call(const std::string& function, Arguments... arguments) {
-    void* address = dlsym(library_.get(), ("policy_controller_" + function).c_str());
-    if (address == nullptr) throw std::runtime_error("its controller has no " + function);
+    void* address = find("policy_controller_" + function);
     return reinterpret_cast<Result (*)(void*, Arguments...)>(address)(storage.data(), arguments...);
   }
 

@@ -97,6 +97,11 @@ def commands():
         yield f"command {command}", options
 
 
+def export_formats():
+    choices = run("export run --format none --out out", status=2).partition(", not ")[0]
+    yield "export formats", re.findall(r"'(.*?)'", choices)
+
+
 def tasks():
     for task in json.loads(run("tasks --json"))["tasks"]:
         yield f"task {task['name']}", list(json.loads(run(f"config {task['name']} --json"))["env"])
@@ -140,7 +145,7 @@ def c_declarations(header):
     yield from re.findall(r"#define (POLICY_\w+)", code)
     yield from re.findall(r"#define (POLICY_(?:ERROR|FRAME|STATUS)_\w+ \d+)", code)
     code = " ".join(code.split())
-    yield from re.findall(r"(?:int|unsigned|void) policy_\w+\(.*?\);", code)
+    yield from re.findall(r"(?:int|unsigned|void|float) policy_\w+\(.*?\);", code)
     for members, name in re.findall(r"typedef struct \w+ (\{.*?\}) (\w+);", code):
         is_opaque = name in ("policy_state", "policy_controller")
         yield name if is_opaque else f"{name} {members}"
