@@ -99,8 +99,9 @@ alula::Identification alula::identify(const std::vector<std::string>& logs,
   const PartialAirframe given = read_partial_airframe(airframe);
   check_paths(logs, airframe, path);
 
-  std::vector<flight::FlightLog> flights(logs.size());
-  std::ranges::transform(logs, flights.begin(), flight::read_flight_log);
+  std::vector<flight::FlightLog> flights;
+  flights.reserve(logs.size());
+  for (const std::string& log : logs) flights.push_back(flight::read_flight_log(log));
   Texts about_rotors;
   const Rotors rotors = settle_rotors(given.rotors, flights, about_rotors);
   const flight::Fit fit = fit_airframe(flights, as_number(given.figures.at("mass")), rotors);
