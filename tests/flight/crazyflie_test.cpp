@@ -154,6 +154,8 @@ TEST(CrazyflieApp, TakesOffAndLandsAsTheHighLevelCommanderAsks) {
     vehicle.change_height(0, 3);
   }
   vehicle.fly(0.5F, kStop);
+  vehicle.fly(0.1F, hold(0, 0, 0));
+  EXPECT_EQ(vehicle.logged("driver"), kOnGround);
   EXPECT_EQ(vehicle.bench.position[2], 0);
   EXPECT_LT(vehicle.hardest_landing, 1.2F);
 }
@@ -200,7 +202,54 @@ TEST(CrazyflieApp, LogsWhatLiesOutsideTraining) {
   EXPECT_TRUE(vehicle.logged("status") & kStatusPositionError);
 }
 
-TEST(CrazyflieApp, CutsTheMotorsAtOnceAndCatchesTheFallAfterwards) {
+TEST(CrazyflieApp, FliesOnAtOnceAfterAShortStop) {
+  Hovering vehicle;
+  vehicle.fly(0.01F, kStop);
+  vehicle.fly(0.001F, hold(0, 0, 0.9F));
+  EXPECT_EQ(vehicle.logged("driver"), kPolicy);
+}
+
+TEST(CrazyflieApp, CatchesTheFallAfterALongStop) {
+  Hovering vehicle;
+  vehicle.change_height(5, 3);
+  vehicle.fly(0.4F, kStop);
+  vehicle.fly(3, {.kind = kWorldVelocityPacket});
+  EXPECT_GT(vehicle.bench.position[2], 1);
+}
+
+TEST(CrazyflieApp, StopsWhileTheEstimateIsNotFinite) {
+  for (const bool is_enabled : {true, false}) {
+    Hovering vehicle;
+    Bench& bench = vehicle.bench;
+    vehicle.enable(is_enabled);
+    for (float* value : {bench.position, bench.velocity + 2, bench.quaternion, bench.body_rate}) {
+      const float true_value = std::exchange(*value, kNan);
+      for (int ms = 0; ms < 10; ++ms) {
+        vehicle.tick();
+        ASSERT_THAT(bench.duties, Each(0));
+      }
+      *value = true_value;
+      vehicle.fly(1, hold(0, 0, 1));
+    }
+    EXPECT_EQ(vehicle.logged("error"), 1);
+    EXPECT_EQ(vehicle.logged("driver"), is_enabled ? kPolicy : kPidByParameter);
+    vehicle.expect_steady_flight();
+
+    bench.position[0] = kNan;
+    bench.packet = {.kind = kThrustPacket, .thrust = 0.5F};
+    vehicle.tick();
+    EXPECT_THAT(bench.duties, Each(testing::Gt(0.3F))) << "flying by hand needs no position";
+  }
+}
+
+TEST(CrazyflieApp, StandsStillForASetpointOfNan) {
+  Hovering vehicle;
+  vehicle.fly(2, {kHighLevelPacket, {kNan, kNan, kNan}, {kNan, kNan, kNan}, {}, kNan, kNan});
+  EXPECT_EQ(vehicle.logged("driver"), kPolicy);
+  EXPECT_LT(vehicle.distance_to(0, 0, 1), 0.2F);
+}
+
+TEST(CrazyflieApp, CutsTheMotorsAtOnceAndFliesOnAfterwards) {
   for (const std::string cause : {"stop", "disarmed", "tumbled"}) {
     for (const bool is_enabled : {true, false}) {
       SCOPED_TRACE(cause);
@@ -313,14 +362,23 @@ TEST(CrazyflieApp, TakesOverWhenItIsSelectedInFlight) {
   vehicle.expect_steady_flight();
 }
 
-TEST(CrazyflieApp, StaysWithThePidAfterAnErrorUntilTheNextStop) {
+TEST(CrazyflieApp, StaysWithThePidAfterAnErrorUntilEnabledAgainOrStopped) {
   Hovering vehicle;
-  Packet absurd = hold(0, 0, 1);
-  absurd.acceleration[0] = kInfinity;
-  vehicle.fly(0.02F, absurd);
-  vehicle.fly(2, hold(0, 0, 1));
-  EXPECT_EQ(vehicle.logged("driver"), kPidAfterError);
-  EXPECT_EQ(vehicle.logged("error"), 1);
+  const auto cause_error = [&] {
+    Packet absurd = hold(0, 0, 1);
+    absurd.acceleration[0] = 1e30F;
+    vehicle.fly(0.02F, absurd);
+    vehicle.fly(2, hold(0, 0, 1));
+    EXPECT_EQ(vehicle.logged("driver"), kPidAfterError);
+    EXPECT_EQ(vehicle.logged("error"), 2);
+  };
+  cause_error();
+  for (const bool is_enabled : {false, true}) {
+    vehicle.enable(is_enabled);
+    vehicle.fly(0.1F, hold(0, 0, 1));
+  }
+  EXPECT_EQ(vehicle.logged("driver"), kPolicy);
+  cause_error();
   vehicle.expect_steady_flight();
   vehicle.change_height(0, 3);
   vehicle.fly(0.5F, kStop);

@@ -2,6 +2,7 @@
 #pragma once
 
 #define NAN __builtin_nanf("")
+#define isfinite __builtin_isfinite
 
 float atan2f(float, float);
 float cosf(float);

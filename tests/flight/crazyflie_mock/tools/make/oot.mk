@@ -7,7 +7,7 @@ UNSET := $(shell sed -n 's/^. \(CONFIG_[A-Z_]*\) is not set$$/\1/p' '$(OOT_CONFI
 SETTINGS := $(filter-out $(UNSET),$(filter CONFIG_%,$(.VARIABLES)))
 
 FLAGS := -std=gnu11 -Os -Wall -Wmissing-braces -Wdouble-promotion -Werror -fno-strict-aliasing \
-  -fno-math-errno -I'$(CRAZYFLIE_BASE)/include' \
+  -fno-math-errno -fconserve-stack -I'$(CRAZYFLIE_BASE)/include' \
   $(foreach name,$(SETTINGS),-D$(name)=$(patsubst y,1,$($(name))))
 SOURCES := $(obj-y:.o=.c)
 
