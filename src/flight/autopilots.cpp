@@ -8,7 +8,7 @@ namespace alula {
 std::vector<ExportFormat> autopilot_formats() {
   return {
       {"px4-raptor", "policy.tar", raptor::export_file},
-      {"crazyflie", "", export_crazyflie_app},
+      {"crazyflie", "", crazyflie::export_app},
   };
 }
 

@@ -18,6 +18,14 @@ def make_command(folder):
     return ["make", "--silent", "-C", folder, f"CRAZYFLIE_BASE={base}", "cortex-m4"]
 
 
+def build_errors(folder):
+    result = subprocess.run(
+        make_command(folder), capture_output=True, text=True, timeout=120, check=False
+    )
+    assert result.returncode != 0
+    return result.stderr
+
+
 @pytest.fixture(
     scope="module", params=[[], ["actor_gru=[]", "actor_hidden=400"]], ids=["preset", "wide"]
 )
@@ -58,6 +66,7 @@ def test_leaves_half_of_each_stack_to_the_firmware(trained, tmp_path):
         ("# CONFIG_ENABLE_THRUST_BAT_COMPENSATED is not set", "", "BAT_COMPENSATED off"),
         ("CONFIG_CONTROLLER_OOT=y", "", "CONFIG_CONTROLLER_OOT on"),
         ("CONFIG_APP_PRIORITY=1", "CONFIG_DEBUG=y", "CONFIG_DEBUG off"),
+        ("CONFIG_APP_STACKSIZE=512", "CONFIG_APP_STACKSIZE=300", "raise CONFIG_APP_STACKSIZE"),
     ],
 )
 @pytest.mark.parametrize("trained", [[]], ids=["preset"], indirect=True)
@@ -65,8 +74,12 @@ def test_does_not_compile_with_a_wrong_setting(trained, line, replacement, named
     export(trained, tmp_path, format="crazyflie")
     config = tmp_path / "app-config"
     config.write_text(config.read_text().replace(line, replacement))
-    result = subprocess.run(
-        make_command(tmp_path), capture_output=True, text=True, timeout=120, check=False
-    )
-    assert result.returncode != 0
-    assert named in result.stderr
+    assert named in build_errors(tmp_path)
+
+
+@pytest.mark.parametrize("trained", [[]], ids=["preset"], indirect=True)
+def test_does_not_compile_with_a_policy_from_the_plain_export(trained, tmp_path):
+    """That one could overflow the stabilizer's stack, and has no motor order."""
+    export(trained, tmp_path, format="crazyflie")
+    export(trained, tmp_path, format="c")
+    assert "export it with --format crazyflie" in build_errors(tmp_path)

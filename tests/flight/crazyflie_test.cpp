@@ -3,6 +3,9 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <regex>
+#include <utility>
+
 #include "flight/mock_crazyflie.h"
 
 // Packets leave out what is zero.
@@ -454,14 +457,38 @@ TEST(CrazyflieExport, RefusesAPolicyThatTheAppCannotRun) {
   expect_refusal(data, "17000 multiply-adds, and at 100 Hz there is time for 16000");
 }
 
-TEST(CrazyflieExport, ReplacesItsOwnFilesButNoOtherProjectsMakefile) {
+TEST(CrazyflieExport, ReplacesAnEarlierExportButKeepsTheUsersEdits) {
+  const Scratch folder;
+  export_as(Policy(untrained_policy("multirotor", {})), "crazyflie", folder.path());
+  const std::string config = read_file(folder / "app-config") + "CONFIG_PLATFORM_CF21BL=y\n";
+  const std::string makefile = "CRAZYFLIE_BASE = ..\n" + read_file(folder / "Makefile");
+  write_file(folder / "app-config", config);
+  write_file(folder / "Makefile", makefile);
+  write_file(folder / "policy.h",
+             std::regex_replace(read_file(folder / "policy.h"), std::regex("\n"), "\r\n"));
+
+  const Policy next(untrained_policy("multirotor", rotors_in_order(kShuffled)));
+  EXPECT_THAT(export_as(next, "crazyflie", folder.path()),
+              testing::ElementsAre(folder / "policy.c", folder / "policy.h",
+                                   folder / "alula_controller.c", folder / "Kbuild"));
+  EXPECT_THAT(read_file(folder / "policy.h"), HasSubstr("ROTOR_OF_MOTOR {1, 3, 0, 2}"));
+  EXPECT_EQ(read_file(folder / "app-config"), config);
+  EXPECT_EQ(read_file(folder / "Makefile"), makefile);
+
+  write_file(folder / "policy.c", read_file(folder / "policy.c") + "int mine;\n");
+  EXPECT_THAT([&] { export_as(next, "crazyflie", folder.path()); }, is_refused("has been edited"));
+}
+
+TEST(CrazyflieExport, WritesNothingIfAnotherProjectsFileIsInTheWay) {
   const Policy policy(untrained_policy("multirotor", {}));
-  const Scratch own, other;
-  export_as(policy, "crazyflie", own.path());
-  EXPECT_EQ(export_as(policy, "crazyflie", own.path()).size(), names_in(own.path()).size());
-  write_file(other / "Makefile", "all:\n");
-  EXPECT_THAT([&] { export_as(policy, "crazyflie", other.path()); }, is_refused("would be lost"));
-  EXPECT_THAT(names_in(other.path()), testing::ElementsAre("Makefile"));
+  for (const char* name : {"policy.c", "Makefile", "app-config"}) {
+    const Scratch folder;
+    write_file(folder / name, "mine");
+    EXPECT_THAT([&] { export_as(policy, "crazyflie", folder.path()); },
+                is_refused("not from an earlier export"));
+    EXPECT_THAT(names_in(folder.path()), testing::ElementsAre(name));
+    EXPECT_EQ(read_file(folder / name), "mine");
+  }
 }
 
 }  // namespace

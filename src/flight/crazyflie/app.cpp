@@ -7,8 +7,6 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
-#include <deque>
-#include <filesystem>
 #include <string_view>
 
 #include "alula/errors.h"
@@ -16,13 +14,12 @@
 #include "core/embedded.h"
 #include "deploy/c_export.h"
 #include "deploy/text.h"
+#include "flight/crazyflie/app_files.h"
 #include "flight/multirotor/parameters.h"
 #include "formats/value.h"
-#include "os/file.h"
 #include "policy/policy_data.h"
 
-namespace alula {
-namespace crazyflie {
+namespace alula::crazyflie {
 namespace {
 
 constexpr double kStabilizerHz = 1000;
@@ -30,9 +27,6 @@ constexpr double kStabilizerHz = 1000;
 // At an estimated 7 cycles each and 168 MHz: two thirds of a tick, and a fifth of the processor.
 constexpr std::int64_t kMostMultiplyAdds = 16'000;
 constexpr double kMostMultiplyAddsPerSecond = 5e6;
-
-/// Beside the policy's memory, which the self-test keeps on the stack.
-constexpr int kAppStackWords = 350;
 
 struct Motor {
   const char* place;
@@ -106,17 +100,6 @@ float hover_duty(const Rotors& rotors) {
   return sum / static_cast<float>(rotors.size());
 }
 
-/// The firmware fixes names such as Makefile, which another project's folder may well hold.
-void check_replaceable(const std::string& path) {
-  const std::string present = read_if_present(path);
-  const std::string first_line = present.substr(0, present.find('\n'));
-  if (!present.empty() && first_line.find("Exported by Alula") == std::string::npos) {
-    throw ConfigError(
-        fmt::format("{} is not from an earlier export, and would be lost; choose another folder",
-                    in_quotes(path)));
-  }
-}
-
 TemplateFields app_fields(const PolicyData& data) {
   check_task(data);
   ParameterTable table(data.env);
@@ -125,37 +108,28 @@ TemplateFields app_fields(const PolicyData& data) {
   fields.values["rotor_of_motor"] = fmt::format("{}", fmt::join(find_motors(rotors), ", "));
   fields.values["ticks_per_step"] = std::to_string(check_timing(data));
   fields.values["hover_duty"] = float_literal(hover_duty(rotors));
-  fields.values["app_stack_words"] = std::to_string(kAppStackWords + data.memory_size());
   fields.values["version"] = version();
   return fields;
 }
 
-}  // namespace
-}  // namespace crazyflie
+std::string fill(const TemplateFields& fields, std::string_view name) {
+  return fields.fill(
+      embedded_file(fmt::format("src/flight/crazyflie/templates/{}.in", name)).value());
+}
 
-std::vector<std::string> export_crazyflie_app(const Policy& policy, const std::string& folder) {
-  const TemplateFields fields = crazyflie::app_fields(policy.data());
+}  // namespace
+
+std::vector<std::string> export_app(const Policy& policy, const std::string& folder) {
+  const TemplateFields fields = app_fields(policy.data());
   // The stabilizer's stack is 1,800 bytes, and no setting of the firmware changes that.
   const CText c = translate_to_c(policy, "policy", ScratchMemory::kStatic);
 
-  std::vector<std::string> paths;
-  std::vector<std::string> texts = {c.source, c.header};
-  for (const char* name : {"policy.c", "policy.h"}) {
-    paths.push_back((std::filesystem::path(folder) / name).string());
-  }
+  std::vector<AppFile> files = {{"policy.c", c.source},
+                                {"policy.h", c.header + fill(fields, "policy_end.h")}};
   for (const char* name : {"alula_controller.c", "Kbuild", "Makefile", "app-config"}) {
-    paths.push_back((std::filesystem::path(folder) / name).string());
-    crazyflie::check_replaceable(paths.back());
-    texts.push_back(fields.fill(
-        embedded_file(fmt::format("src/flight/crazyflie/templates/{}.in", name)).value()));
+    files.push_back({name, fill(fields, name), /*suits_any_policy=*/true});
   }
-
-  // All are written before any is replaced, or a full disk could pair a policy with the motor order
-  // of another.
-  std::deque<AtomicFile> files;
-  for (std::size_t i = 0; i < paths.size(); ++i) files.emplace_back(paths[i]).write(texts[i]);
-  for (AtomicFile& file : files) file.commit();
-  return paths;
+  return write_app_files(folder, files);
 }
 
-}  // namespace alula
+}  // namespace alula::crazyflie
