@@ -316,6 +316,37 @@ TEST(CrazyflieApp, DoesNotTakeALightVehiclesDescentForALanding) {
   EXPECT_GT(vehicle.least_duty, 0.15F);
 }
 
+TEST(CrazyflieApp, DoesNotTakeBrakingForALanding) {
+  Hovering vehicle;
+  vehicle.bench.velocity[2] = 2;
+  for (int ms = 0; ms < 500; ++ms) vehicle.tick();
+  EXPECT_THAT(vehicle.bench.duties, Each(AllOf(testing::Gt(0.15F), testing::Lt(0.45F))));
+}
+
+TEST(CrazyflieApp, TakesOffForAHeightAlone) {
+  MockCrazyflie vehicle(trained_app());
+  vehicle.start_app();
+  vehicle.fly(3, {.kind = kHoverPacket, .position = {0, 0, 0.4F}});
+  EXPECT_NEAR(vehicle.bench.position[2], 0.4F, 0.15F);
+}
+
+TEST(CrazyflieApp, StartsThePolicyAfreshAfterTheShortestHandOver) {
+  const auto duties_after_wanting = [](float height) {
+    MockCrazyflie vehicle(trained_app());
+    vehicle.start_app();
+    vehicle.bench.packet = hold(0, 0, height);
+    for (int ms = 0; ms < 100; ++ms) vehicle.tick();
+    vehicle.bench.packet = hold(0, 0, 0);
+    for (const bool is_enabled : {false, true}) {
+      vehicle.enable(is_enabled);
+      vehicle.tick();
+    }
+    EXPECT_EQ(vehicle.logged("driver"), kPolicy);
+    return std::to_array(vehicle.bench.duties);
+  };
+  EXPECT_EQ(duties_after_wanting(0.1F), duties_after_wanting(1));
+}
+
 TEST(CrazyflieApp, HandsOverBothWaysByItsParameter) {
   Hovering vehicle(2);
   for (const bool is_enabled : {false, true, false}) {
@@ -324,6 +355,8 @@ TEST(CrazyflieApp, HandsOverBothWaysByItsParameter) {
     EXPECT_EQ(vehicle.logged("driver"), is_enabled ? kPolicy : kPidByParameter);
     EXPECT_LT(vehicle.degrees_off(2), 25);
   }
+  vehicle.fly(2, {.kind = kHoverPacket, .position = {0, 0, 1}, .yaw_rate = -0.5F});
+  EXPECT_LT(vehicle.degrees_off(1), 25);
   vehicle.expect_steady_flight();
 }
 
