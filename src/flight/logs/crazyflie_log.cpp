@@ -12,8 +12,8 @@
 
 #include "alula/errors.h"
 #include "flight/logs/binary.h"
+#include "flight/logs/log_builder.h"
 #include "flight/logs/readers.h"
-#include "flight/logs/series_builder.h"
 #include "formats/bytes.h"
 #include "formats/checksum.h"
 #include "formats/value.h"
@@ -128,18 +128,22 @@ class DeckFile {
   }
 
   const DeckEvent* event_at(std::string_view record) const {
-    constexpr double kLongestUptime = 4e6;  // erased flash reads as more, in both versions
-    if (record.size() < stamp_bytes() || time_at(record) > kLongestUptime) return nullptr;
+    if (record.size() < stamp_bytes()) return nullptr;
     const auto event = events_.find(load_little_endian<std::uint16_t>(record.data()));
     return event == events_.end() ? nullptr : &event->second;
   }
 
-  /// Records have no check of their own, so the next one has to vouch for each.
+  /// Without the file's CRC, the next record has to vouch for each.
   bool is_sound(const DeckEvent& event, std::string_view rest, bool follows_damage) const {
     if (event.size > rest.size()) return false;
+    if (has_crc_) return true;
     const std::string_view next = rest.substr(event.size);
     if (next.size() < stamp_bytes()) return !follows_damage;
-    if (event_at(next) == nullptr) return false;
+    // Blocks that were never written read as all zeros or all ones, and either may be an id.
+    constexpr double kLongestUptime = 4e6;
+    if (event_at(next) == nullptr || time_at(next) == 0 || time_at(next) > kLongestUptime) {
+      return false;
+    }
     const double step = time_at(next) - time_at(rest);
     return !follows_damage || (step > 0 && step < 1);
   }
@@ -156,10 +160,7 @@ class DeckFile {
 class DeckSignal {
  public:
   DeckSignal(Signal signal, std::vector<std::string_view> names, double per_unit)
-      : signal_(signal),
-        names_(std::move(names)),
-        per_unit_(per_unit),
-        builder_(signal, static_cast<int>(names_.size())) {}
+      : signal_(signal), names_(std::move(names)), per_unit_(per_unit) {}
 
   void consider(const DeckEvent& event, std::size_t records) {
     if (records <= records_) return;
@@ -174,28 +175,25 @@ class DeckSignal {
     variables_ = std::move(found);
   }
 
-  void add(const DeckEvent& event, double time, const char* record) {
+  void add_to(LogBuilder& builder, const DeckEvent& event, double time, const char* record) const {
     if (&event != event_) return;
     std::array<double, 4> values{};
     for (std::size_t k = 0; k < variables_.size(); ++k) {
       values[k] = variables_[k]->type->load(record + variables_[k]->offset) / per_unit_;
-      if (signal_ == Signal::kMotors && (values[k] < 0 || values[k] > 1)) values[k] = NAN;
+      if (signal_ == kMotors && (values[k] < 0 || values[k] > 1)) values[k] = NAN;
     }
-    builder_.add(time, std::span(values).first(variables_.size()));
+    builder.add(signal_, time, values);
   }
 
-  Series finish(std::vector<std::string>& notes) {
-    if (event_ == nullptr) {
-      notes.push_back(fmt::format("The log has no records with {}.", fmt::join(names_, ", ")));
-    }
-    return builder_.finish(notes);
+  void note_absence(std::vector<std::string>& notes) const {
+    if (event_ != nullptr) return;
+    notes.push_back(fmt::format("The log has no records with {}.", fmt::join(names_, ", ")));
   }
 
  private:
   Signal signal_;
   std::vector<std::string_view> names_;
   double per_unit_;  // what the log has for 1 in SI
-  SeriesBuilder builder_;
   const DeckEvent* event_ = nullptr;
   std::size_t records_ = 0;
   std::vector<const DeckVariable*> variables_;
@@ -210,14 +208,15 @@ FlightLog read_crazyflie_log(const ByteSource& source) {
       file.walk([&](const DeckEvent& event, double, const char*) { ++records[&event]; });
 
   std::array signals = {
-      DeckSignal(Signal::kMotors, {"motor.m1", "motor.m2", "motor.m3", "motor.m4"}, 65535),
-      DeckSignal(Signal::kGyro, {"gyro.x", "gyro.y", "gyro.z"}, 180 / std::numbers::pi),
-      DeckSignal(Signal::kAccelerometer, {"acc.x", "acc.y", "acc.z"}, 1 / 9.81)};
+      DeckSignal(kMotors, {"motor.m1", "motor.m2", "motor.m3", "motor.m4"}, 65535),
+      DeckSignal(kGyro, {"gyro.x", "gyro.y", "gyro.z"}, 180 / std::numbers::pi),
+      DeckSignal(kAccelerometer, {"acc.x", "acc.y", "acc.z"}, 1 / 9.81)};
   for (const auto& [id, event] : file.events()) {
     for (DeckSignal& signal : signals) signal.consider(event, records[&event]);
   }
+  LogBuilder builder(4);
   file.walk([&](const DeckEvent& event, double time, const char* record) {
-    for (DeckSignal& signal : signals) signal.add(event, time, record);
+    for (const DeckSignal& signal : signals) signal.add_to(builder, event, time, record);
   });
 
   FlightLog log;
@@ -225,9 +224,8 @@ FlightLog read_crazyflie_log(const ByteSource& source) {
   if (!file.has_crc() && !damage.is_cut_short) {
     log.notes.emplace_back("The log's checksum does not match, so some values may be damaged.");
   }
-  log.motors = signals[0].finish(log.notes);
-  log.gyro = signals[1].finish(log.notes);
-  log.accelerometer = signals[2].finish(log.notes);
+  for (const DeckSignal& signal : signals) signal.note_absence(log.notes);
+  builder.finish(log);
   log.advice =
       "In config.txt on the micro-SD card, list acc.x, acc.y, acc.z, gyro.x, gyro.y, gyro.z and "
       "motor.m1 to motor.m4 under on:fixedFrequency, at 500 Hz or more.";

@@ -7,8 +7,8 @@
 
 #include "alula/errors.h"
 #include "flight/logs/csv_table.h"
+#include "flight/logs/log_builder.h"
 #include "flight/logs/readers.h"
-#include "flight/logs/series_builder.h"
 #include "formats/plain_text.h"
 #include "formats/value.h"
 
@@ -49,20 +49,18 @@ class CsvReader {
   FlightLog read() {
     find_header();
     const int motor_count = static_cast<int>(columns_.size() - kMotorColumns);
-    SeriesBuilder motors(Signal::kMotors, motor_count);
-    SeriesBuilder gyro(Signal::kGyro, 3);
-    SeriesBuilder accelerometer(Signal::kAccelerometer, 3);
-    const auto add = [&](SeriesBuilder& builder, std::size_t first, std::size_t count) {
+    LogBuilder builder(motor_count);
+    const auto add = [&](Signal signal, std::size_t first, std::size_t count) {
       // Sources with rates of their own leave each other's cells blank.
       const auto values = std::span(numbers_).subspan(first, count);
       if (std::ranges::all_of(values, [](double value) { return std::isnan(value); })) return;
-      builder.add(numbers_[0], values);
+      builder.add(signal, numbers_[0], values);
     };
     while (next_row()) {
       if (!read_numbers()) continue;
-      add(motors, kMotorColumns, motor_count);
-      add(gyro, kGyroColumns, 3);
-      add(accelerometer, kAccelerometerColumns, 3);
+      add(kMotors, kMotorColumns, motor_count);
+      add(kGyro, kGyroColumns, 3);
+      add(kAccelerometer, kAccelerometerColumns, 3);
     }
 
     FlightLog log;
@@ -71,13 +69,11 @@ class CsvReader {
           fmt::format("Rows of text, and incomplete ones, were left out: {}, the first on line {}.",
                       skipped_rows_, first_skipped_line_));
     }
-    log.motors = motors.finish(log.notes);
-    log.gyro = gyro.finish(log.notes);
-    log.accelerometer = accelerometer.finish(log.notes);
+    builder.finish(log);
     log.advice = "Log the motors' commands, the gyro and the accelerometer at 200 Hz or more.";
     check_filled();
-    for (const SeriesBuilder* builder : {&motors, &gyro, &accelerometer}) check_order(*builder);
-    check_time_unit(log.gyro, gyro.rounding());
+    for (const Signal signal : {kMotors, kGyro, kAccelerometer}) check_order(builder[signal]);
+    check_time_unit(log.gyro, builder[kGyro].rounding());
     check_gravity(log.accelerometer);
     return log;
   }
@@ -94,7 +90,10 @@ class CsvReader {
   /// Titles and comments may stand above it.
   void find_header() {
     constexpr std::size_t kLatestHeader = 200;
+    std::size_t searched = 0;
     while (lines_.next(row_) && lines_.number() <= kLatestHeader) {
+      searched += row_.size();
+      if (searched >= TextLines::kLongestLine) break;
       for (const char separator : {',', ';', '\t', '|', ' '}) {
         separator_ = separator;
         std::string_view row = row_;

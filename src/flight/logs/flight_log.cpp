@@ -16,6 +16,9 @@ FlightLog read_log_by_contents(const ByteSource& source) {
   source.read(0, start);
   if (start == "ULog") return log_reading::read_px4_log(source);
   if (start.starts_with('\xbc')) return log_reading::read_crazyflie_log(source);
+  if (start == "PK\x03\x04" || start.starts_with("\x1f\x8b")) {
+    throw FileError(source.name() + ": a workbook or an archive; save it as CSV, or unpack it");
+  }
   return log_reading::read_csv_log(source);
 }
 
@@ -38,12 +41,15 @@ void shorten_calendar_times(FlightLog& log) {
 }  // namespace
 
 FlightLog read_flight_log(const ByteSource& source) {
-  if (source.size() == 0) throw FileError(source.name() + ": the file is empty");
+  if (source.size() == 0) {
+    throw FileError(source.name() +
+                    ": the file is empty; stop the logging before the power is switched off");
+  }
   if (source.size() > kMaxLogBytes) {
     throw FileError(
-        fmt::format("{}: larger than the {} MB that a flight log may have; a few minutes of flight "
+        fmt::format("{}: larger than the {} GB that a flight log may have; a few minutes of flight "
                     "suffice, and a log may be cut off anywhere",
-                    source.name(), kMaxLogBytes / 1'000'000));
+                    source.name(), kMaxLogBytes / 1'000'000'000));
   }
   FlightLog log = read_log_by_contents(source);
   log.name = source.name();

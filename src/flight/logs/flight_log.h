@@ -35,7 +35,7 @@ struct FlightLog {
   std::string advice;
 };
 
-constexpr std::uint64_t kMaxLogBytes = 1'000'000'000;
+constexpr std::uint64_t kMaxLogBytes = 2'000'000'000;
 
 /// A PX4 ULog, a Crazyflie micro-SD log or CSV, told apart by their contents. Throws FileError.
 FlightLog read_flight_log(const std::string& path);

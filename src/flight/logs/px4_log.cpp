@@ -11,8 +11,8 @@
 #include <set>
 #include <utility>
 
+#include "flight/logs/log_builder.h"
 #include "flight/logs/readers.h"
-#include "flight/logs/series_builder.h"
 #include "flight/logs/ulog.h"
 
 namespace alula::flight::log_reading {
@@ -22,18 +22,20 @@ struct Px4Topic {
   Signal signal;
   std::string_view name;
   std::string_view field;
+  std::string_view sample_time;  // a field that is closer to the truth than `timestamp`
   std::string_view time_offset;  // a field, in microseconds from `timestamp`
   std::string_view filter;       // the parameter of a low-pass filter that delays it
 };
 
 // sensor_gyro and sensor_accel are missing: they are uncalibrated, and in the board's axes.
+// A command acts once it is published; its timestamp_sample is that of the gyro reading behind it.
 constexpr std::array<Px4Topic, 5> kPx4Topics = {{
-    {Signal::kMotors, "actuator_motors", "control", "", ""},
-    {Signal::kGyro, "sensor_combined", "gyro_rad", "", ""},
-    {Signal::kGyro, "vehicle_angular_velocity", "xyz", "", "IMU_GYRO_CUTOFF"},
-    {Signal::kAccelerometer, "sensor_combined", "accelerometer_m_s2",
+    {kMotors, "actuator_motors", "control", "", "", ""},
+    {kGyro, "sensor_combined", "gyro_rad", "", "", ""},
+    {kGyro, "vehicle_angular_velocity", "xyz", "timestamp_sample", "", "IMU_GYRO_CUTOFF"},
+    {kAccelerometer, "sensor_combined", "accelerometer_m_s2", "",
      "accelerometer_timestamp_relative", ""},
-    {Signal::kAccelerometer, "vehicle_acceleration", "xyz", "", "IMU_ACCEL_CUTOFF"},
+    {kAccelerometer, "vehicle_acceleration", "xyz", "timestamp_sample", "", "IMU_ACCEL_CUTOFF"},
 }};
 
 /// Where a topic's numbers lie in its messages.
@@ -42,7 +44,7 @@ class Px4Layout {
   Px4Layout(const Px4Topic& topic, const UlogFormat& format)
       : values_(format.numbers(topic.field, 3)),
         published_(format.numbers("timestamp")),
-        sampled_(format.numbers("timestamp_sample")),
+        sampled_(topic.sample_time.empty() ? nullptr : format.numbers(topic.sample_time)),
         offset_(topic.time_offset.empty() ? nullptr : format.numbers(topic.time_offset)) {}
 
   bool is_complete() const { return values_ != nullptr && published_ != nullptr; }
@@ -132,7 +134,7 @@ struct Px4Tally {
     const double time = layout.time(data);
     if (!std::isfinite(time)) return;
     worth += std::clamp((time - std::exchange(latest_time, time)) * kAmpleRate, 0.0, 1.0);
-    if (topic.signal != Signal::kMotors) return;
+    if (topic.signal != kMotors) return;
     slots = layout.count();
     for (int i = 0; i < slots; ++i) running[i] += layout.value(data, i) > 0 ? 1 : 0;
   }
@@ -223,20 +225,20 @@ void note_px4_commands(const Px4Parameters& parameters, std::vector<std::string>
 std::string px4_advice(const Px4Parameters& parameters, bool has_motor_topic) {
   constexpr int kFullRate = 8 | 16;  // "System identification" and "High rate"
   const int profile = static_cast<int>(parameters.get("SDLOG_PROFILE", 1));
-  std::string advice = has_motor_topic ? ""
-                                       : "Use PX4 1.14 or later, or 1.13 with SYS_CTRL_ALLOC 1: "
-                                         "only those log actuator_motors. ";
-  if ((profile & kFullRate) == kFullRate) {
-    advice += fmt::format("SDLOG_PROFILE is {}, which asks for the full rate.", profile);
-  } else {
-    advice += fmt::format(
-        "Set SDLOG_PROFILE to {} (add \"System identification\" and \"High rate\") and reboot, to "
-        "log motors and sensors at their full rate; by default, motors are logged at 10 Hz.",
-        profile | kFullRate);
+  std::string advice;
+  if (!has_motor_topic && parameters.rotor_count() == 0) {
+    advice = "Fly with PX4 1.14 or later, which logs actuator_motors. ";
   }
-  return advice +
-         " Remove any etc/logging/logger_topics.txt from the SD card, since it overrides the "
-         "profile, and use a faster card if there are dropouts.";
+  if ((profile & kFullRate) == kFullRate) {
+    return advice + fmt::format(
+                        "SDLOG_PROFILE is {}, which asks for the full rate, so remove any "
+                        "etc/logging/logger_topics.txt from the SD card, or use a faster card.",
+                        profile);
+  }
+  return advice + fmt::format(
+                      "Change SDLOG_PROFILE from {} to {} and reboot, to log motors and sensors "
+                      "at their full rate.",
+                      profile, profile | kFullRate);
 }
 
 }  // namespace
@@ -250,33 +252,30 @@ FlightLog read_px4_log(const ByteSource& source) {
         tallies[from].add(kPx4Topics[from.first], layout, data);
       });
 
-  const std::array chosen = {best_source(tallies, Signal::kMotors),
-                             best_source(tallies, Signal::kGyro),
-                             best_source(tallies, Signal::kAccelerometer)};
+  const std::array chosen = {best_source(tallies, kMotors), best_source(tallies, kGyro),
+                             best_source(tallies, kAccelerometer)};
   int motors = 0;
-  if (chosen[0]) {
-    const Px4Tally& tally = tallies[*chosen[0]];
+  if (chosen[kMotors]) {
+    const Px4Tally& tally = tallies[*chosen[kMotors]];
     motors = std::clamp(parameters.rotor_count(), tally.motors_in_use(), tally.slots);
   }
-  std::array builders = {SeriesBuilder(Signal::kMotors, motors), SeriesBuilder(Signal::kGyro, 3),
-                         SeriesBuilder(Signal::kAccelerometer, 3)};
+  LogBuilder builder(motors);
   double factor = 0;
   walk_px4_topics(
       source,
       [&](std::string_view name, double value) { factor = name == "THR_MDL_FAC" ? value : factor; },
       [&](Px4Source from, const Px4Layout& layout, const char* data) {
         const Signal signal = kPx4Topics[from.first].signal;
-        const auto index = static_cast<std::size_t>(signal);
-        const int width = std::min(signal == Signal::kMotors ? motors : 3, layout.count());
-        if (from != chosen[index] || width == 0) return;
+        const int width = signal == kMotors ? motors : 3;
+        if (from != chosen[signal] || width == 0) return;
         std::array<double, kMaxRotors> values{};
         for (int k = 0; k < width; ++k) {
           const double value = layout.value(data, k);
           // PX4's axes are forward, right, down.
-          values[k] = signal == Signal::kMotors ? px4_motor_signal(value, factor)
-                                                : (k == 0 ? value : -value);
+          values[k] =
+              signal == kMotors ? px4_motor_signal(value, factor) : (k == 0 ? value : -value);
         }
-        builders[index].add(layout.time(data), values);
+        builder.add(signal, layout.time(data), values);
       });
 
   FlightLog log;
@@ -297,13 +296,12 @@ FlightLog read_px4_log(const ByteSource& source) {
                       topic.name, topic.filter));
     }
   }
-  if (chosen[0] && motors == 0) log.notes.emplace_back("No motor ever runs in actuator_motors.");
+  if (chosen[kMotors] && motors == 0)
+    log.notes.emplace_back("No motor ever runs in actuator_motors.");
   if (motors > 0) note_px4_commands(parameters, log.notes);
-  log.motors = builders[0].finish(log.notes);
-  log.gyro = builders[1].finish(log.notes);
-  log.accelerometer = builders[2].finish(log.notes);
+  builder.finish(log);
   log.rotors = px4_rotors(parameters, motors, log.notes);
-  log.advice = px4_advice(parameters, chosen[0].has_value());
+  log.advice = px4_advice(parameters, chosen[kMotors].has_value());
   return log;
 }
 

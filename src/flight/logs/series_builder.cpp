@@ -3,31 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstdint>
-#include <functional>
 #include <utility>
 
 namespace alula::flight::log_reading {
 namespace {
-
-/// Keeps the samples for which `is_kept(index)` holds, and returns how many went. It may look at
-/// that sample and later ones.
-template <class Predicate>
-std::size_t keep_samples(Series& series, Predicate is_kept) {
-  const std::size_t size = series.size();
-  std::size_t kept = 0;
-  for (std::size_t i = 0; i < size; ++i) {
-    if (!is_kept(i)) continue;
-    series.times[kept] = series.times[i];
-    for (int k = 0; k < series.width; ++k) series.values[kept * series.width + k] = series.at(i)[k];
-    ++kept;
-  }
-  series.times.resize(kept);
-  series.values.resize(kept * series.width);
-  return size - kept;
-}
 
 /// Marks a longest subsequence that never falls.
 std::vector<bool> longest_ordered_part(const std::vector<double>& times) {
@@ -89,73 +70,31 @@ double usual_step(std::span<const double> times) {
   return upper_median(std::move(steps));
 }
 
-SeriesBuilder::SeriesBuilder(Signal signal, int width, std::size_t max_bytes)
-    : signal_(signal),
-      capacity_(max_bytes / (sizeof(double) + width * sizeof(float))),
-      series_{width, {}, {}},
-      sums_(width) {}
-
 void SeriesBuilder::add(double time, std::span<const double> values) {
   constexpr double kLatestTime = 1e20;
   constexpr double kLargestValue = 2000;  // 200 g, and more than any gyro reads
   ++added_;
+  values = values.first(series_.width);
   const auto is_possible = [](double value) { return std::abs(value) <= kLargestValue; };
   if (!(std::abs(time) < kLatestTime) || !std::ranges::all_of(values, is_possible)) {
     ++impossible_;
     return;
   }
-  if (grouped_ >= group_size_ || !continues(last_time_, time)) close_group();
-  if (grouped_++ == 0) first_time_ = time;
-  last_time_ = time;
-  time_offsets_ += time - first_time_;
-  for (std::size_t k = 0; k < sums_.size(); ++k) sums_[k] += values[k];
+  series_.times.push_back(time);
+  for (const double value : values) series_.values.push_back(static_cast<float>(value));
 }
 
-bool SeriesBuilder::continues(double earlier, double later) const {
-  return later >= earlier && later - earlier <= shortest_gap_;
-}
-
-void SeriesBuilder::close_group() {
-  if (grouped_ == 0) return;
-  const auto count = static_cast<double>(std::exchange(grouped_, 0));
-  const double mean_offset = std::exchange(time_offsets_, 0) / count;
-  // A command holds from its time on; a measurement belongs to the middle of its span.
-  series_.times.push_back(first_time_ + (signal_ == Signal::kMotors ? 0 : mean_offset));
-  for (double& sum : sums_) {
-    series_.values.push_back(static_cast<float>(std::exchange(sum, 0) / count));
-  }
-  if (series_.size() >= capacity_) halve_rate();
-}
-
-void SeriesBuilder::halve_rate() {
-  constexpr std::size_t kLargestGroup = 1 << 20;
-  drop_strays();
-  shortest_gap_ = 3 * usual_step(series_.times);
-  group_size_ = std::min(2 * group_size_, kLargestGroup);
-  bool is_merged = false;
-  keep_samples(series_, [&](std::size_t i) {
-    if (std::exchange(is_merged, false)) return false;
-    std::vector<double>& times = series_.times;
-    is_merged = i + 1 < times.size() && continues(times[i], times[i + 1]);
-    if (!is_merged) return true;
-    if (signal_ != Signal::kMotors) times[i] = (times[i] + times[i + 1]) / 2;
-    for (int k = 0; k < series_.width; ++k) {
-      series_.values[i * series_.width + k] = (series_.at(i)[k] + series_.at(i + 1)[k]) / 2;
-    }
-    return true;
-  });
-}
-
-void SeriesBuilder::drop_strays() {
-  if (std::ranges::is_sorted(series_.times)) return;
+Series& SeriesBuilder::ordered() {
+  if (std::ranges::is_sorted(series_.times)) return series_;
   const std::vector<bool> is_ordered = longest_ordered_part(series_.times);
   strays_ += keep_samples(series_, [&](std::size_t i) { return is_ordered[i]; });
+  return series_;
 }
 
 /// A stray time among the first or last few samples may well be in order.
 void SeriesBuilder::drop_distant_ends() {
   constexpr std::size_t kFew = 3;
-  const std::vector<double>& times = series_.times;
+  const std::vector<double>& times = ordered().times;
   const std::size_t size = times.size();
   if (size <= 2 * kFew) return;
   const double far = std::max(10.0, 100 * usual_step(times));
@@ -183,8 +122,6 @@ void SeriesBuilder::spread_repeats() {
 }
 
 Series SeriesBuilder::finish(std::vector<std::string>& notes) {
-  close_group();
-  drop_strays();
   drop_distant_ends();
   spread_repeats();
   double latest = -HUGE_VAL;
@@ -192,12 +129,10 @@ Series SeriesBuilder::finish(std::vector<std::string>& notes) {
     return series_.times[i] > std::exchange(latest, std::max(latest, series_.times[i]));
   });
 
-  constexpr std::array kNames = {"Motor", "Gyro", "Accelerometer"};
-  const char* name = kNames[static_cast<int>(signal_)];
   const auto note_left_out = [&](std::size_t count, std::string_view cause) {
     if (count == 0) return;
     notes.push_back(
-        fmt::format("{} samples with {} were left out: {} of {}.", name, cause, count, added_));
+        fmt::format("{} samples with {} were left out: {} of {}.", name_, cause, count, added_));
   };
   note_left_out(impossible_, "missing or impossible values");
   note_left_out(strays_, "stray times");
@@ -205,12 +140,7 @@ Series SeriesBuilder::finish(std::vector<std::string>& notes) {
   if (rounding_ > 0) {
     notes.push_back(
         fmt::format("{} times repeat, in steps of {:.3g} s, so the samples were spaced evenly.",
-                    name, rounding_));
-  }
-  if (group_size_ > 1) {
-    notes.push_back(fmt::format(
-        "{} samples were averaged in groups of {} to save memory, which hides some of their noise.",
-        name, group_size_));
+                    name_, rounding_));
   }
   return std::move(series_);
 }

@@ -2,23 +2,26 @@
 
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "flight/logs/flight_log.h"
 
 namespace alula::flight::log_reading {
 
-enum class Signal { kMotors, kGyro, kAccelerometer };
-
-/// Makes a Series of samples as a log has them, in bounded memory.
+/// Makes a Series of samples as a log has them.
 class SeriesBuilder {
  public:
-  static constexpr std::size_t kMaxBytes = 50'000'000;
+  /// `name` starts the notes about it.
+  SeriesBuilder(std::string_view name, int width) : name_(name), series_{width, {}, {}} {}
 
-  /// Whenever the series reaches `max_bytes`, its rate is halved by averaging.
-  SeriesBuilder(Signal signal, int width, std::size_t max_bytes = kMaxBytes);
-
+  /// Takes the first `width` of `values`.
   void add(double time, std::span<const double> values);
+
+  std::size_t size() const { return series_.size(); }
+
+  /// The samples so far, without those that are out of order. Times may still repeat.
+  Series& ordered();
 
   /// Mends the times, and says in `notes` what was left out or changed. Call it once.
   Series finish(std::vector<std::string>& notes);
@@ -30,31 +33,33 @@ class SeriesBuilder {
   double rounding() const { return rounding_; }
 
  private:
-  bool continues(double earlier, double later) const;
-  void close_group();
-  void halve_rate();
-  void drop_strays();
   void drop_distant_ends();
   void spread_repeats();
 
-  Signal signal_;
-  std::size_t capacity_;
+  std::string_view name_;
   Series series_;
-
-  // The samples that are being averaged into the next one.
-  std::vector<double> sums_;
-  double first_time_ = 0;
-  double last_time_ = 0;
-  double time_offsets_ = 0;
-  std::size_t grouped_ = 0;
-  std::size_t group_size_ = 1;
-  double shortest_gap_ = 0;  // no average reaches across one
-
   std::size_t added_ = 0;
   std::size_t impossible_ = 0;
   std::size_t strays_ = 0;
   double rounding_ = 0;
 };
+
+/// Keeps the samples for which `is_kept(index)` holds, and returns how many went. It is asked in
+/// order, and may look at that sample.
+template <class Predicate>
+std::size_t keep_samples(Series& series, Predicate is_kept) {
+  const std::size_t size = series.size();
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < size; ++i) {
+    if (!is_kept(i)) continue;
+    series.times[kept] = series.times[i];
+    for (int k = 0; k < series.width; ++k) series.values[kept * series.width + k] = series.at(i)[k];
+    ++kept;
+  }
+  series.times.resize(kept);
+  series.values.resize(kept * series.width);
+  return size - kept;
+}
 
 /// In linear time, and 0 for no numbers.
 double upper_median(std::vector<double> numbers);
