@@ -15,7 +15,7 @@ foreach(source IN LISTS alula_sources)
 endforeach()
 
 add_custom_target(fuzzers)
-foreach(reader policy checkpoint config)
+foreach(reader policy checkpoint config ulog crazyflie csv fit)
   add_executable(fuzz_${reader} ${reader}.cpp)
   target_include_directories(fuzz_${reader} PRIVATE ${PROJECT_SOURCE_DIR}/src
                                                     ${PROJECT_SOURCE_DIR}/tests)
