@@ -11,10 +11,10 @@ namespace alula {
 struct IdentifiedFigure {
   std::string name;  ///< Such as "lag_up" or "inertia_x".
   std::string unit{};
-  /// "log"; "airframe" if it is the given airframe's; or "none" if it is unknown and not needed.
+  /// "log"; "airframe" if it is as given; "assumed"; or "none" if it is unknown and not needed.
   std::string source{};
   std::vector<double> values{};         ///< Empty if it is unknown.
-  std::vector<double> uncertainties{};  ///< One standard deviation of each, if from the logs.
+  std::vector<double> uncertainties{};  ///< One standard deviation of each, unless as given.
   std::string reason{};                 ///< If not from the logs: why, and what to fly or change.
 };
 
@@ -23,7 +23,7 @@ struct Identification {
   std::string page{};  ///< The HTML page beside it.
   double airborne_seconds = 0;
   std::vector<IdentifiedFigure> figures{};
-  /// The measured delay and noise, as `[env]` keys of the task `multirotor`.
+  /// `[env]` keys of the task `multirotor`, if the delay or noise exceeds what it trains for.
   Parameters settings{};
   /// What was not determined, each reason once, and what was left out or looked wrong.
   std::vector<std::string> warnings{};

@@ -19,10 +19,10 @@ class IdentifiedFigure:
 
     unit: str
     source: str
-    """Either "log", "airframe" if it is as given, or "none" if it is unknown and not needed."""
+    """One of "log", "airframe" if it is as given, "assumed", or "none" if it is unknown."""
     values: list[float]
     uncertainties: list[float]
-    """One standard deviation of each value, if they are from the logs."""
+    """One standard deviation of each value, unless it is as given."""
     reason: str
     """If it is not from the logs: why, and what to fly or change."""
 
@@ -37,7 +37,7 @@ class Identification:
     figures: dict[str, IdentifiedFigure]
     """By name, such as "lag_up" or "inertia_x"."""
     settings: dict[str, Any]
-    """The measured delay and noise, as parameters of the task "multirotor"."""
+    """Parameters of the task "multirotor", if the delay or noise exceeds what it trains for."""
     warnings: list[str]
 
 

@@ -101,17 +101,17 @@ TEST(IdentifyFigures, TheLogsComeFirstThenTheGivenOnesAndEachReasonOnce) {
                                                     HasSubstr("delay: log faster")));
 }
 
-TEST(IdentifyFigures, SettingsSpanTheDelayAndStayWithinTheTasksRange) {
+TEST(IdentifyFigures, SettingsOnlyWidenWhatTheTaskTrainsFor) {
   const auto settings = [](std::vector<double> delay, std::vector<double> noise) {
     Identification result;
     result.figures = {{.name = "delay", .values = std::move(delay)},
                       {.name = "gyro_noise", .values = std::move(noise)}};
     return measured_settings(result);
   };
-  EXPECT_EQ(settings({0.024}, {0.01, 0.0312, 0.02}),
-            (Parameters{{"delay_steps", Steps{2, 4}}, {"body_rate_noise", 0.031}}));
-  EXPECT_EQ(settings({-0.001}, {}), (Parameters{{"delay_steps", Steps{0, 1}}}));
-  EXPECT_EQ(settings({0.145}, {}), (Parameters{{"delay_steps", Steps{14, 15}}}));
+  EXPECT_EQ(settings({0.044}, {0.0812}),
+            (Parameters{{"delay_steps", Steps{0, 6}}, {"body_rate_noise", 0.081}}));
+  EXPECT_EQ(settings({0.145}, {}), (Parameters{{"delay_steps", Steps{0, 15}}}));
+  EXPECT_THAT(settings({0.024}, {0.03}), IsEmpty());
   EXPECT_THAT(settings({}, {}), IsEmpty());
 }
 

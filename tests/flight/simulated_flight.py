@@ -10,8 +10,6 @@ PEAK_THRUST = 6.0
 HOVER = np.sqrt(MASS * 9.81 / 4 / PEAK_THRUST)
 TORQUE_RATIO = 0.015
 LAG = 0.04
-DELAY = 0.014
-GYRO_NOISE = 0.01
 PERIOD = 0.002
 # Front right, back right, back left and front left, and whether each turns clockwise.
 FORWARD, LEFT, CLOCKWISE = np.array([[1, -1, -1, 1], [-1, -1, 1, 1], [-1, 1, -1, 1]])
@@ -24,7 +22,7 @@ ROTORS = "".join(
 BARE_AIRFRAME = f"mass = {MASS}\nrotors = [\n{ROTORS}]\n"
 
 
-def write_log(path, seconds=20, climb=1.0, roll=1.0, pitch=1.0, yaw=1.0):
+def write_log(path, seconds=20, climb=1.0, roll=1.0, pitch=1.0, yaw=1.0, delay=0.014, noise=0.01):
     """A second on the ground, then a flight that is stirred by these amounts."""
     random = np.random.default_rng(1)
     times = np.arange(0, seconds, PERIOD)
@@ -34,7 +32,7 @@ def write_log(path, seconds=20, climb=1.0, roll=1.0, pitch=1.0, yaw=1.0):
     levers = mixer[1:] * [[ARM], [ARM], [TORQUE_RATIO]]
     wanted = HOVER + waves * [0.05, 0.015, 0.015, 0.03] @ mixer
 
-    late = round(DELAY / PERIOD)
+    late = round(delay / PERIOD)
     commands = np.full((late + len(times), 4), HOVER)
     gyro, accelerometer = np.zeros((2, len(times), 3))
     speeds, rate = np.full(4, HOVER), np.zeros(3)
@@ -50,7 +48,7 @@ def write_log(path, seconds=20, climb=1.0, roll=1.0, pitch=1.0, yaw=1.0):
 
     standing = np.tile([0.0] * 9 + [9.81], (round(1 / PERIOD), 1))
     rows = np.vstack([standing, np.hstack([commands[late:], gyro, accelerometer])])
-    rows[:, 4:] += random.normal(0, [GYRO_NOISE] * 3 + [0.1] * 3, (len(rows), 6))
+    rows[:, 4:] += random.normal(0, [noise] * 3 + [0.1] * 3, (len(rows), 6))
     names = "time_s,motor_0,motor_1,motor_2,motor_3,gyro_x,gyro_y,gyro_z,accel_x,accel_y,accel_z"
     rows = np.column_stack([PERIOD * np.arange(len(rows)), rows])
     np.savetxt(path, rows, "%.5f", ",", header=names, comments="")

@@ -81,15 +81,16 @@ def test_the_file_has_the_simulated_vehicle_and_the_uncertainties():
 
 
 def test_the_printed_command_trains_with_the_measured_delay_and_noise():
-    printed = run("identify", "flight.csv", "--airframe=bare.toml", "--out=my $drone.toml").stdout
+    truth.write_log("rough.csv", delay=0.044, noise=0.08)
+    printed = run("identify", "rough.csv", "--airframe=bare.toml", "--out=my $drone.toml").stdout
     command = printed.partition("To train on it: alula ")[2].strip()
     short = " --steps 600 --quiet --set eval_episodes=1 --set n_envs=2 --out run"
     subprocess.run(f"{shlex.quote(PROGRAM)} {command}{short}", shell=True, check=True, timeout=120)
     env = tomllib.loads(Path("run/config.toml").read_text())["env"]
     text = Path("my $drone.toml").read_text()
     assert env["airframe"]["inertia"] == tomllib.loads(text)["inertia"]
-    assert env["delay_steps"] == [1, 3]  # 1.4 steps, and one to spare
-    assert env["body_rate_noise"] == pytest.approx(truth.GYRO_NOISE, rel=0.3)
+    assert env["delay_steps"] == [0, 6]  # 4.4 steps, and one to spare
+    assert env["body_rate_noise"] == pytest.approx(0.08, rel=0.1)
     assert command.partition("toml'")[2] in text
 
 
@@ -103,6 +104,20 @@ def test_a_given_figure_serves_where_the_log_has_none_and_is_marked():
     text = Path("mine.toml").read_text()
     assert "0.003,  # about x: as given, NOT measured" in text
     assert roll["reason"] in text
+
+
+def test_a_flat_body_is_assumed_aloud_and_only_if_no_inertia_is_given():
+    truth.write_log("no-yaw.csv", seconds=10, yaw=0)
+    Path("ratio.toml").write_text("torque_ratio = 0.02\n" + truth.BARE_AIRFRAME)
+    result = identify("no-yaw.csv", airframe="ratio.toml")
+    about_z = result["figures"]["inertia_z"]
+    assert about_z["source"] == "assumed"
+    assert about_z["values"] == pytest.approx([sum(truth.INERTIA[:2])], rel=0.05)
+    assert any("flat body" in warning for warning in result["warnings"])
+    assert "# about z: assumed, NOT measured" in Path("mine.toml").read_text()
+    assert identify("no-yaw.csv", airframe="full.toml")["figures"]["inertia_z"]["values"] == [
+        0.0075
+    ]
 
 
 def test_a_figure_that_nothing_gives_is_not_guessed():
@@ -196,7 +211,7 @@ def test_python_gives_what_the_command_gives_and_warns():
     assert dataclasses.asdict(result) == expected | paths
     assert result.file.read_text() == text
     agent = alula.APG("multirotor", env={"airframe": result.file, **result.settings})
-    assert agent.config["env"]["body_rate_noise"] == result.settings["body_rate_noise"]
+    assert [agent.config["env"]["airframe"]["lag_up"]] == result.figures["lag_up"].values
 
 
 @pytest.mark.parametrize(

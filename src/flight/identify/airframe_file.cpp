@@ -13,7 +13,8 @@ namespace alula::identification {
 namespace {
 
 std::string origin_of(const IdentifiedFigure& figure) {
-  if (figure.source != "log") return "as given, NOT measured";
+  if (figure.source == "airframe") return "as given, NOT measured";
+  if (figure.source == "assumed") return "assumed, NOT measured";
   return fmt::format("measured, ± {} {}", fmt::join(figure.uncertainties, ", "), figure.unit);
 }
 

@@ -24,6 +24,8 @@ std::vector<double> to_digits(std::vector<double> values, int digits) {
   return values;
 }
 
+}  // namespace
+
 std::vector<double> given_values(const std::string& name, const Parameters& given) {
   const bool is_moment = name.starts_with(kInertiaPrefix);
   const auto found = given.find(is_moment ? "inertia" : name);
@@ -33,20 +35,18 @@ std::vector<double> given_values(const std::string& name, const Parameters& give
   return is_moment ? std::vector{values.at(static_cast<std::size_t>(name.back() - 'x'))} : values;
 }
 
-}  // namespace
-
 std::vector<IdentifiedFigure> merge_figures(const flight::Fit& fit, const Parameters& given) {
   std::vector<IdentifiedFigure> figures;
   for (const flight::Figure& fitted : fit.figures) {
     IdentifiedFigure& figure = figures.emplace_back(IdentifiedFigure{fitted.name, fitted.unit});
+    figure.reason = one_line(fitted.reason);
     if (fitted.values.empty()) {
       figure.values = given_values(fitted.name, given);
       figure.source = figure.values.empty() ? "none" : "airframe";
-      figure.reason = one_line(fitted.reason);
     } else {
       figure.values = to_digits(fitted.values, 4);
       figure.uncertainties = to_digits(fitted.uncertainties, 2);
-      figure.source = "log";
+      figure.source = fitted.reason.empty() ? "log" : "assumed";
     }
   }
   return figures;
@@ -63,20 +63,21 @@ bool is_needed(const IdentifiedFigure& figure) {
          figure.name.starts_with("lag_") || figure.name.starts_with(kInertiaPrefix);
 }
 
+// Never less than the task's own: a policy also waits for an estimator, which no log has timed.
 Parameters measured_settings(const Identification& result) {
+  ParameterTable table(Parameters{});
+  const multirotor::Rules usual = multirotor::read_rules(table);
   Parameters settings;
   if (const auto& delay = figure_named(result, "delay").values; !delay.empty()) {
-    ParameterTable defaults(Parameters{});
-    const double steps = delay[0] * multirotor::read_rules(defaults).control_rate_hz;
-    const auto allowed = [](double whole) {
-      return static_cast<std::int64_t>(std::clamp<double>(whole, 0, multirotor::kMostDelaySteps));
-    };
-    // One step more, for the estimator and the policy, which no log has timed.
-    settings["delay_steps"] =
-        std::vector{allowed(std::floor(steps)), allowed(std::ceil(steps) + 1)};
+    const double steps = std::ceil(delay[0] * usual.control_rate_hz) + 1;
+    if (steps > usual.delay_steps.high) {
+      const double most = std::min<double>(steps, multirotor::kMostDelaySteps);
+      settings["delay_steps"] = std::vector<std::int64_t>{0, static_cast<std::int64_t>(most)};
+    }
   }
-  if (const auto& noise = figure_named(result, "gyro_noise").values; !noise.empty()) {
-    settings["body_rate_noise"] = to_digits(std::ranges::max(noise), 2);
+  if (const auto& noise = figure_named(result, "gyro_noise").values;
+      !noise.empty() && noise[0] > usual.body_rate_noise) {
+    settings["body_rate_noise"] = to_digits(noise[0], 2);
   }
   return settings;
 }

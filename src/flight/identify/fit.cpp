@@ -39,14 +39,16 @@ std::string shortcoming_of(const FlightLog& log) {
 std::string lack_of_flight(const FlightLog& log) {
   return fmt::format(
       "{} has no free flight without dropouts: take off, and fly sharp throttle pulses, then rock "
-      "the vehicle about each axis, for 20 s each",
+      "the vehicle about each axis, for 20 s each. If it did fly, check that commands are from 0 "
+      "to 1, and that the accelerometer reads +9.81 along z at rest",
       log.name);
 }
 
 }  // namespace
 }  // namespace fitting
 
-Fit fit_airframe(std::span<const FlightLog> logs, double mass, const Rotors& rotors) {
+Fit fit_airframe(std::span<const FlightLog> logs, double mass, const Rotors& rotors,
+                 std::optional<double> given_inertia_z) {
   Fit fit;
   std::vector<fitting::Block> blocks;
   std::vector<std::string> shortcomings;
@@ -77,7 +79,7 @@ Fit fit_airframe(std::span<const FlightLog> logs, double mass, const Rotors& rot
   }
   const fitting::Evidence evidence(fitting::liveliest(blocks, fitting::kMostBlocks), rotors);
   const fitting::Selection selection = fitting::select_model(evidence);
-  fitting::judge_figures(evidence, selection, mass, fit);
+  fitting::judge_figures(evidence, selection, mass, given_inertia_z, fit);
   fit.plots = fitting::plots_of(evidence, selection.plain.model);
   return fit;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -15,9 +16,9 @@ struct Figure {
   /// "torque_ratio", "delay", "gyro_noise" or "accelerometer_noise".
   std::string name;
   std::string unit;
-  std::vector<double> values;         // empty unless it is determined
+  std::vector<double> values;
   std::vector<double> uncertainties;  // one standard deviation of each
-  /// If it is not determined: why, and what to fly or change.
+  /// If it is not determined: why, and what to fly or change. Any values are then an assumption.
   std::string reason;
 };
 
@@ -39,7 +40,9 @@ struct Fit {
 };
 
 /// `mass` and `rotors` are taken as true. Logs that tell nothing are no error: each figure then has
-/// its reason. Throws ConfigError if a log has another number of motors.
-Fit fit_airframe(std::span<const FlightLog> logs, double mass, const Rotors& rotors);
+/// its reason. Where they do not determine inertia_z, the torque ratio goes with `given_inertia_z`.
+/// Throws ConfigError if a log has another number of motors.
+Fit fit_airframe(std::span<const FlightLog> logs, double mass, const Rotors& rotors,
+                 std::optional<double> given_inertia_z = {});
 
 }  // namespace alula::flight

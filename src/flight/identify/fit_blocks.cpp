@@ -97,12 +97,8 @@ std::vector<Slot> slots_of(const FlightLog& log) {
 
 PerChannel<double> motion_in(std::span<const Slot> slots) {
   PerChannel<double> motion{};
-  const auto count = static_cast<double>(slots.size());
   for (int c = 0; c < kChannels; ++c) {
-    double mean = 0;
-    for (const Slot& slot : slots) mean += slot.sensed[c] / count;
-    for (const Slot& slot : slots) motion[c] += std::pow(slot.sensed[c] - mean, 2) / count;
-    motion[c] = std::sqrt(motion[c]);
+    motion[c] = spread_of(slots, [c](const Slot& slot) { return slot.sensed[c]; });
   }
   return motion;
 }
@@ -171,8 +167,7 @@ std::vector<bool> usable_slots(std::span<const Slot> slots, double hover) {
 
 void cut_into_blocks(const FlightLog& log, std::span<const Slot> run, std::vector<Block>& blocks) {
   if (run.size() < kFewestSlots) return;
-  const std::size_t count =
-      std::max<std::size_t>(1, (run.size() + kSlotsPerBlock / 2) / kSlotsPerBlock);
+  const std::size_t count = (run.size() + kSlotsPerBlock - 1) / kSlotsPerBlock;
   for (std::size_t b = 0; b < count; ++b) {
     const std::size_t first = b * run.size() / count;
     const std::span<const Slot> own = run.subspan(first, (b + 1) * run.size() / count - first);

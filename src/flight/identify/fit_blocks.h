@@ -1,6 +1,8 @@
 #pragma once
 
 #include <array>
+#include <cmath>
+#include <functional>
 #include <vector>
 
 #include "flight/logs/flight_log.h"
@@ -17,7 +19,7 @@ enum Channel { kThrust, kRoll, kPitch, kYaw, kChannels };
 template <class T>
 using PerChannel = std::array<T, kChannels>;
 
-/// About two seconds of flight without a dropout.
+/// Up to two seconds of flight without a dropout.
 struct Block {
   const FlightLog* log;
   double start;
@@ -37,6 +39,16 @@ double usual_period(const Series& series);
 
 /// The first sample at or after `time`, or the series' size.
 std::size_t first_from(const Series& series, double time);
+
+/// The standard deviation of what `value` takes from each row.
+double spread_of(const auto& rows, const auto& value) {
+  const auto count = static_cast<double>(rows.size());
+  double mean = 0;
+  for (const auto& row : rows) mean += std::invoke(value, row) / count;
+  double variance = 0;
+  for (const auto& row : rows) variance += std::pow(std::invoke(value, row) - mean, 2) / count;
+  return std::sqrt(variance);
+}
 
 /// Of at least one value.
 double quantile_of(std::vector<double> values, double share);

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "flight/identify/fit_noise.h"
 #include "flight/identify/fit_thrust.h"
@@ -15,9 +16,12 @@ namespace {
 
 constexpr double kMostDoubt = 0.2;  // a standard deviation, as a share of the value
 constexpr double kMostHoverDoubt = 0.05;
+constexpr double kMostFlatnessDoubt = 0.1;
+constexpr double kMostLagDoubt = 0.3;
 constexpr double kMostDelayDoubt = 0.004;  // s
 constexpr double kModelDoubt = 0.02;       // for what no number of blocks would reveal
-constexpr double kFlatBodyDoubt = 0.15;
+constexpr double kFlatBodyDoubt = 0.25;
+constexpr double kFlattest = 1.09;  // Izz / (Ixx + Iyy): an airframe may have 10% more than a body
 
 struct Wording {
   const char* motion;
@@ -47,11 +51,13 @@ class Judge {
         hover_thrust_(mass * kGravity / static_cast<double>(evidence.rotors.size())),
         fit_(fit) {}
 
-  void judge_all() {
+  void judge_all(std::optional<double> given_inertia_z) {
     judge_thrust();
     judge_lags();
     judge_delay();
-    judge_yaw(judge_inertia("inertia_x", kRoll), judge_inertia("inertia_y", kPitch));
+    const std::optional<Estimate> x = judge_inertia("inertia_x", kRoll);
+    const std::optional<Estimate> y = judge_inertia("inertia_y", kPitch);
+    judge_torque_ratio(judge_inertia_z(x, y, given_inertia_z));
     judge_noise("gyro_noise", &FlightLog::gyro);
     judge_noise("accelerometer_noise", &FlightLog::accelerometer);
   }
@@ -82,6 +88,10 @@ class Judge {
   /// Why a channel does not tell enough.
   std::string trouble_with(Channel channel) const {
     const auto [motion, manoeuvre] = kWordings[channel];
+    if (selection_.is_contradicted && channel != kThrust) {
+      return "the commands call for turns that the vehicle does not make: check the rotors' order, "
+             "positions and directions, and that nothing held the vehicle";
+    }
     if (evidence_.lively_blocks[channel] < kFewestLivelyBlocks) {
       return fmt::format("the flight has too little {}: {}", motion, manoeuvre);
     }
@@ -138,11 +148,11 @@ class Judge {
       accept("thrust_curve", {curve[i], std::hypot(change(0), change(1), change(2))});
     }
     slope_ = with_doubt(curve[1] + 2 * curve[2] * evidence_.usual_command, doubt);
-    if (!has_three_terms) {
-      fit_.notes.push_back(fmt::format(
-          "The thrust curve has {}, since the logs call for no more; the others are held at 0.",
-          is_square ? "one term" : "two terms"));
-    }
+    const auto [low, high] = speeds_flown(evidence_, model_);
+    fit_.notes.push_back(fmt::format(
+        "The thrust curve rests on speeds from {:.2f} to {:.2f}, and is extrapolated beyond.{}",
+        low, high,
+        has_three_terms ? "" : " The logs call for no more terms, so the others are held at 0."));
   }
 
   double least_bias() const {
@@ -153,20 +163,64 @@ class Judge {
     return least;
   }
 
+  /// Real motors have no one lag: half the gap between that of climbs and that of rolls and
+  /// pitches, as a share. The jackknife misses it, since it asks each kind of block alike.
+  double lag_disagreement() {
+    const UsedChannels climbs = selection_.used & UsedChannels().set(kThrust);
+    const UsedChannels tilts = selection_.used & UsedChannels().set(kRoll).set(kPitch);
+    if (climbs.none() || tilts.none()) return 0;
+    const auto log_lag = [&](UsedChannels used) {
+      return regress(evidence_, model_, FreeShared().set(kLogLag), used).shared(kLogLag);
+    };
+    const Estimate climbing = log_lag(climbs);
+    const Estimate tilting = log_lag(tilts);
+    const double gap = std::abs(climbing.value - tilting.value);
+    const double by_chance = std::hypot(climbing.deviation, tilting.deviation);
+    if (gap > std::max(3 * by_chance, kMostDoubt)) {
+      fit_.notes.push_back(fmt::format(
+          "The lag, up and down together, is {:.2g} s in climbs, but {:.2g} s in rolls and "
+          "pitches. The result is a compromise, and its uncertainty includes this.",
+          std::exp(climbing.value), std::exp(tilting.value)));
+    }
+    return gap > by_chance ? std::sqrt(gap * gap - by_chance * by_chance) / 2 : 0;
+  }
+
+  /// How late commands may be in the log, on average, if it holds only some of them. Autopilots
+  /// steer at 200 Hz or more, and about as often as they log the gyro.
+  double command_lateness() const {
+    double most = 0;
+    const FlightLog* seen = nullptr;
+    for (const Block& block : evidence_.blocks) {
+      if (std::exchange(seen, block.log) == block.log) continue;
+      const double steering = std::min(usual_period(block.log->gyro), 0.005);
+      most = std::max(most, (usual_period(block.log->motors) - steering) / 2);
+    }
+    return most;
+  }
+
   void judge_lags() {
+    const double disagreement = lag_disagreement();
+    const double lateness = command_lateness();
     for (const auto& [name, member] :
          {std::pair{"lag_up", &Timing::lag_up}, std::pair{"lag_down", &Timing::lag_down}}) {
       const auto lag_of = [which = member](const Model& model) { return model.timing().*which; };
       const Estimate lag = selection_.plain.estimate(lag_of);
-      if (!(std::hypot(doubt_of(lag), least_bias()) < kMostDoubt)) {
+      const double hidden = selection_.full.estimate(lag_of).deviation;
+      const double deviation =
+          std::hypot(std::max(lag.deviation, hidden), least_bias() * lag.value);
+      if (deviation < kMostLagDoubt * lag.value) {
+        accept(name, {lag.value, std::hypot(deviation, disagreement * lag.value, lateness)});
+      } else {
         figure(name).reason = fmt::format(
             "the flight has too few quick changes that follow the commands: {}; then {}",
             kWordings[kThrust].manoeuvre, kWordings[kRoll].manoeuvre);
-        continue;
       }
-      const double hidden = std::min(lag.value, selection_.full.estimate(lag_of).deviation);
-      accept(name,
-             {lag.value, std::hypot(std::max(lag.deviation, hidden), least_bias() * lag.value)});
+    }
+    if (!figure("lag_up").values.empty() && lateness > 0.1 * model_.timing().lag_up) {
+      fit_.notes.push_back(fmt::format(
+          "The motors are logged so slowly that the lag or the delay may be {:.0f} ms too short: "
+          "log them at their full rate.",
+          1000 * lateness));
     }
     if (!figure("lag_up").values.empty() && !selection_.free[kLogLagRatio]) {
       fit_.notes.emplace_back(
@@ -190,7 +244,7 @@ class Judge {
           "motors at their full rate",
           -1000 * found.value);
     } else if (is_free || deviation < kMostDelayDoubt) {
-      accept("delay", {model_.shared[kDelay], deviation});
+      accept("delay", {model_.shared[kDelay], std::hypot(deviation, command_lateness())});
     } else {
       delay.reason = fmt::format("it cannot be told from the lag, which includes it: {}",
                                  kWordings[kRoll].manoeuvre);
@@ -202,7 +256,7 @@ class Judge {
   std::optional<Estimate> inertia_from(Channel channel, std::string_view name) {
     const double doubt = gain_doubt(channel);
     if (doubt < kMostDoubt && !slope_) {
-      figure(name).reason = "it rests on the thrust curve, and " + figure("thrust_curve").reason;
+      figure(name).reason = figure("thrust_curve").reason;
     } else if (slope_ && std::hypot(doubt, doubt_of(*slope_)) < kMostDoubt) {
       return with_doubt(slope_->value / model_.terms[channel][kGain],
                         std::hypot(doubt, doubt_of(*slope_)));
@@ -214,7 +268,19 @@ class Judge {
 
   std::optional<Estimate> judge_inertia(std::string_view name, Channel channel) {
     const std::optional<Estimate> inertia = inertia_from(channel, name);
-    if (inertia) accept(name, *inertia);
+    if (!inertia) return std::nullopt;
+    // What the mass would have if it were all in the rotors.
+    double at_rotors = 0;
+    for (const Rotor& rotor : evidence_.rotors) {
+      at_rotors += hover_thrust_ / kGravity * std::pow(rotor.position[channel == kRoll ? 1 : 0], 2);
+    }
+    if (inertia->value < at_rotors / 30) {
+      figure(name).reason =
+          "it turns too quickly for its mass and size: check that the gyro is in rad/s, and that "
+          "the rotors' positions are in metres";
+      return std::nullopt;
+    }
+    accept(name, *inertia);
     return inertia;
   }
 
@@ -229,38 +295,45 @@ class Judge {
     return {found.value, std::hypot(found.deviation, bias_of(kRoll), bias_of(kPitch))};
   }
 
-  void judge_yaw(const std::optional<Estimate>& x, const std::optional<Estimate>& y) {
-    const std::optional<Estimate> per_ratio = inertia_from(kYaw, "torque_ratio");
+  /// Returns the one that the airframe will have: measured, or else given, or else assumed.
+  std::optional<Estimate> judge_inertia_z(const std::optional<Estimate>& x,
+                                          const std::optional<Estimate>& y,
+                                          std::optional<double> given) {
+    std::string& reason = figure("inertia_z").reason;
     if (!x || !y) {
-      const std::string reason = "it rests on the inertia about x and y, and " +
-                                 figure(x ? "inertia_y" : "inertia_x").reason;
-      figure("inertia_z").reason = reason;
-      if (!per_ratio) return;
-      figure("torque_ratio").reason = reason;
-      fit_.notes.push_back(fmt::format("Yaw shows only that torque_ratio / inertia_z is {:.3g}.",
-                                       1 / per_ratio->value));
-      return;
+      reason = figure(x ? "inertia_y" : "inertia_x").reason;
+      return given ? std::optional(Estimate{*given, 0}) : std::nullopt;
     }
     const double sum = x->value + y->value;
-    const double least = std::abs(x->value - y->value) / sum;
+    const auto fits_a_body = [&](double z) {
+      return z > std::abs(x->value - y->value) && z < kFlattest * sum;
+    };
     Estimate share = flatness();
-    if (doubt_of(share) < kFlatBodyDoubt / 2 && share.value > least && share.value < 1.15) {
-      share.value = std::min(share.value, 1.0);
-    } else {
+    if (!(doubt_of(share) < kMostFlatnessDoubt && fits_a_body(share.value * sum))) {
+      reason =
+          "yaw shows only torque_ratio / inertia_z, which is what a controller needs, so "
+          "torque_ratio is in proportion to it. To measure each, rock the vehicle for 20 s while "
+          "it spins about z, once in 2 s or faster";
+      if (given && fits_a_body(*given)) return Estimate{*given, 0};
+      reason += ". It is taken as inertia_x + inertia_y, as for a flat body";
+      if (given) reason += ", since the given one fits no body that has those";
       share = {1, kFlatBodyDoubt};
-      fit_.notes.push_back(fmt::format(
-          "inertia_z is not measured, but taken as inertia_x + inertia_y, as for a flat body, with "
-          "{:.0f}% added to its uncertainty. Yaw shows only torque_ratio / inertia_z, which is all "
-          "that a controller needs. To measure each, rock the vehicle while it spins fast about z.",
-          100 * kFlatBodyDoubt));
     }
-    const double sum_doubt = (x->deviation + y->deviation) / sum;
-    accept("inertia_z", with_doubt(share.value * sum, std::hypot(sum_doubt, doubt_of(share))));
+    const Estimate z = with_doubt(std::min(share.value, 1.0) * sum,
+                                  std::hypot((x->deviation + y->deviation) / sum, doubt_of(share)));
+    accept("inertia_z", z);
+    return z;
+  }
+
+  void judge_torque_ratio(const std::optional<Estimate>& z) {
+    const std::optional<Estimate> per_ratio = inertia_from(kYaw, "torque_ratio");
     if (!per_ratio) return;
-    // The thrust curve's slope cancels.
-    const double doubt = std::hypot(std::max(gain_doubt(kRoll), gain_doubt(kPitch)),
-                                    gain_doubt(kYaw), doubt_of(share));
-    accept("torque_ratio", with_doubt(share.value * sum / per_ratio->value, doubt));
+    if (z) {
+      accept("torque_ratio", with_doubt(z->value / per_ratio->value,
+                                        std::hypot(doubt_of(*z), doubt_of(*per_ratio))));
+    } else {
+      figure("torque_ratio").reason = figure("inertia_z").reason;
+    }
   }
 
   void judge_noise(std::string_view name, Series FlightLog::*sensor) {
@@ -293,9 +366,10 @@ std::vector<Figure> undetermined_figures(const std::string& reason) {
   return figures;
 }
 
-void judge_figures(const Evidence& evidence, const Selection& selection, double mass, Fit& fit) {
+void judge_figures(const Evidence& evidence, const Selection& selection, double mass,
+                   std::optional<double> given_inertia_z, Fit& fit) {
   fit.figures = undetermined_figures("");
-  Judge(evidence, selection, mass, fit).judge_all();
+  Judge(evidence, selection, mass, fit).judge_all(given_inertia_z);
 }
 
 }  // namespace alula::flight::fitting

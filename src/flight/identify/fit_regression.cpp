@@ -44,15 +44,6 @@ std::array<double, kTerms> terms_of(const Sensed& sensed, const Driven& driven, 
           driven.reaction};
 }
 
-double spread_of(const std::vector<Sensed>& rows) {
-  const auto count = static_cast<double>(rows.size());
-  double mean = 0;
-  for (const Sensed& row : rows) mean += row.acceleration / count;
-  double variance = 0;
-  for (const Sensed& row : rows) variance += std::pow(row.acceleration - mean, 2) / count;
-  return std::sqrt(variance);
-}
-
 Products products_of(std::vector<Columns> rows) {
   Products products;
   products.rows = static_cast<double>(rows.size());
@@ -210,15 +201,17 @@ Evidence::Evidence(std::vector<Block> in_order, const Rotors& given_rotors)
   for (int c = 0; c < kChannels; ++c) {
     std::vector<double> sizes;
     for (std::size_t b = 0; b < blocks.size(); ++b) {
-      sizes.push_back(blocks[b].motion[c] > kLeastMotion[c] ? spread_of(sensed[b][c]) : 0);
+      sizes.push_back(blocks[b].motion[c] > kLeastMotion[c]
+                          ? spread_of(sensed[b][c], &Sensed::acceleration)
+                          : 0);
     }
     // Not the very liveliest, which may have touched something.
     std::vector<double> falling = sizes;
     std::ranges::sort(falling, std::greater());
     const std::size_t rank = std::max<std::size_t>(2, blocks.size() / 50);
-    const double least = falling[std::min(rank, falling.size() - 1)] / 3;
+    least_lively[c] = falling[std::min(rank, falling.size() - 1)] / 3;
     for (std::size_t b = 0; b < blocks.size(); ++b) {
-      is_lively[b][c] = sizes[b] > least;
+      is_lively[b][c] = sizes[b] > least_lively[c];
       lively_blocks[c] += is_lively[b][c] ? 1 : 0;
     }
   }

@@ -39,6 +39,7 @@ struct Evidence {
   /// would find the controller instead of the vehicle.
   std::vector<PerChannel<bool>> is_lively;
   PerChannel<int> lively_blocks{};
+  PerChannel<double> least_lively{};  // the spread of acceleration that it takes
   Rotors rotors;
   double usual_command = 0;
 };

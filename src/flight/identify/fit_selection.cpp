@@ -1,5 +1,6 @@
 #include "flight/identify/fit_selection.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "flight/identify/fit_thrust.h"
@@ -26,6 +27,25 @@ Model first_model(const Evidence& evidence, UsedChannels used) {
     }
   }
   return best;
+}
+
+/// Whether the commands keep calling for a motion that the vehicle does not show. Six rotors in a
+/// wrong order still follow each manoeuvre in proportion, and only this gives them away.
+bool is_contradicted(const Evidence& evidence, const Model& model, UsedChannels used) {
+  PerChannel<int> blocks{};
+  for (std::size_t b = 0; b < evidence.blocks.size(); ++b) {
+    const Rows<Driven> driven = evidence.driven(b, model.timing());
+    for (const Channel c : {kRoll, kPitch, kYaw}) {
+      const double shown = spread_of(evidence.sensed[b][c], &Sensed::acceleration);
+      const double called_for = spread_of(driven[c], [&](const Driven& row) {
+        return model.terms[c][kGain] * (row.linear + model.shared[kBend] * row.square);
+      });
+      if (used[c] && called_for > std::max(3 * shown, evidence.least_lively[c])) ++blocks[c];
+    }
+  }
+  return std::ranges::any_of(std::array{kRoll, kPitch, kYaw}, [&](Channel c) {
+    return blocks[c] >= std::max(kFewestLivelyBlocks, evidence.lively_blocks[c] / 4);
+  });
 }
 
 /// How far a shared figure is from its plain value, as a share of what it takes to keep it.
@@ -75,6 +95,10 @@ Selection select_model(const Evidence& evidence) {
     const bool follows = first.unexplained[c] < kMostUnexplained;
     selection.reversed[c] = follows && model.terms[c][kGain] < 0;
     used[c] = follows && model.terms[c][kGain] > 0;
+  }
+  selection.is_contradicted = is_contradicted(evidence, model, used);
+  if (selection.is_contradicted) used &= UsedChannels().set(kThrust);
+  for (int c = 0; c < kChannels; ++c) {
     if (!used[c]) model.terms[c] = {};
   }
   selection.free.set();

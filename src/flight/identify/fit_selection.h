@@ -12,7 +12,8 @@ struct Selection {
   UsedChannels used;  // those that move enough, and follow the commands
   /// Those that follow them the wrong way round.
   UsedChannels reversed;
-  FreeShared free;  // the rest is: no delay, one lag, and a thrust curve of two terms
+  bool is_contradicted = false;  // the rotors are not as given, so no turning channel is used
+  FreeShared free;               // the rest is: no delay, one lag, and a thrust curve of two terms
   Solution plain;
   Solution full;  // with everything free, which shows what holding the rest may hide
 };

@@ -58,6 +58,22 @@ Estimate hover_command(const Evidence& evidence, Model model) {
   return {hover, std::hypot(of_blocks, of_slope, of_accelerometer)};
 }
 
+std::pair<double, double> speeds_flown(const Evidence& evidence, const Model& model) {
+  double low = 1;
+  double high = 0;
+  for (std::size_t b = 0; b < evidence.blocks.size(); ++b) {
+    if (!evidence.is_lively[b][kThrust]) continue;
+    const Rows<Driven> driven = evidence.driven(b, model.timing());
+    for (const Driven& row : driven[kThrust]) {
+      const double speed =
+          evidence.usual_command + row.linear / static_cast<double>(evidence.rotors.size());
+      low = std::min(low, speed);
+      high = std::max(high, speed);
+    }
+  }
+  return {low, high};
+}
+
 CurveShape shape_of(const Evidence& evidence, const Model& model, double hover) {
   const double gain =
       model.terms[kThrust][kGain] * static_cast<double>(evidence.rotors.size()) / kGravity;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <utility>
 
 #include "flight/identify/fit_regression.h"
 
@@ -26,6 +27,9 @@ struct CurveShape {
 /// The command at which the rotors carry the weight in still air. Without a gain in the model,
 /// small departures from hover are corrected as for a pure square.
 Estimate hover_command(const Evidence& evidence, Model model);
+
+/// The lowest and the highest of the rotors' mean speed, in the blocks that tell the thrust.
+std::pair<double, double> speeds_flown(const Evidence& evidence, const Model& model);
 
 /// The model's thrust curve around `hover`.
 CurveShape shape_of(const Evidence& evidence, const Model& model, double hover);

@@ -104,7 +104,10 @@ alula::Identification alula::identify(const std::vector<std::string>& logs,
   for (const std::string& log : logs) flights.push_back(flight::read_flight_log(log));
   Texts about_rotors;
   const Rotors rotors = settle_rotors(given.rotors, flights, about_rotors);
-  const flight::Fit fit = fit_airframe(flights, as_number(given.figures.at("mass")), rotors);
+  const std::vector<double> inertia_z = given_values("inertia_z", given.figures);
+  const flight::Fit fit =
+      fit_airframe(flights, as_number(given.figures.at("mass")), rotors,
+                   inertia_z.empty() ? std::nullopt : std::optional(inertia_z[0]));
 
   Identification result{.file = path,
                         .page = page_beside(path),

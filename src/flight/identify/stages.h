@@ -32,6 +32,9 @@ Rotors settle_rotors(const Rotors& given, std::span<flight::FlightLog> logs, Tex
 
 // figures.cpp
 
+/// Of the figure with this name; none if the airframe lacks it.
+std::vector<double> given_values(const std::string& name, const Parameters& given);
+
 /// The fit's figures, and the `given` ones where it has none.
 std::vector<IdentifiedFigure> merge_figures(const flight::Fit& fit, const Parameters& given);
 

@@ -57,9 +57,10 @@ namespace alula {
 std::vector<std::vector<std::string>> detail::figure_rows(const Identification& identification) {
   std::vector<std::vector<std::string>> rows;
   for (const IdentifiedFigure& figure : identification.figures) {
-    const char* source = figure.source == "log"        ? "measured"
-                         : figure.source == "airframe" ? "as given"
-                                                       : "unknown";
+    const std::string source = figure.source == "log"        ? "measured"
+                               : figure.source == "airframe" ? "as given"
+                               : figure.source == "none"     ? "unknown"
+                                                             : figure.source;
     rows.push_back({figure.name, figure.unit, source, identification::values_in_words(figure)});
   }
   return rows;
