@@ -15,7 +15,7 @@ CXX_FILES = $(shell find include src cli python tests benchmarks examples fuzz \
 JS_FILES = $(shell find src -name '*.js')
 
 .PHONY: program python wheel demo test bench bench-peers lint format install clean configure configure-python
-.PHONY: test-packages bench-flights
+.PHONY: test-packages bench-flights bench-identify
 .NOTPARALLEL:
 
 ## Builds build/bin/alula.
@@ -66,6 +66,10 @@ bench-peers: configure
 ## Flies the exported multirotor controller in RotorPy, which it installs under build/.
 bench-flights: program $(BUILD)/flights-env/installed
 	$(BUILD)/flights-env/bin/python benchmarks/flights.py --build $(BUILD) $(BENCH_OPTIONS)
+
+## Identifies RotorPy's vehicles from noisy logs, and compares the results with the truth.
+bench-identify: program $(BUILD)/flights-env/installed
+	$(BUILD)/flights-env/bin/python benchmarks/identification.py --build $(BUILD) $(BENCH_OPTIONS)
 
 # Its vehicles and its controller need none of its other dependencies.
 $(BUILD)/flights-env/installed:

@@ -33,18 +33,21 @@ def rocking(peak_acceleration: Array, start: float) -> Motion:
 
 def manoeuvres(delay: float) -> Flight:
     """From the ground and back to it, in a light wind."""
+    turns = 2 if delay else 3  # SE3 loses a vehicle that spins fast and obeys late
     path = [
         move(place(z=2), 1, 2),
         rocking(place(z=5), 4),
         rocking(place(y=4), 14),
         rocking(place(x=4), 24),
         rocking(place(yaw=6), 34),
-        move(place(z=-2), 45, 3),
+        rocking(place(y=3), 44),
+        move(place(yaw=turns * math.tau), 44, ROCKING_SECONDS),
+        move(place(z=-2), 55, 3),
     ]
     return Flight(
-        50,
+        60,
         path,
-        is_idle=lambda t: not 1 <= t < 48.5,
+        is_idle=lambda t: not 1 <= t < 58.5,
         rate_hz=RATE_HZ,
         winds=[steady(0.5, 30)],
         delay=delay,

@@ -81,7 +81,7 @@ def test_the_file_has_the_simulated_vehicle_and_the_uncertainties():
 
 
 def test_the_printed_command_trains_with_the_measured_delay_and_noise():
-    truth.write_log("rough.csv", delay=0.044, noise=0.08)
+    truth.write_log("rough.csv", yaw=2, delay=0.044, noise=0.08)
     printed = run("identify", "rough.csv", "--airframe=bare.toml", "--out=my $drone.toml").stdout
     command = printed.partition("To train on it: alula ")[2].strip()
     short = " --steps 600 --quiet --set eval_episodes=1 --set n_envs=2 --out run"
@@ -107,7 +107,7 @@ def test_a_given_figure_serves_where_the_log_has_none_and_is_marked():
 
 
 def test_a_flat_body_is_assumed_aloud_and_only_if_no_inertia_is_given():
-    truth.write_log("no-yaw.csv", seconds=10, yaw=0)
+    truth.write_log("no-yaw.csv", seconds=10, roll=0.5, pitch=0.5, yaw=0)
     Path("ratio.toml").write_text("torque_ratio = 0.02\n" + truth.BARE_AIRFRAME)
     result = identify("no-yaw.csv", airframe="ratio.toml")
     about_z = result["figures"]["inertia_z"]

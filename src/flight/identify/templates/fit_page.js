@@ -30,15 +30,25 @@ function figuresCard({result, rows, options}) {
   ]);
 }
 
+/** The first and the end index of each stretch, so that no line crosses what was left out. */
+function stretchesOf(times) {
+  const GAP_SECONDS = 0.25;
+  const firsts = [...times.keys()].filter(i => i === 0 || times[i] - times[i - 1] > GAP_SECONDS);
+  return firsts.map((first, i) => [first, firsts[i + 1] ?? times.length]);
+}
+
 function fitFigure(plot) {
   const misfits = plot.measured.map((value, i) => (value - plot.modelled[i]) ** 2);
   const misfit = Math.sqrt(misfits.reduce((a, b) => a + b, 0) / misfits.length);
   const chart = lineChart();
   chart.style.height = '220px';
-  const series = [
-    {group: FITTED, x: plot.times, middle: plot.modelled},
-    {group: LOGGED, x: plot.times, middle: plot.measured},
-  ];
+  const series = stretchesOf(plot.times).flatMap(([first, end]) => {
+    const x = plot.times.slice(first, end);
+    return [
+      {group: FITTED, x, middle: plot.modelled.slice(first, end)},
+      {group: LOGGED, x, middle: plot.measured.slice(first, end)},
+    ];
+  });
   chart.show(series, {
     metric: {key: '', title: plot.quantity, format: value => formatNumber(value)},
     formatX: seconds => `${formatNumber(seconds, 6)} s`,
@@ -47,7 +57,9 @@ function fitFigure(plot) {
   });
   const caption = html('figcaption', {}, [
     html('h4', {}, `${plot.quantity}, in ${plot.unit}`),
-    note(`Fit and log differ by ${formatNumber(misfit, 2)} ${plot.unit} (root mean square)`),
+    note(
+        `Fit and log differ by ${formatNumber(misfit, 2)} ${plot.unit} (root mean square), ` +
+        'once their means are matched every 2 s'),
   ]);
   return html('figure', {style: {margin: 0}}, caption, chart);
 }
