@@ -17,6 +17,7 @@ import argparse
 import dataclasses
 import importlib
 import math
+import statistics
 import tempfile
 from collections.abc import Sequence
 from concurrent.futures import Executor, ProcessPoolExecutor
@@ -83,6 +84,13 @@ def worst(scores: Sequence[Score | None], column: str) -> str:
     return "" if math.isnan(value) else f"{factor * value:.{decimals}f}"
 
 
+def median_error(scores: Sequence[Score | None]) -> str:
+    """Of the flights that are given a position. A crash counts as the largest."""
+    errors = [math.inf if score is None else score.position for score in scores]
+    errors = [error for error in errors if not math.isnan(error)]
+    return f"{100 * statistics.median(errors):.1f}".replace("inf", "crash") if errors else ""
+
+
 def table(name: str, options: argparse.Namespace, pool: Executor, folder: Path) -> list[list[str]]:
     vehicle = importlib.import_module(f"rotorpy.vehicles.{name}_params").quad_params
     pilots: list[tuple[Path | None, int]] = []
@@ -109,7 +117,12 @@ def table(name: str, options: argparse.Namespace, pool: Executor, folder: Path) 
         row = [flight, " / ".join(filter(None, (worst([score], first) for score in ours)))]
         row += [worst(ours, column) for column in others]
         rows.append(row + [worst([score], column) for score in theirs for column in RIVAL_COLUMNS])
-    return rows
+    medians = [
+        median_error([future.result() for future in futures])
+        for futures in zip(*flown.values(), strict=True)
+    ]
+    row = ["Median", " / ".join(filter(None, medians[: len(options.seeds)])), *[""] * len(others)]
+    return [*rows, row + [cell for each in medians[len(options.seeds) :] for cell in (each, "")]]
 
 
 def main() -> None:

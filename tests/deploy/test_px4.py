@@ -8,6 +8,7 @@ import tarfile
 import numpy as np
 import pytest
 from export_support import QUADROTOR, ROOT, export, program, run
+from scipy.spatial.transform import Rotation
 
 import alula
 
@@ -37,7 +38,8 @@ def train(folder, *options, task="multirotor-px4"):
 def trained(tmp_path_factory):
     """A policy, and its policy.tar."""
     folder = tmp_path_factory.mktemp("px4")
-    train(folder / "run", "--set=env.airframe=x500", *rotor_settings(ROTORS))
+    options = ["--steps=3000000", "--quiet", "--set=env.airframe=x500", *rotor_settings(ROTORS)]
+    run(program(), "train", "multirotor-px4", *options, "--out", folder / "run")
     file = folder / "card/raptor/policy.tar"
     assert export(folder / "run", file, format="px4-raptor") == {"files": [str(file)]}
     return alula.Policy.load(folder / "run/policy.safetensors"), file
@@ -109,6 +111,27 @@ def test_the_benchmarks_module_keeps_every_fourth_memory_and_averages_its_action
         kept = kept if call % 4 else state
         speeds = module.update(vehicle, np.array([0, 0, 2.75]), np.array([0, 0, 0.5]), np.pi / 2)
         np.testing.assert_allclose(speeds, (action + 1) / 2, atol=2e-6)
+
+
+def test_the_module_flies_the_file_to_a_place_and_a_heading(trained):
+    """An x500 with ROTORS, in equations that share nothing with the task's."""
+    mass, inertia, peak_thrust, torque_ratio, lag = 2, [0.0217, 0.0217, 0.04], 8.55, 0.016, 0.02
+    places = np.array([position for position, _ in ROTORS])
+    spins = np.array([1 if direction == "cw" else -1 for _, direction in ROTORS])
+    levers = np.array([places[:, 1], -places[:, 0], torque_ratio * spins])
+    module, period = raptor["Module"](trained[1], places), 1 / raptor["RATE_HZ"]
+    goal, yaw = np.array([1, -0.5, 0.5]), 1.5
+    (x, v, w), attitude, speeds = np.zeros((3, 3)), Rotation.identity(), np.full(4, 0.75)
+    for _ in range(6 * raptor["RATE_HZ"]):
+        vehicle = {"x": x, "v": v, "q": attitude.as_quat(), "w": w}
+        speeds += period / lag * (module.update(vehicle, goal, np.zeros(3), yaw) - speeds)
+        thrusts = peak_thrust * speeds**2
+        w += period * (levers @ thrusts - np.cross(w, inertia * w)) / inertia
+        v += period * (attitude.apply([0, 0, thrusts.sum() / mass]) - [0, 0, 9.81])
+        x += period * v
+        attitude *= Rotation.from_rotvec(period * w)
+    assert np.linalg.norm(x - goal) < 0.1
+    np.testing.assert_allclose(attitude.as_rotvec(), [0, 0, yaw], atol=0.2)
 
 
 @pytest.mark.filterwarnings("ignore:this policy crashes")

@@ -3,6 +3,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "alula/errors.h"
 #include "deploy/random_policy.h"
 #include "flight/px4/network.h"
@@ -33,6 +35,28 @@ TEST(Raptor, LeavesTheExamplesOutputsUnclipped) {
   put_dense(data, "output", std::vector<float>(64), {3, -2, 0.5F, 0});
   const std::vector<float> outputs = example_of(data)().outputs;
   EXPECT_THAT(std::span(outputs).last(4), testing::ElementsAre(3, -2, 0.5F, 0));
+}
+
+TEST(Raptor, GivesEachCornerItsRotorsActionInEveryOrder) {
+  // Front right, back right, back left and front left, as the module has them.
+  const std::vector<std::vector<double>> places{
+      {0.2, -0.2, 0}, {-0.2, -0.2, 0}, {-0.2, 0.2, 0}, {0.2, 0.2, 0}};
+  std::vector<float> corners{0, 1, 2, 3};  // of the airframe's rotors
+  do {
+    PolicyData data = fitting_policy();
+    for (std::size_t rotor = 0; rotor < corners.size(); ++rotor) {
+      const auto corner = static_cast<std::size_t>(corners[rotor]);
+      const std::string key = "airframe.rotors." + std::to_string(rotor);
+      data.env[key + ".position"] = places[corner];
+      data.env[key + ".direction"] = std::string(corner % 2 == 0 ? "ccw" : "cw");
+    }
+    put_dense(data, "output", std::vector<float>(64), corners);
+    std::ranges::copy(corners, data.weights.at("encoder.0.weight").values.begin() + 18);
+    const raptor::Network network = raptor::network_of(data);
+    ASSERT_THAT(network.output.biases.values, testing::ElementsAre(0, 1, 2, 3));
+    ASSERT_THAT(std::span(network.encoder.weights.values).subspan(18, 4),
+                testing::ElementsAre(0, 1, 2, 3));
+  } while (std::ranges::next_permutation(corners).found);
 }
 
 TEST(Raptor, RefusesWeightsWhoseRoundingCouldFailTheSelfTest) {

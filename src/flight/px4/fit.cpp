@@ -7,7 +7,6 @@
 
 #include "alula/errors.h"
 #include "flight/airframe.h"
-#include "flight/multirotor/parameters.h"
 #include "flight/px4/raptor.h"
 #include "formats/value.h"
 #include "policy/policy_data.h"
@@ -18,9 +17,12 @@ namespace {
 
 constexpr const char* kTask = "multirotor-px4";
 
+bool has_the_task(const PolicyData& data) { return data.is_built_in_task && data.task == kTask; }
+
 /// Nothing if the policy's task has none.
 std::optional<Airframe> airframe_of(const PolicyData& data) {
-  if (!data.is_built_in_task || !data.env.contains("airframe.mass")) return std::nullopt;
+  const bool has_one = data.is_built_in_task && data.env.contains("airframe.mass");
+  if (!has_one && !has_the_task(data)) return std::nullopt;
   Parameters given;
   for (const auto& entry : data.env) {
     if (entry.first.starts_with("airframe.")) given.insert(entry);
@@ -65,7 +67,7 @@ std::string inner_layers(const PolicyData& data) {
 }
 
 std::vector<std::string> misfits(const PolicyData& data) {
-  if (!data.is_built_in_task || data.task != kTask) {
+  if (!has_the_task(data)) {
     return {data.task.empty() ? "it was not trained on a task of Alula's"
                               : fmt::format("it was trained on {}", in_quotes(data.task))};
   }
@@ -94,27 +96,27 @@ std::vector<std::string> misfits(const PolicyData& data) {
   return reasons;
 }
 
+[[noreturn]] void refuse(const std::vector<std::string>& reasons, const char* for_what,
+                         const std::string& options) {
+  throw ConfigError(fmt::format(
+      "PX4's mc_raptor cannot run this policy: {}. To train one that it can{}:\n  alula train {}{}",
+      fmt::join(reasons, "; "), for_what, kTask, options));
+}
+
 }  // namespace
 
 std::array<std::size_t, kOutputs> require_fit(const PolicyData& data) {
   const std::optional<Airframe> airframe = airframe_of(data);
-  const auto corners = airframe ? corner_rotors(airframe->rotors) : std::nullopt;
-  if (airframe && !corners) {
+  if (!airframe) refuse(misfits(data), "", " --set env.airframe=x500");
+  const auto corners = corner_rotors(airframe->rotors);
+  if (!corners) {
     throw ConfigError(
         "PX4's mc_raptor flies four rotors, one in each corner, and this policy's airframe has "
         "others; export it as c, with a controller for your own firmware");
   }
   const std::vector<std::string> reasons = misfits(data);
-  if (!reasons.empty()) {
-    throw ConfigError(fmt::format(
-        "PX4's mc_raptor cannot run this policy: {}. To train one that it can{}:\n  alula train "
-        "{}{}",
-        fmt::join(reasons, "; "), airframe ? ", for the same airframe" : "", kTask,
-        airframe ? airframe_options(*airframe) : " --set env.airframe=x500"));
-  }
-  ParameterTable table(data.env);
-  const Rotors rotors = read_rules(table, multirotor::Host::kPx4).airframe.rotors;
-  return corner_rotors(rotors).value();  // NOLINT(*-optional-access): read_rules has checked
+  if (!reasons.empty()) refuse(reasons, ", for the same airframe", airframe_options(*airframe));
+  return *corners;
 }
 
 }  // namespace alula::raptor
