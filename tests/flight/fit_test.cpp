@@ -155,6 +155,17 @@ TEST(Fit, ManoeuvresMayBeInSeveralLogsAndAUselessOneIsLeftOut) {
   EXPECT_THAT(fit.notes, Contains(HasSubstr("Left out, since bench")));
 }
 
+TEST(Fit, LogsThatHoverAtDifferentCommandsAreNamed) {
+  std::vector logs = {usual_log(), usual_log()};
+  logs[1].name = "sagged";
+  const auto notes = [&] {
+    return flight::fit_airframe(logs, kQuadrotor.mass, kQuadrotor.rotors()).notes;
+  };
+  EXPECT_THAT(notes(), Not(Contains(HasSubstr("hovers at"))));
+  for (float& command : logs[1].motors.values) command *= 1.08F;
+  EXPECT_THAT(notes(), Contains(HasSubstr("but sagged at")));
+}
+
 TEST(Fit, TheGroundIsNoFlightHoweverLong) {
   const Fit standing = fit_of(log_of(kQuadrotor, {.seconds_each = 0, .seconds_on_ground = 20}));
   EXPECT_EQ(standing.airborne_seconds, 0);
@@ -223,6 +234,7 @@ TEST(Fit, AnyTwoRotorsInEachOthersPlaceAreNoticed) {
       std::swap(rotors[0], rotors[other]);
       const Fit fit = fit_of(log, rotors);
       expect_open(fit, {"inertia_z", "torque_ratio"}, "order");
+      EXPECT_NE(fit.contradiction, "");
       for (const auto& [name, truth] : truth_of(vehicle)) {
         if (!figure(fit, name).values.empty()) expect_measured(fit, name, truth, 0.08);
       }

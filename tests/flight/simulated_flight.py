@@ -10,6 +10,7 @@ PEAK_THRUST = 6.0
 HOVER = np.sqrt(MASS * 9.81 / 4 / PEAK_THRUST)
 TORQUE_RATIO = 0.015
 LAG = 0.04
+NOISE = 0.01  # of the gyro
 PERIOD = 0.002
 # Front right, back right, back left and front left, and whether each turns clockwise.
 FORWARD, LEFT, CLOCKWISE = np.array([[1, -1, -1, 1], [-1, -1, 1, 1], [-1, 1, -1, 1]])
@@ -22,7 +23,7 @@ ROTORS = "".join(
 BARE_AIRFRAME = f"mass = {MASS}\nrotors = [\n{ROTORS}]\n"
 
 
-def write_log(path, seconds=20, climb=1.0, roll=1.0, pitch=1.0, yaw=1.0, delay=0.014, noise=0.01):
+def write_log(path, seconds=20, climb=1.0, roll=1.0, pitch=1.0, yaw=1.0, delay=0.014, noise=NOISE):
     """A second on the ground, then a flight that is stirred by these amounts."""
     random = np.random.default_rng(1)
     times = np.arange(0, seconds, PERIOD)

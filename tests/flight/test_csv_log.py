@@ -126,6 +126,14 @@ def test_times_that_a_spreadsheet_rounded_are_spaced_evenly():
     assert "Gyro times repeat, in steps of 0.01 s" in log.notes
 
 
+def test_the_few_rows_of_a_crash_that_are_out_of_range_are_left_out():
+    rows = some_rows(300)
+    rows[100, 5], rows[200, 1] = 80, 1.02
+    log = read(text_of(rows).encode())
+    assert_has_rows(log, np.delete(rows, [100, 200], axis=0))
+    assert "left out: 2, as in log0:102: column 6 (gyro_x)" in log.notes
+
+
 def test_a_row_that_was_written_twice_counts_once():
     log = read(text_of(np.insert(ROWS, 20, ROWS[20], axis=0)).encode())
     assert_has_rows(log, ROWS)

@@ -15,7 +15,7 @@ TRUE_FIGURES = {
     "lag_up": truth.LAG,
     **dict(zip(["inertia_x", "inertia_y", "inertia_z"], truth.INERTIA, strict=True)),
     "torque_ratio": truth.TORQUE_RATIO,
-    "gyro_noise": truth.GYRO_NOISE,
+    "gyro_noise": truth.NOISE,
 }
 
 

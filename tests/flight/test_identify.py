@@ -131,6 +131,24 @@ def test_logs_that_tell_nothing_do_not_pass_the_given_airframe_off_as_measured()
     assert "the logs determine no figure" in refusal("hover.csv", airframe="full.toml")
 
 
+def test_rotors_that_the_flight_contradicts_are_refused_though_every_figure_is_given():
+    swapped = truth.BARE_AIRFRAME.replace('"cw', '"x').replace("ccw", "cw").replace('"x', '"ccw')
+    Path("swapped.toml").write_text(ESTIMATES + swapped)
+    assert "check their directions" in refusal("flight.csv", airframe="swapped.toml")
+
+    rotors = truth.ROTORS.splitlines(keepends=True)
+    shuffled = truth.BARE_AIRFRAME.replace(truth.ROTORS, "".join(rotors[i] for i in (0, 2, 3, 1)))
+    Path("shuffled.toml").write_text(ESTIMATES + shuffled)
+    assert "drive the rotors 0, 3, 1, 2" in refusal("flight.csv", airframe="shuffled.toml")
+
+
+def test_a_mass_in_grams_gets_a_warning():
+    Path("grams.toml").write_text(truth.BARE_AIRFRAME.replace("mass = 0.8", "mass = 800"))
+    assert any(
+        "grams" in each for each in identify("flight.csv", airframe="grams.toml")["warnings"]
+    )
+
+
 def test_figures_that_fit_no_body_are_not_written():
     Path("odd.toml").write_text(ESTIMATES.replace("0.003", "0.3") + truth.BARE_AIRFRAME)
     assert "no body has this" in refusal("no-roll.csv", airframe="odd.toml")

@@ -3,6 +3,7 @@
 #include "flight/identify/fit.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "alula/errors.h"
 #include "flight/identify/fit_figures.h"
@@ -44,6 +45,17 @@ std::string lack_of_flight(const FlightLog& log) {
       log.name);
 }
 
+std::string contradiction_in(const Evidence& evidence, const Selection& selection) {
+  if (const auto order = order_that_fits(evidence, selection); !order.empty()) {
+    return fmt::format("its motors seem to drive the rotors {}, counted from 0: list them so",
+                       fmt::join(order, ", "));
+  }
+  const UsedChannels reversed = selection.reversed & ~UsedChannels().set(kThrust);
+  if (reversed.none() && !selection.is_contradicted) return {};
+  return reversed == UsedChannels().set(kYaw) ? "check their directions, as seen from above"
+                                              : "check their order, positions and directions";
+}
+
 }  // namespace
 }  // namespace fitting
 
@@ -80,6 +92,7 @@ Fit fit_airframe(std::span<const FlightLog> logs, double mass, const Rotors& rot
   const fitting::Evidence evidence(fitting::liveliest(blocks, fitting::kMostBlocks), rotors);
   const fitting::Selection selection = fitting::select_model(evidence);
   fitting::judge_figures(evidence, selection, mass, given_inertia_z, fit);
+  fit.contradiction = fitting::contradiction_in(evidence, selection);
   fit.plots = fitting::plots_of(evidence, selection.plain.model);
   return fit;
 }

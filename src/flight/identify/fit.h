@@ -37,6 +37,8 @@ struct Fit {
   std::vector<FitPlot> plots;
   double airborne_seconds = 0;
   std::vector<std::string> notes;
+  /// Set if the motion shows that the rotors are not as given: what to check or change.
+  std::string contradiction;
 };
 
 /// `mass` and `rotors` are taken as true. Logs that tell nothing are no error: each figure then has

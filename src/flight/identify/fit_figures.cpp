@@ -52,6 +52,7 @@ class Judge {
         fit_(fit) {}
 
   void judge_all(std::optional<double> given_inertia_z) {
+    compare_logs();
     judge_thrust();
     judge_lags();
     judge_delay();
@@ -109,6 +110,26 @@ class Judge {
     }
     return fmt::format("the {} in the flight leaves it too uncertain: in calm air, {}", motion,
                        manoeuvre);
+  }
+
+  /// One curve cannot serve flights with different batteries or payloads.
+  void compare_logs() {
+    const std::vector<double> commands = hover_commands(evidence_, model_);
+    std::vector<std::pair<double, std::string>> hovers;
+    std::vector<double> own;
+    for (std::size_t b = 0; b < commands.size(); ++b) {
+      const FlightLog* log = evidence_.blocks[b].log;
+      own.push_back(commands[b]);
+      if (b + 1 < commands.size() && evidence_.blocks[b + 1].log == log) continue;
+      hovers.emplace_back(quantile_of(std::exchange(own, {}), 0.5), log->name);
+    }
+    if (hovers.empty()) return;
+    const auto [low, high] = std::ranges::minmax(hovers);
+    if (high.first < (1 + kMostHoverDoubt) * low.first) return;
+    fit_.notes.push_back(fmt::format(
+        "{} hovers at a command of {:.3g}, but {} at {:.3g}. The thrust curve is a compromise, "
+        "which its uncertainty does not cover: keep to one payload and charge in all logs.",
+        low.second, low.first, high.second, high.first));
   }
 
   void judge_thrust() {

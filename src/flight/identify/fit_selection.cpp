@@ -12,8 +12,8 @@ constexpr double kMostUnexplained = 0.15;
 constexpr double kSignificant = 3;  // standard deviations
 
 /// The best of a few lags, as a start from which the steps find the right valley.
-Model first_model(const Evidence& evidence, UsedChannels used) {
-  Model best;
+Solution rough_solution(const Evidence& evidence, UsedChannels used) {
+  Solution best;
   double least = HUGE_VAL;
   for (const double lag : {0.01, 0.04, 0.15}) {
     Model model;
@@ -23,10 +23,14 @@ Model first_model(const Evidence& evidence, UsedChannels used) {
     for (const double share : solution.unexplained) misfit *= share;
     if (misfit < least) {
       least = misfit;
-      best = solution.model;
+      best = solution;
     }
   }
   return best;
+}
+
+Solution with_timing(const Evidence& evidence, const Solution& rough, UsedChannels used) {
+  return regress(evidence, rough.model, FreeShared().set(kLogLag).set(kDelay), used);
 }
 
 /// Whether the commands keep calling for a motion that the vehicle does not show. Six rotors in a
@@ -88,8 +92,7 @@ Selection select_model(const Evidence& evidence) {
   Selection selection;
   UsedChannels& used = selection.used;
   for (int c = 0; c < kChannels; ++c) used[c] = evidence.lively_blocks[c] >= kFewestLivelyBlocks;
-  const FreeShared timing = FreeShared().set(kLogLag).set(kDelay);
-  const Solution first = regress(evidence, first_model(evidence, used), timing, used);
+  const Solution first = with_timing(evidence, rough_solution(evidence, used), used);
   Model model = first.model;
   for (int c = 0; c < kChannels; ++c) {
     const bool follows = first.unexplained[c] < kMostUnexplained;
@@ -105,6 +108,29 @@ Selection select_model(const Evidence& evidence) {
   selection.full = selection.plain = regress(evidence, model, selection.free, used);
   simplify(evidence, selection);
   return selection;
+}
+
+std::vector<std::size_t> order_that_fits(Evidence evidence, const Selection& selection) {
+  const UsedChannels tilts = UsedChannels().set(kRoll).set(kPitch);
+  const int lively = std::min(evidence.lively_blocks[kRoll], evidence.lively_blocks[kPitch]);
+  const Rotors given = evidence.rotors;
+  if (given.size() != 4 || lively < kFewestLivelyBlocks || (selection.used & tilts) == tilts) {
+    return {};
+  }
+  const auto explains = [](const Solution& solution, double most_left) {
+    return std::ranges::all_of(std::array{kRoll, kPitch}, [&](Channel c) {
+      return solution.unexplained[c] < most_left && solution.model.terms[c][kGain] > 0;
+    });
+  };
+  std::vector<std::size_t> order{0, 1, 2, 3};
+  while (std::ranges::next_permutation(order).found) {
+    for (std::size_t m = 0; m < order.size(); ++m) evidence.rotors[m] = given[order[m]];
+    const Solution rough = rough_solution(evidence, tilts);
+    if (explains(rough, 0.6) && explains(with_timing(evidence, rough, tilts), kMostUnexplained)) {
+      return order;
+    }
+  }
+  return {};
 }
 
 }  // namespace alula::flight::fitting

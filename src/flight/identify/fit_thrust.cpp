@@ -25,11 +25,10 @@ Curve CurveShape::curve(double hover_command, double hover_thrust) const {
           hover_thrust * curvature / (hover_command * hover_command)};
 }
 
-Estimate hover_command(const Evidence& evidence, Model model) {
+std::vector<double> hover_commands(const Evidence& evidence, Model model) {
   const auto rotors = static_cast<double>(evidence.rotors.size());
   double& gain = model.terms[kThrust][kGain];
-  const bool lacks_gain = !(gain > 0);
-  if (lacks_gain) {
+  if (!(gain > 0)) {
     model.terms[kThrust] = {2 * kGravity / (rotors * evidence.usual_command)};
     model.shared[kBend] = 1 / (2 * evidence.usual_command);
   }
@@ -46,9 +45,16 @@ Estimate hover_command(const Evidence& evidence, Model model) {
     const double lack = (kGravity - at_usual_command) / (gain * rotors);
     const double root = std::sqrt(std::max(0.0, 1 + 4 * model.shared[kBend] * lack));
     const double command = evidence.usual_command + 2 * lack / (1 + root);
-    if (!std::isfinite(command)) return {evidence.usual_command, HUGE_VAL};
+    if (!std::isfinite(command)) return {};
     commands.push_back(command);
   }
+  return commands;
+}
+
+Estimate hover_command(const Evidence& evidence, const Model& model) {
+  const std::vector<double> commands = hover_commands(evidence, model);
+  if (commands.empty()) return {evidence.usual_command, HUGE_VAL};
+  const bool lacks_gain = !(model.terms[kThrust][kGain] > 0);
   const double hover = interquartile_mean(commands);
   // A battery sags over many blocks, so more than four of them do not count as more evidence.
   const double spread = (quantile_of(commands, 0.84) - quantile_of(commands, 0.16)) / 2;

@@ -24,9 +24,13 @@ struct CurveShape {
   Curve curve(double hover_command, double hover_thrust) const;
 };
 
-/// The command at which the rotors carry the weight in still air. Without a gain in the model,
-/// small departures from hover are corrected as for a pure square.
-Estimate hover_command(const Evidence& evidence, Model model);
+/// For each block, the command at which the rotors carry the weight in still air; nothing if the
+/// model gives none. Without a gain in the model, small departures from hover are corrected as for
+/// a pure square.
+std::vector<double> hover_commands(const Evidence& evidence, Model model);
+
+/// Of all blocks together.
+Estimate hover_command(const Evidence& evidence, const Model& model);
 
 /// The lowest and the highest of the rotors' mean speed, in the blocks that tell the thrust.
 std::pair<double, double> speeds_flown(const Evidence& evidence, const Model& model);

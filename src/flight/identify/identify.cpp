@@ -80,6 +80,19 @@ void compare_hover(Identification& result, const Airframe& airframe) {
                                   hover, logged[0]));
 }
 
+/// No log shows a mass in grams, since every figure just scales with it.
+void doubt_mass(Identification& result, double mass, const Rotors& rotors) {
+  constexpr double kMostPerSquaredReach = 1000;  // kg/m²; vehicles have from 10 to 100
+  double reach = 0;
+  for (const Rotor& rotor : rotors) {
+    reach = std::max<double>(reach, std::hypot(rotor.position[0], rotor.position[1]));
+  }
+  if (mass <= kMostPerSquaredReach * reach * reach) return;
+  add_warning(result, fmt::format("{:g} kg is very heavy for rotors {:.3g} m from the centre: "
+                                  "check that the mass is not in grams",
+                                  mass, reach));
+}
+
 /// Neither file changes until both are on the disk.
 void write_both(const Identification& result, const std::string& text, const std::string& html) {
   AtomicFile file(result.file);
@@ -105,9 +118,9 @@ alula::Identification alula::identify(const std::vector<std::string>& logs,
   Texts about_rotors;
   const Rotors rotors = settle_rotors(given.rotors, flights, about_rotors);
   const std::vector<double> inertia_z = given_values("inertia_z", given.figures);
-  const flight::Fit fit =
-      fit_airframe(flights, as_number(given.figures.at("mass")), rotors,
-                   inertia_z.empty() ? std::nullopt : std::optional(inertia_z[0]));
+  const double mass = as_number(given.figures.at("mass"));
+  const flight::Fit fit = fit_airframe(
+      flights, mass, rotors, inertia_z.empty() ? std::nullopt : std::optional(inertia_z[0]));
 
   Identification result{.file = path,
                         .page = page_beside(path),
@@ -115,6 +128,11 @@ alula::Identification alula::identify(const std::vector<std::string>& logs,
                         .figures = merge_figures(fit, given.figures)};
   result.settings = measured_settings(result);
   gather_warnings(result, about_rotors, flights, fit);
+  doubt_mass(result, mass, rotors);
+  if (!fit.contradiction.empty()) {
+    refuse(result, "the flight contradicts the airframe's rotors, so nothing was written; " +
+                       fit.contradiction);
+  }
   require_enough(result);
   const std::string text = airframe_text(result, logs, given, rotors);
   compare_hover(result, require_flyable(result, text));

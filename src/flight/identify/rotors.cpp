@@ -18,7 +18,9 @@ using flight::FlightLog;
 
 /// For each rotor, the log's motor in that place. Only bearings count, since an autopilot flies
 /// with positions of any scale. Coaxial rotors are told apart by their spin, and then their order.
+/// A rotor with no motor near it is left out.
 std::vector<std::size_t> motors_of(const Rotors& rotors, const std::vector<Rotor>& logged) {
+  constexpr double kWidestTurn = 0.6;  // rad: less than lies between a + and an X
   const auto bearing = [](const Rotor& rotor) {
     return std::atan2(rotor.position[1], rotor.position[0]);
   };
@@ -31,7 +33,8 @@ std::vector<std::size_t> motors_of(const Rotors& rotors, const std::vector<Rotor
       misfits.push_back(std::abs(turn) + (rotors[r].spin == logged[m].spin ? 0 : 0.02) +
                         (r == m ? 0 : 0.01));
     }
-    motors.push_back(static_cast<std::size_t>(std::ranges::min_element(misfits) - misfits.begin()));
+    const auto best = std::ranges::min_element(misfits);
+    if (*best < kWidestTurn) motors.push_back(static_cast<std::size_t>(best - misfits.begin()));
   }
   return motors;
 }
@@ -52,7 +55,7 @@ void match_motors(const Rotors& rotors, FlightLog& log, Texts& warnings) {
     return;
   }
   const std::vector<std::size_t> motors = motors_of(rotors, log.rotors);
-  if (std::set(motors.begin(), motors.end()).size() != motors.size()) {
+  if (std::set(motors.begin(), motors.end()).size() != rotors.size()) {
     warnings.push_back(fmt::format(
         "{} has its rotors in other places than the airframe. Its motors were taken in the "
         "airframe's order: check that order, and that positions are forward, left, up",

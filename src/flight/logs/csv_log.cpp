@@ -30,6 +30,9 @@ constexpr CsvRange kCsvCommands{
 constexpr CsvRange kCsvRates{-70, 70, "no gyro reads that many rad/s; convert degrees to radians"};
 constexpr CsvRange kCsvAccelerations{-2000, 2000, "accelerations are in m/s^2"};
 
+/// A crash may give a few rows that are out of range. More than that is another unit.
+constexpr std::size_t kRowsPerWildRow = 100;
+
 struct CsvColumn {
   std::string name;
   std::size_t index;  // among the cells
@@ -64,6 +67,11 @@ class CsvReader {
     }
 
     FlightLog log;
+    if (wild_rows_ * kRowsPerWildRow > rows_) throw FileError(first_wild_cell_);
+    if (wild_rows_ > 0) {
+      log.notes.push_back(fmt::format("Rows that are out of range were left out: {}, as in {}.",
+                                      wild_rows_, first_wild_cell_));
+    }
     if (skipped_rows_ > 0) {
       log.notes.push_back(
           fmt::format("Rows of text, and incomplete ones, were left out: {}, the first on line {}.",
@@ -83,8 +91,13 @@ class CsvReader {
     throw FileError(fmt::format("{}:{}: {}", name_, line, cause));
   }
 
+  std::string at(std::size_t line, const CsvColumn& column, std::string_view cause) const {
+    return fmt::format("{}:{}: column {} ({}): {}", name_, line, column.index + 1, column.name,
+                       cause);
+  }
+
   [[noreturn]] void fail(std::size_t line, const CsvColumn& column, std::string_view cause) const {
-    fail(line, fmt::format("column {} ({}): {}", column.index + 1, column.name, cause));
+    throw FileError(at(line, column, cause));
   }
 
   /// Titles and comments may stand above it.
@@ -200,19 +213,28 @@ class CsvReader {
       fail(line_, *unreadable, in_quotes(cells_[unreadable->index]) + " is not a number");
     }
     if (std::isnan(numbers_[0])) return skip_row();
-    check_ranges();
+    if (is_wild()) return false;
+    take_row();
     return true;
   }
 
-  void check_ranges() {
+  bool is_wild() {
+    for (std::size_t k = 0; k < columns_.size(); ++k) {
+      const CsvColumn& column = columns_[k];
+      if (!(numbers_[k] < column.range.low || numbers_[k] > column.range.high)) continue;
+      if (wild_rows_++ > 0) return true;
+      first_wild_cell_ = at(line_, column,
+                            fmt::format("{} is out of range: {}", in_quotes(cells_[column.index]),
+                                        column.range.rule));
+      return true;
+    }
+    return false;
+  }
+
+  void take_row() {
     for (std::size_t k = 0; k < columns_.size(); ++k) {
       CsvColumn& column = columns_[k];
       if (std::isnan(numbers_[k])) continue;
-      if (numbers_[k] < column.range.low || numbers_[k] > column.range.high) {
-        fail(line_, column,
-             fmt::format("{} is out of range: {}", in_quotes(cells_[column.index]),
-                         column.range.rule));
-      }
       if (k >= kMotorColumns) numbers_[k] = std::clamp(numbers_[k], 0.0, 1.0);
       column.has_numbers = true;
     }
@@ -287,6 +309,8 @@ class CsvReader {
   std::size_t rows_ = 0;
   std::size_t skipped_rows_ = 0;
   std::size_t first_skipped_line_ = 0;
+  std::size_t wild_rows_ = 0;
+  std::string first_wild_cell_;
   std::size_t shortest_last_cell_ = 0;
   double latest_time_ = -HUGE_VAL;
   double deepest_fall_ = 0;
