@@ -16,6 +16,7 @@ def sample(request, tmp_path):
     policy.save(tmp_path / "policy.safetensors")
     shape = (200, policy.observation_size)
     observations = np.random.default_rng(0).uniform(-2, 2, shape).astype(np.float32)
+    observations[100:] *= 4
     actions, memories, state = [], [], None
     for observation in observations:
         action, state = policy.predict(observation, state)

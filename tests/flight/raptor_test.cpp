@@ -44,6 +44,12 @@ TEST(Raptor, GivesEachCornerItsRotorsActionInEveryOrder) {
   std::vector<float> corners{0, 1, 2, 3};  // of the airframe's rotors
   do {
     PolicyData data = fitting_policy();
+    data.env = {{"airframe.mass", 2.0},
+                {"airframe.inertia", std::vector{0.02, 0.02, 0.04}},
+                {"airframe.thrust_curve", std::vector{0.0, 0.0, 10.0}},
+                {"airframe.torque_ratio", 0.016},
+                {"airframe.lag_up", 0.02},
+                {"airframe.lag_down", 0.02}};
     for (std::size_t rotor = 0; rotor < corners.size(); ++rotor) {
       const auto corner = static_cast<std::size_t>(corners[rotor]);
       const std::string key = "airframe.rotors." + std::to_string(rotor);

@@ -16,7 +16,7 @@ IDS = [env_id for env_id in gymnasium.registry if env_id.startswith("alula/")]
 
 def test_the_ids_are_these():
     names = {"Pendulum", "PendulumPosition", "PendulumVelocity", "MountainCar", "Recall"}
-    names |= {"Quadrotor", "QuadrotorX500", "Multirotor", "Bottleneck"}
+    names |= {"Quadrotor", "QuadrotorX500", "Multirotor", "MultirotorPx4", "Bottleneck"}
     assert set(IDS) == {f"alula/{name}-v0" for name in names}
 
 
