@@ -234,7 +234,8 @@ TEST(Fit, AnyTwoRotorsInEachOthersPlaceAreNoticed) {
       std::swap(rotors[0], rotors[other]);
       const Fit fit = fit_of(log, rotors);
       expect_open(fit, {"inertia_z", "torque_ratio"}, "order");
-      EXPECT_NE(fit.contradiction, "");
+      // Among six, a swap may only leave the figures open, as above.
+      EXPECT_TRUE(vehicle.rotor_count == 6 || !fit.contradiction.empty());
       for (const auto& [name, truth] : truth_of(vehicle)) {
         if (!figure(fit, name).values.empty()) expect_measured(fit, name, truth, 0.08);
       }

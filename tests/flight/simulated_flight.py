@@ -15,6 +15,7 @@ PERIOD = 0.002
 # Front right, back right, back left and front left, and whether each turns clockwise.
 FORWARD, LEFT, CLOCKWISE = np.array([[1, -1, -1, 1], [-1, -1, 1, 1], [-1, 1, -1, 1]])
 ARM = 0.12
+NAMES = "time_s,motor_0,motor_1,motor_2,motor_3,gyro_x,gyro_y,gyro_z,accel_x,accel_y,accel_z"
 
 ROTORS = "".join(
     f'  {{ position = [{ARM * x}, {ARM * y}, 0], direction = "{"cw" if spin > 0 else "ccw"}" }},\n'
@@ -50,10 +51,18 @@ def write_log(path, seconds=20, climb=1.0, roll=1.0, pitch=1.0, yaw=1.0, delay=0
     standing = np.tile([0.0] * 9 + [9.81], (round(1 / PERIOD), 1))
     rows = np.vstack([standing, np.hstack([commands[late:], gyro, accelerometer])])
     rows[:, 4:] += random.normal(0, [noise] * 3 + [0.1] * 3, (len(rows), 6))
-    names = "time_s,motor_0,motor_1,motor_2,motor_3,gyro_x,gyro_y,gyro_z,accel_x,accel_y,accel_z"
     rows = np.column_stack([PERIOD * np.arange(len(rows)), rows])
-    np.savetxt(path, rows, "%.5f", ",", header=names, comments="")
+    np.savetxt(path, rows, "%.5f", ",", header=NAMES, comments="")
     return path
+
+
+def reorder_motors(path, rotors):
+    """Makes a log's motors follow an airframe's rotors, by their corners."""
+    corners = list(zip(FORWARD, LEFT, strict=True))
+    order = [1 + corners.index(tuple(np.sign(rotor["position"][:2]))) for rotor in rotors]
+    rows = np.loadtxt(path, delimiter=",", skiprows=1)
+    rows[:, 1:5] = rows[:, order]
+    np.savetxt(path, rows, "%.5f", ",", header=NAMES, comments="")
 
 
 def write_inputs(folder):

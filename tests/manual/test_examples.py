@@ -5,6 +5,7 @@ import re
 import runpy
 import shlex
 import subprocess
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -64,11 +65,13 @@ def shortened(words):
 
 def supply_flights(words):
     """Simulates the logs that an `identify` command names, and their airframe if there is none."""
-    for log in words[1 : words.index("--airframe")]:
-        FLIGHT["write_log"](log)
     airframe = Path(words[words.index("--airframe") + 1])
     if airframe.suffix == ".toml" and not airframe.exists():
         airframe.write_text(FLIGHT["BARE_AIRFRAME"])
+    for log in words[1 : words.index("--airframe")]:
+        FLIGHT["write_log"](log)
+        if airframe.exists():
+            FLIGHT["reorder_motors"](log, tomllib.loads(airframe.read_text())["rotors"])
 
 
 def run_shell(script):
