@@ -40,7 +40,8 @@ class Network:
         self.first_memory = self.tensors["1/initial_hidden_state"]
 
     def dense(self, layer: int, x: Floats, part: str = "") -> Floats:
-        return x @ self.tensors[f"{layer}/weights{part}"].T + self.tensors[f"{layer}/biases{part}"]
+        product: Floats = x @ self.tensors[f"{layer}/weights{part}"].T
+        return product + self.tensors[f"{layer}/biases{part}"]
 
     def step(self, observation: Floats, memory: Floats) -> tuple[Floats, Floats]:
         """The outputs before they are clipped, and the next memory."""
@@ -99,4 +100,5 @@ class Module:
             self.memory, self.recent_actions = memory, []
         self.recent_actions.append(action)
         self.calls += 1
-        return (action[self.outputs].astype(float) + 1) / 2
+        commands: Floats = (action[self.outputs].astype(float) + 1) / 2
+        return commands
