@@ -110,10 +110,10 @@ Selection select_model(const Evidence& evidence) {
   return selection;
 }
 
-std::vector<std::size_t> order_that_fits(Evidence evidence, const Selection& selection) {
+std::vector<std::size_t> order_that_fits(const Evidence& evidence, const Selection& selection) {
   const UsedChannels tilts = UsedChannels().set(kRoll).set(kPitch);
   const int lively = std::min(evidence.lively_blocks[kRoll], evidence.lively_blocks[kPitch]);
-  const Rotors given = evidence.rotors;
+  const Rotors& given = evidence.rotors;
   if (given.size() != 4 || lively < kFewestLivelyBlocks || (selection.used & tilts) == tilts) {
     return {};
   }
@@ -122,11 +122,12 @@ std::vector<std::size_t> order_that_fits(Evidence evidence, const Selection& sel
       return solution.unexplained[c] < most_left && solution.model.terms[c][kGain] > 0;
     });
   };
+  Evidence trial = evidence;
   std::vector<std::size_t> order{0, 1, 2, 3};
   while (std::ranges::next_permutation(order).found) {
-    for (std::size_t m = 0; m < order.size(); ++m) evidence.rotors[m] = given[order[m]];
-    const Solution rough = rough_solution(evidence, tilts);
-    if (explains(rough, 0.6) && explains(with_timing(evidence, rough, tilts), kMostUnexplained)) {
+    for (std::size_t m = 0; m < order.size(); ++m) trial.rotors[m] = given[order[m]];
+    const Solution rough = rough_solution(trial, tilts);
+    if (explains(rough, 0.6) && explains(with_timing(trial, rough, tilts), kMostUnexplained)) {
       return order;
     }
   }

@@ -22,6 +22,6 @@ Selection select_model(const Evidence& evidence);
 
 /// If four rotors do not explain roll and pitch as they are listed, but do in another order: for
 /// each motor, the rotor that it drives. Otherwise nothing.
-std::vector<std::size_t> order_that_fits(Evidence evidence, const Selection& selection);
+std::vector<std::size_t> order_that_fits(const Evidence& evidence, const Selection& selection);
 
 }  // namespace alula::flight::fitting

@@ -87,13 +87,16 @@ class CsvReader {
   }
 
  private:
-  [[noreturn]] void fail(std::size_t line, std::string_view cause) const {
-    throw FileError(fmt::format("{}:{}: {}", name_, line, cause));
+  std::string at(std::size_t line, std::string_view cause) const {
+    return fmt::format("{}:{}: {}", name_, line, cause);
   }
 
   std::string at(std::size_t line, const CsvColumn& column, std::string_view cause) const {
-    return fmt::format("{}:{}: column {} ({}): {}", name_, line, column.index + 1, column.name,
-                       cause);
+    return at(line, fmt::format("column {} ({}): {}", column.index + 1, column.name, cause));
+  }
+
+  [[noreturn]] void fail(std::size_t line, std::string_view cause) const {
+    throw FileError(at(line, cause));
   }
 
   [[noreturn]] void fail(std::size_t line, const CsvColumn& column, std::string_view cause) const {
