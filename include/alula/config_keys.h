@@ -76,6 +76,8 @@ ALULA_KEY(std::string, critic_activation, model_free, same_as("activation"), act
           "The activation in the critic.")
 ALULA_KEY(bool, critic_layer_norm, model_free, false, any(),
           "Layer norm before each of the critic's activations.")
+ALULA_KEY(int, critic_atoms, replay, 0, between(0, 1024),
+          "If not 0, critics give probabilities to this many returns, and rewards are scaled to fit.")
 
 // Memory
 ALULA_KEY(int, sequence_length, model_free, 32, between(1, 1 << 16),
@@ -140,6 +142,8 @@ ALULA_KEY(double, max_grad_value, all, 0, at_least(0),
 // Replay
 ALULA_KEY(std::int64_t, buffer_size, replay, 1000000, at_least(1),
           "Transitions kept for replay. Each episode's last observation takes the room of one.")
+ALULA_KEY(std::int64_t, recent_steps, replay, 0, at_least(0),
+          "If not 0, draw a transition in proportion to max(0.1, 1 - its age / recent_steps).")
 ALULA_KEY(std::int64_t, learning_starts, replay, 1000, at_least(0),
           "Steps with uniformly random actions before learning starts.")
 ALULA_KEY(std::int64_t, actor_learning_starts, replay, same_as("learning_starts"), at_least(0),
@@ -150,6 +154,10 @@ ALULA_KEY(int, train_freq, replay, 1, at_least(1),
           "Vector steps between rounds of updates.")
 ALULA_KEY(int, gradient_steps, replay, 1, at_least(1),
           "Critic updates per round.")
+ALULA_KEY(std::int64_t, eager_steps, replay, 0, at_least(0),
+          "Until this step, a round has at least one update for each of its transitions.")
+ALULA_KEY(bool, overlap, replay, false, any(),
+          "Make each round of updates while the environments take the next steps.")
 ALULA_KEY(int, policy_delay, replay, 1, at_least(1),
           "Critic updates per actor update.")
 ALULA_KEY(int, target_update_interval, replay, 1, at_least(1),

@@ -12,6 +12,7 @@ class Batch : public ReplayBatch {
       : ReplayBatch(learner.problem, batch_size,
                     learner.settings.is_recurrent() ? learner.settings.sequence_length : 0, memory),
         target(memory.array<float>(trained_rows)),
+        target_mass(memory.matrix(trained_rows, learner.settings.critic_atoms)),
         steps(has_windows() ? learner.settings.sequence_length : 1),
         next_steps(has_windows() ? steps + 1 : 1),
         actor_scratch_(memory.matrix(rows(), learner.actor_input.size())),
@@ -19,7 +20,7 @@ class Batch : public ReplayBatch {
 
   /// Call after each sample. Scales the rewards and builds the networks' inputs.
   void encode(const Learner& learner) {
-    if (learner.settings.normalize_rewards || learner.settings.reward_scale != 1) {
+    if (learner.settings.scales_rewards() || learner.settings.reward_scale != 1) {
       learner.device.for_each(trained_rows, [rewards = reward, factor = learner.reward_factor](
                                                 int r) { rewards[r] *= *factor; });
     }
@@ -34,9 +35,10 @@ class Batch : public ReplayBatch {
   Sequences critic_now() const { return now(critic_input_); }
   Sequences critic_next() const { return next(critic_input_); }
 
-  std::span<float> target;
-  int steps;       // of the trained rows
-  int next_steps;  // of the rows that targets come from
+  std::span<float> target;  // with atoms, that of the lowest
+  Matrix target_mass;       // on each atom
+  int steps;                // of the trained rows
+  int next_steps;           // of the rows that targets come from
 
  private:
   Sequences now(ConstMatrix input) const { return {input.top(trained_rows), steps, starts}; }

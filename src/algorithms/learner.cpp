@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "algorithms/atoms.h"
 #include "core/matrix_state.h"
 #include "model/architecture.h"
 
@@ -56,6 +57,7 @@ Learner::Learner(const Settings& run_settings, const Problem& sizes, Distributio
       fault(resources.memory.one<Fault>()),
       reward_factor(resources.memory.one<float>()),
       return_moments_(resources.memory.one<Moments>()),
+      largest_return_(resources.memory.one<double>()),
       discounted_return_(resources.memory.array<double>(problem.envs)),
       counted_rows_(resources.memory.array<std::uint8_t>(problem.envs + problem.actor_rows())),
       value_input_(resources.memory.matrix(1, critic_input.size())),
@@ -102,13 +104,15 @@ void Learner::observe(const Transition& transition) {
     if (has_critic) critic_input.normalizer->observe(before.critic.observation, stepped);
     actor_input.normalizer->observe(before.actor.observation, acted);
   }
-  if (!settings.normalize_rewards) return;
+  if (!settings.scales_rewards()) return;
   device.once([outcome, reward = transition.reward, starts = before.critic.starts,
-               sums = discounted_return_, moments = return_moments_, gamma = settings.gamma] {
+               sums = discounted_return_, moments = return_moments_, largest = largest_return_,
+               gamma = settings.gamma] {
     for (std::size_t env = 0; env < sums.size(); ++env) {
       if (outcome[env] == Outcome::kSkipped) continue;
       sums[env] = reward[env] + (starts[env] != 0 ? 0 : gamma * sums[env]);
       moments->add(sums[env]);
+      *largest = std::max(*largest, std::abs(sums[env]));
     }
   });
 }
@@ -119,10 +123,12 @@ void Learner::refresh_normalizers() {
 }
 
 void Learner::refresh_reward_factor() {
-  if (!settings.normalize_rewards) return;
-  device.once([factor = reward_factor, moments = return_moments_, scale = settings.reward_scale] {
+  if (!settings.scales_rewards()) return;
+  device.once([factor = reward_factor, moments = return_moments_, largest = largest_return_,
+               has_atoms = settings.critic_atoms > 0, scale = settings.reward_scale] {
     constexpr double kLeastVariance = 1e-12;  // until returns differ there is no scale to divide by
-    const double variance = moments->variance();
+    const double least_deviation = has_atoms ? *largest / Atoms::kReach : 0;
+    const double variance = std::max(moments->variance(), least_deviation * least_deviation);
     if (variance > kLeastVariance) *factor = static_cast<float>(scale / std::sqrt(variance));
   });
 }
@@ -176,6 +182,7 @@ void Learner::list_state(StateList& state) {
   state.add("critic_input", critic_input);
   state.add("discounted_return", discounted_return_);
   state.add("return_moments", *return_moments_);
+  if (settings.critic_atoms > 0) state.add("largest_return", *largest_return_);
   state.add("reward_factor", *reward_factor);
   state.add("stats", *stats);
 }

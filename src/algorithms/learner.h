@@ -39,6 +39,10 @@ class Learner {
   virtual bool is_update_due() const = 0;
   virtual void update() = 0;
 
+  /// With `overlap`: how many updates to make between the next `act` and its `record`. They touch
+  /// nothing that those two share.
+  virtual int updates_beside_step() const { return 0; }
+
   /// The keys that keep the first update waiting. "{key}" stands for that key's value.
   virtual const char* what_delays_updates() const = 0;
 
@@ -111,6 +115,7 @@ class Learner {
 
  private:
   Moments* return_moments_;
+  double* largest_return_;  // in size
   std::span<double> discounted_return_;
   std::span<std::uint8_t> counted_rows_;
   Matrix value_input_;

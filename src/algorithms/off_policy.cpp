@@ -14,6 +14,10 @@ std::optional<Batch> unless_shared(const Learner& learner, int size, Arena& memo
 
 Conflict OffPolicy::check(const Settings& settings) {
   if (const Conflict conflict = refuse_kl_schedule(settings); conflict.message) return conflict;
+  if (settings.critic_atoms == 1) {
+    return {"'critic_atoms' must be at least 2, or 0 for critics that give a plain value",
+            {"critic_atoms"}};
+  }
   if (settings.is_recurrent() && settings.burn_in >= settings.sequence_length) {
     return {
         "'burn_in' ({burn_in}) must be less than 'sequence_length' ({sequence_length}), or no "
@@ -50,7 +54,8 @@ OffPolicy::OffPolicy(const Settings& run_settings, const Problem& sizes, Distrib
       replay_(problem, settings.buffer_size, resources),
       sampler_(replay_,
                {settings.gamma, settings.n_step, settings.ignore_termination, settings.burn_in,
-                settings.windows_from_start, settings.full_window_probability},
+                settings.windows_from_start, settings.full_window_probability,
+                static_cast<double>(settings.recent_steps)},
                resources),
       noise_stream_(stream("update noise")),
       stepper_(actor, actor_input, problem.envs, resources),
@@ -87,8 +92,20 @@ void OffPolicy::record(const Transition& transition) {
   if (++steps_since_round_ < settings.train_freq) return;
   steps_since_round_ = 0;
   if (has_started(std::min(settings.critic_learning_starts, settings.actor_learning_starts))) {
-    pending_updates_ = settings.gradient_steps;
+    pending_updates_ =
+        steps <= settings.eager_steps ? most_updates_per_round() : settings.gradient_steps;
   }
+}
+
+int OffPolicy::most_updates_per_round() const {
+  const int transitions = settings.eager_steps > 0 ? rows_of(settings.train_freq, problem.envs) : 0;
+  return std::max(settings.gradient_steps, transitions);
+}
+
+/// A round is spread evenly over the steps that lead to the next.
+int OffPolicy::updates_beside_step() const {
+  if (!settings.overlap || pending_updates_ == 0) return 0;
+  return 1 + (pending_updates_ - 1) / (settings.train_freq - steps_since_round_);
 }
 
 void OffPolicy::update_from(Draws& draws) {
@@ -136,7 +153,7 @@ void OffPolicy::list_state(StateList& state) {
   state.add("acting", stepper_);
   state.add("exploration", exploration_);
   add_counter(state, "steps_since_round", steps_since_round_, settings.train_freq - 1);
-  add_counter(state, "pending_updates", pending_updates_, settings.gradient_steps);
+  add_counter(state, "pending_updates", pending_updates_, most_updates_per_round());
 }
 
 }  // namespace alula

@@ -24,7 +24,8 @@ class OffPolicy : public Learner, protected Draws {
 
   void act(const Observations& now, Matrix action) final;
   void record(const Transition& transition) final;
-  bool is_update_due() const final { return pending_updates_ > 0; }
+  bool is_update_due() const final { return pending_updates_ > 0 && !settings.overlap; }
+  int updates_beside_step() const final;
   void update() final { update_from(*this); }
   void update_from(Draws& draws);
   const char* what_delays_updates() const final;
@@ -81,6 +82,7 @@ class OffPolicy : public Learner, protected Draws {
     return critics_.estimate(input, action);
   }
   bool is_warming_up() const { return steps < settings.learning_starts; }
+  int most_updates_per_round() const;
   bool has_started(std::int64_t own_start) const {
     return steps > std::max(own_start, settings.learning_starts);
   }

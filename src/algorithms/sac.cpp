@@ -145,15 +145,13 @@ class Sac final : public OffPolicy {
   void compute_targets(const Batch& batch, const float* alpha) {
     const float in_target = settings.entropy_bonus == "target" ? 1 : 0;
     const float in_reward = settings.entropy_bonus == "reward" ? 1 : 0;
-    const TwinCritics::Values q = critics_.next_values(batch, next_.draw.action);
-    device.for_each(
-        batch.trained_rows,
-        [=, log_pi = next_.draw.log_probability, target = batch.target, reward = batch.reward,
-         discount = batch.discount, next_row = batch.next_row](int r) {
-          const int next = next_row[r];
-          const float bonus = *alpha * log_pi[next];
-          target[r] = reward[r] - in_reward * bonus + discount[r] * (q[next] - in_target * bonus);
-        });
+    critics_.set_targets(batch, next_.draw.action,
+                         [=, log_pi = next_.draw.log_probability, reward = batch.reward,
+                          discount = batch.discount](int r, int next, float q) {
+                           const float bonus = *alpha * log_pi[next];
+                           return reward[r] - in_reward * bonus +
+                                  discount[r] * (q - in_target * bonus);
+                         });
   }
 
   // L = mean (α log π − min Q)

@@ -76,12 +76,9 @@ class Td3 final : public OffPolicy {
         action.data[i] = clip_to_unit(action.data[i] + shift);
       }
     });
-    const TwinCritics::Values q = critics_.next_values(batch, action);
-    device.for_each(batch.trained_rows,
-                    [q, target = batch.target, reward = batch.reward, discount = batch.discount,
-                     next_row = batch.next_row](int r) {
-                      target[r] = reward[r] + discount[r] * q[next_row[r]];
-                    });
+    critics_.set_targets(batch, action,
+                         [reward = batch.reward, discount = batch.discount](
+                             int r, int /*next*/, float q) { return reward[r] + discount[r] * q; });
   }
 
   // L = −mean Q1(s, π(s))

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "algorithms/atoms.h"
 #include "algorithms/batch.h"
 
 namespace alula {
@@ -20,8 +21,21 @@ class TwinCritics {
     float operator[](int row) const { return std::min(of_twin[0][row], of_twin[1][row]); }
   };
 
-  /// The targets' values of the batch's next rows. They last until the next call on the critics.
-  Values next_values(const Batch& batch, ConstMatrix next_action);
+  /// Sets each row's target to backup(row, next row, min Q′ of that). `backup` is a kernel, and
+  /// must rise with the value at the rate of the row's discount.
+  template <class Backup>
+  void set_targets(const Batch& batch, ConstMatrix next_action, const Backup& backup) {
+    const Values q = next_values(batch, next_action);
+    device_.for_each(batch.trained_rows,
+                     [=, target = batch.target, next_row = batch.next_row, has_atoms = has_atoms(),
+                      lowest = atoms_.lowest()](int r) {
+                       target[r] = backup(r, next_row[r], has_atoms ? lowest : q[next_row[r]]);
+                     });
+    if (!has_atoms()) return;
+    const InStage critics(learner_.stage_listener, Stage::kCritics);
+    atoms_.project(batch, batch.target.data(), {&twins_[0].reading, &twins_[1].reading},
+                   batch.target_mass);
+  }
 
   /// One step of each critic towards the targets of its batch.
   void fit(const Batch& first, const Batch& second);
@@ -56,14 +70,21 @@ class TwinCritics {
     std::span<int> own_rows;
     int* own_row_count;
     float* mean_value;
-    ConstMatrix result;
+    Atoms::Reading reading;
+    std::span<float> row_loss;
+    const float* value = nullptr;  // of each row of the last pass
+    ConstMatrix dq_da;
   };
 
+  bool has_atoms() const { return atoms_.count() > 0; }
+  void value_by(const Network& network, Twin& twin, const Sequences& input, ConstMatrix action);
+  Values next_values(const Batch& batch, ConstMatrix next_action);
   void fit(Twin& twin, const Batch& batch);
 
   Learner& learner_;
   Device& device_;
   std::array<Twin, 2> twins_;
+  Atoms atoms_;
   Matrix dq_da_;
 };
 

@@ -23,6 +23,7 @@ struct Settings {
 #undef ALULA_KEY
 
   bool is_recurrent() const { return !actor_gru.empty() || !critic_gru.empty(); }
+  bool scales_rewards() const { return normalize_rewards || critic_atoms > 0; }
 };
 
 }  // namespace alula

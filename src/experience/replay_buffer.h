@@ -31,6 +31,9 @@ class ReplayBuffer {
   int used_slots() const { return *used_slots_; }
 
   Position after(Position at) const { return {at.lane, at.slot + 1 == slots_ ? 0 : at.slot + 1}; }
+  Position before(Position at, int count) const {
+    return {at.lane, at.slot - count + (at.slot < count ? slots_ : 0)};
+  }
   bool has_step(Position at) const { return kind_[index(at)] != kNoStep; }
   bool is_terminal(Position at) const { return kind_[index(at)] == kTerminalStep; }
   bool is_episode_start(Position at) const { return age_[index(at)] == 0; }
@@ -47,9 +50,7 @@ class ReplayBuffer {
 
   /// Not at an episode's start. Even the oldest slot has it: the newest has not yet got an action
   /// to overwrite it with.
-  const float* previous_action(Position at) const {
-    return action({at.lane, (at.slot == 0 ? slots_ : at.slot) - 1});
-  }
+  const float* previous_action(Position at) const { return action(before(at, 1)); }
 
  private:
   enum Kind : std::uint8_t { kNoStep, kStep, kTerminalStep };

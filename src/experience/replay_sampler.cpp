@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 namespace alula {
 
@@ -105,12 +106,32 @@ int ReplaySampler::copy_piece(Position& at, int max_steps, int first_row,
   }
 }
 
+// The weight max(f, 1 − age / span) is a floor f under all slots, and on it a wedge whose area up
+// to an age a is (1 − f) a − a² / (2 span).
+ReplaySampler::Position ReplaySampler::draw_slot(int lane) const {
+  constexpr double kFloor = 0.1;
+  constexpr double kPeak = 1 - kFloor;
+  const int slots = buffer_.used_slots();
+  if (options_.recent_steps > 0) {
+    const double span = options_.recent_steps / buffer_.lanes();
+    const double reach = std::min<double>(kPeak * span, slots - 1);
+    const double wedge = reach * (kPeak - reach / (2 * span));
+    const double area = random_->uniform() * (wedge + kFloor * slots);
+    if (area < wedge && buffer_.newest(lane).slot >= 0) {
+      const double root = std::sqrt(std::max(0.0, kPeak * kPeak - 2 * area / span));
+      const auto age = static_cast<int>(2 * area / (kPeak + root));
+      return buffer_.before(buffer_.newest(lane), 1 + age);
+    }
+  }
+  return {lane, random_->below(slots)};
+}
+
 ReplaySampler::Position ReplaySampler::draw_step() const {
   // About half of all slots or more hold a step, so only a forged checkpoint exhausts this.
   constexpr int kMostDraws = 10'000;
   for (int draw = 1;; ++draw) {
     const int lane = buffer_.lanes() == 1 ? 0 : random_->below(buffer_.lanes());
-    const Position at{lane, random_->below(buffer_.used_slots())};
+    const Position at = draw_slot(lane);
     if (buffer_.has_step(at) || draw == kMostDraws) return at;
   }
 }

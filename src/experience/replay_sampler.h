@@ -45,6 +45,7 @@ struct SamplerOptions {
   int burn_in = 0;
   bool windows_from_start = false;
   double full_window_probability = 1;
+  double recent_steps = 0;
 };
 
 /// Fills batches from a buffer that is not empty.
@@ -67,6 +68,7 @@ class ReplaySampler {
   void sample_transitions(const ReplayBatch& batch) const;
   void sample_windows(const ReplayBatch& batch) const;
   void sample_window(int window, const ReplayBatch& batch) const;
+  Position draw_slot(int lane) const;
   Position draw_step() const;
   Position draw_window_start() const;
   int copy_piece(Position& at, int max_steps, int first_row, const ReplayBatch& batch) const;

@@ -1,5 +1,7 @@
 #include "model/architecture.h"
 
+#include <algorithm>
+
 namespace alula {
 
 const LayerKind& dense_layer();
@@ -58,7 +60,8 @@ Model actor_model(const Settings& settings, int inputs, int outputs, Block free,
 }
 
 Model critic_model(const Settings& settings, int inputs, int side_inputs, Arena& objects) {
-  return Model(make_layers(settings, false, inputs, side_inputs, 1, objects));
+  return Model(make_layers(settings, false, inputs, side_inputs, std::max(settings.critic_atoms, 1),
+                           objects));
 }
 
 }  // namespace alula

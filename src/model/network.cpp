@@ -101,18 +101,16 @@ void Network::backward(Matrix d_output, Workspace& workspace, std::span<float> g
   }
 }
 
-ConstMatrix Network::side_gradient(std::span<const int> rows, const int* count,
+ConstMatrix Network::side_gradient(const int* rows, const int* count, Matrix d_output,
                                    Workspace& workspace) const {
-  assert(model_.outputs() == 1);
   const std::span<const Pass> passes = workspace.passes_;
-  Matrix dz = workspace.next_gradient(device_.count_or_bound(count, std::ssize(rows)), 1);
-  device_.fill(dz, 1);
+  Matrix dz = d_output.top(device_.count_or_bound(count, d_output.rows));
   for (std::size_t i = passes.size() - 1;; --i) {
     const Layer& layer = model_.layers()[i];
     const bool is_joint = layer.side_inputs > 0;
     const Slope below = is_joint ? Slope() : passes[i - 1].slope;
-    keep_rows(device_, rows.data(), count, below.saved);
-    for (const Matrix& saved : passes[i].saved) keep_rows(device_, rows.data(), count, saved);
+    keep_rows(device_, rows, count, below.saved);
+    for (const Matrix& saved : passes[i].saved) keep_rows(device_, rows, count, saved);
     const Matrix dx = workspace.next_gradient(dz.rows, is_joint ? layer.side_inputs : layer.inputs);
     layer.kind->backward(device_, layer, parameters_.data(), passes[i],
                          {dz, nullptr, below, dx, layer.inputs - dx.cols});

@@ -49,9 +49,9 @@ class Network {
   /// Writes the gradient of every layer. `d_output` may cover only the first steps. Once per pass.
   void backward(Matrix d_output, Workspace& workspace, std::span<float> gradients) const;
 
-  /// ∂output / ∂side of a network with one output, for the first `*count` of `rows` alone, which
-  /// must rise. They are the top of the result. It takes the place of backward.
-  ConstMatrix side_gradient(std::span<const int> rows, const int* count,
+  /// The gradient by the side input, for the first `*count` of `rows` alone, which must rise. They
+  /// are the top of `d_output` and of the result. It takes the place of backward.
+  ConstMatrix side_gradient(const int* rows, const int* count, Matrix d_output,
                             Workspace& workspace) const;
 
   /// For target networks: a copy, and Polyak averaging.

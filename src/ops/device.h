@@ -122,6 +122,10 @@ class Device {
                                    const float* inverse_std, Matrix gradient, float* dgain,
                                    float* dbias) = 0;
 
+  /// Per row: p = softmax(x), log_sum = log Σ e^x, and mean = Σ p · values.
+  virtual void softmax(ConstMatrix x, const float* values, Matrix p, float* log_sum,
+                       float* mean) = 0;
+
   virtual void sum_of_squares(std::span<const float> values, float* sum) = 0;
   /// m = β₁ m + (1 − β₁) g,  v = β₂ v + (1 − β₂) g²,  p −= step_size · m / (√v + ε)
   virtual void adam(const AdamStep* step, std::span<const float> gradient, std::span<float> mean,

@@ -3,11 +3,13 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <exception>
 #include <mutex>
+#include <span>
 #include <system_error>
 #include <thread>
 #include <tuple>
@@ -131,7 +133,7 @@ struct alignas(kCacheLine) ThreadPool::Worker {
 };
 
 struct ThreadPool::Threads {
-  explicit Threads(int count) : workers(count) {}
+  explicit Threads(int count) : workers(1 + count) {}
   Threads(const Threads&) = delete;
   Threads& operator=(const Threads&) = delete;
 
@@ -143,7 +145,7 @@ struct ThreadPool::Threads {
   }
 
   void start() {
-    for (Worker& worker : workers) {
+    for (Worker& worker : std::span(workers).subspan(1)) {
       try {
         worker.thread = std::thread([&worker] { worker.serve(); });
       } catch (const std::system_error&) {
@@ -153,7 +155,7 @@ struct ThreadPool::Threads {
     }
   }
 
-  std::vector<Worker> workers;
+  std::vector<Worker> workers;  // the first has no thread: run_beside's caller serves it
   int started = 0;
   pid_t owner = getpid();
 };
@@ -174,7 +176,7 @@ ThreadPool::Scope::Scope(ThreadPool& pool) : outer_(current_team) {
     pool.threads_->start();
   }
   current_team =
-      pool.threads_ ? Team{pool.threads_->workers.data(), pool.threads_->started} : Team{};
+      pool.threads_ ? Team{&pool.threads_->workers[1], pool.threads_->started, true} : Team{};
 }
 
 ThreadPool::Scope::~Scope() { current_team = outer_; }
@@ -199,7 +201,7 @@ void run(const Job& job) {
   const int their_tasks = std::max(1, tasks * their_threads / threads);
   Job ours = job;
   ours.end -= their_tasks;
-  ours.team.count -= their_threads;
+  ours.team = {job.team.workers, job.team.count - their_threads};
   ThreadPool::Worker* worker = job.team.workers + ours.team.count;
   worker->offer({job.task, job.context, ours.end, job.end, {worker + 1, their_threads - 1}});
   try {
@@ -212,6 +214,36 @@ void run(const Job& job) {
 }
 
 }  // namespace
+
+void run_beside(const std::function<void()>& here, const std::function<void()>& beside) {
+  const Team team = current_team;
+  std::array<std::exception_ptr, 2> errors;
+  ThreadPool::Worker* own = team.is_whole && team.count > 0 ? team.workers - 1 : nullptr;
+  const auto part = [&](int index) {
+    try {
+      index == 0 ? here() : beside();
+    } catch (...) {
+      errors.at(index) = std::current_exception();
+    }
+    if (index == 1 && own != nullptr) own->publish(ThreadPool::Worker::kStopping);
+  };
+  const auto task = [](const void* context, int index) {
+    (*static_cast<decltype(&part)>(context))(index);
+  };
+  if (own == nullptr) {
+    run_here({task, &part, 0, 2, team});
+  } else {
+    ThreadPool::Worker& other = team.workers[team.count - 1];
+    other.offer({task, &part, 1, 2, {own, team.count}});
+    run_here({task, &part, 0, 1, {}});
+    if (other.status == ThreadPool::Worker::kRunning) own->serve();
+    other.complete();
+    own->status = ThreadPool::Worker::kIdle;
+  }
+  for (const std::exception_ptr& error : errors) {
+    if (error) std::rethrow_exception(error);
+  }
+}
 
 int team_size() { return current_team.count + 1; }
 

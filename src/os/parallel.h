@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 
 namespace alula {
@@ -20,6 +21,7 @@ class ThreadPool {
   struct Team {
     Worker* workers = nullptr;
     int count = 0;
+    bool is_whole = false;  // then the mailbox before the first worker is the caller's own
   };
 
   /// While it lives, parallel_for on this thread uses the pool.
@@ -58,5 +60,9 @@ void parallel_for(int count, const Task& task) {
       count, [](const void* context, int index) { (*static_cast<const Task*>(context))(index); },
       &task);
 }
+
+/// Runs `here` on this thread and `beside` on another, if one is free. Once `here` is done, this
+/// thread helps with the other's parallel_for. Both run even if one throws.
+void run_beside(const std::function<void()>& here, const std::function<void()>& beside);
 
 }  // namespace alula

@@ -6,6 +6,7 @@
 #include "core/float_mode.h"
 #include "core/matrix_state.h"
 #include "ops/cpu/cpu_device.h"
+#include "os/parallel.h"
 #include "run/env_checks.h"
 
 namespace alula {
@@ -31,7 +32,7 @@ Collector::Collector(Env& env, Learner& learner, Teaching& teaching, Staging& st
       episode_length_(problem_.envs),
       task_metrics_(spec_.metrics) {}
 
-void Collector::step() {
+void Collector::step(const std::function<void()>& beside) {
   const InStage environment(learner_.stage_listener, Stage::kEnvironment);
   if (problem_.derivative != nullptr) problem_.derivative->set_difficulty(difficulty());
   if (learner_.wants_new_episodes) start_episodes();
@@ -53,7 +54,8 @@ void Collector::step() {
         "normalize_observations");
   }
   bounds_.to_env(by_agent(action_), by_agent(env_action_));
-  next_->step(env_, env_action_);
+  const auto step_envs = [this] { next_->step(env_, env_action_); };
+  beside ? run_beside(step_envs, beside) : step_envs();
   check_step(*next_, spec_, learner_.steps);
 
   learner_.wants_new_episodes = false;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "algorithms/learner.h"
 #include "alula/detail/bindings.h"
 #include "policy/action_bounds.h"
@@ -16,8 +18,8 @@ class Collector {
   Collector(Env& env, Learner& learner, Teaching& teaching, Staging& staging);
 
   /// If the environment throws or gives a number that is not finite, nothing of the step is kept
-  /// and the next one starts new episodes.
-  void step();
+  /// and the next one starts new episodes. `beside` runs while the environment steps.
+  void step(const std::function<void()>& beside = {});
 
   void take_metrics(Metrics& metrics);
   void list_state(StateList& state);

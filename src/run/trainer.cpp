@@ -151,9 +151,24 @@ bool Trainer::Impl::advance_to(std::int64_t step, const std::function<bool()>& s
   const StageTimes::Scope timing(stage_times);
   while (learner->is_update_due() || learner->steps < step) {
     if (should_stop && should_stop()) return false;
-    learner->is_update_due() ? update() : collector->step();
+    learner->is_update_due() ? update() : collect();
   }
   return true;
+}
+
+void Trainer::Impl::collect() {
+  const int updates = learner->updates_beside_step();
+  if (updates == 0) return collector->step();
+  std::exception_ptr failure;  // held back, so that the step is still recorded
+  collector->step([&] {
+    const StageTimes::Scope timing(overlapped_times);
+    try {
+      for (int i = 0; i < updates; ++i) update();
+    } catch (const TrainingError&) {
+      failure = std::current_exception();
+    }
+  });
+  if (failure) std::rethrow_exception(failure);
 }
 
 void Trainer::Impl::update() {
@@ -246,7 +261,8 @@ Metrics Trainer::take_metrics() {
   impl_->collector->take_metrics(metrics);
   if (!impl_->settings().profile) return metrics;
   for (std::size_t i = 0; i < kStageNames.size(); ++i) {
-    metrics[fmt::format("time/{}", kStageNames.at(i))] = impl_->stage_times.seconds().at(i);
+    metrics[fmt::format("time/{}", kStageNames.at(i))] =
+        impl_->stage_times.seconds().at(i) + impl_->overlapped_times.seconds().at(i);
   }
   return metrics;
 }

@@ -61,6 +61,7 @@ struct Trainer::Impl {
   std::set<std::string> setup_warnings;
   std::set<std::string> result_warnings;
   StageTimes stage_times;  // all zero without `profile`
+  StageTimes overlapped_times;
 
   std::unique_ptr<Env> env;
   Allocation allocation;
@@ -73,6 +74,7 @@ struct Trainer::Impl {
  private:
   Settings settings_for_machine(bool is_resumed);
   void build_learner(const Settings& wanted, TrainerParts& parts);
+  void collect();
   void update();
 
   std::int64_t goal_ = 0;

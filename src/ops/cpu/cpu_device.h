@@ -45,6 +45,7 @@ class CpuDevice final : public HostDevice {
                           Matrix y) override;
   void layer_norm_backward(ConstMatrix standardized, const float* gain, const float* inverse_std,
                            Matrix gradient, float* dgain, float* dbias) override;
+  void softmax(ConstMatrix x, const float* values, Matrix p, float* log_sum, float* mean) override;
   void sum_of_squares(std::span<const float> values, float* sum) override;
   void adam(const AdamStep* step, std::span<const float> gradient, std::span<float> mean,
             std::span<float> square, std::span<float> parameters) override;

@@ -116,6 +116,39 @@ void layer_norm_backward(ConstMatrix standardized, const float* gain, const floa
   }
 }
 
+// In three passes, so that the processor can work on several rows at once.
+void softmax(ConstMatrix x, const float* values, Matrix p, float* log_sum, float* mean) {
+  for (int r = 0; r < x.rows; ++r) {
+    const Vec first = splat(x(r, 0));
+    Vec rise = zeros();
+    for_each_vector(x.cols, [&](std::size_t c, auto lanes) HWY_ATTR {
+      rise = hn::Max(rise, lanes.zero_rest(hn::Sub(lanes.load(x.row(r) + c), first)));
+    });
+    log_sum[r] = x(r, 0) + hn::GetLane(hn::MaxOfLanes(Floats(), rise));
+  }
+  for (int r = 0; r < x.rows; ++r) {
+    const Vec largest = splat(log_sum[r]);
+    Vec sum = zeros();
+    for_each_vector(x.cols, [&](std::size_t c, auto lanes) HWY_ATTR {
+      const Vec power = lanes.zero_rest(exp(hn::Sub(lanes.load(x.row(r) + c), largest)));
+      lanes.store(power, p.row(r) + c);
+      sum = hn::Add(sum, power);
+    });
+    mean[r] = sum_lanes(sum);
+  }
+  for (int r = 0; r < x.rows; ++r) {
+    const Vec share = splat(1 / mean[r]);
+    log_sum[r] += std::log(mean[r]);
+    Vec sum = zeros();
+    for_each_vector(x.cols, [&](std::size_t c, auto lanes) HWY_ATTR {
+      const Vec probability = hn::Mul(lanes.load(p.row(r) + c), share);
+      lanes.store(probability, p.row(r) + c);
+      sum = hn::MulAdd(probability, lanes.load(values + c), sum);
+    });
+    mean[r] = sum_lanes(sum);
+  }
+}
+
 }  // namespace alula::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -127,6 +160,7 @@ HWY_EXPORT(standardize_backward);
 HWY_EXPORT(add_moments);
 HWY_EXPORT(layer_norm_forward);
 HWY_EXPORT(layer_norm_backward);
+HWY_EXPORT(softmax);
 
 void CpuDevice::standardize(ConstMatrix x, const float* mean, const float* scale, float limit,
                             Matrix y) {
@@ -153,6 +187,10 @@ void CpuDevice::layer_norm_backward(ConstMatrix standardized, const float* gain,
                                     float* dbias) {
   HWY_DYNAMIC_DISPATCH(layer_norm_backward)
   (standardized, gain, inverse_std, gradient, dgain, dbias);
+}
+
+void CpuDevice::softmax(ConstMatrix x, const float* values, Matrix p, float* log_sum, float* mean) {
+  HWY_DYNAMIC_DISPATCH(softmax)(x, values, p, log_sum, mean);
 }
 
 }  // namespace alula

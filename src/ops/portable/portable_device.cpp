@@ -265,6 +265,21 @@ void PortableDevice::layer_norm_backward(ConstMatrix standardized, const float* 
   }
 }
 
+void PortableDevice::softmax(ConstMatrix x, const float* values, Matrix p, float* log_sum,
+                             float* mean) {
+  for (int r = 0; r < x.rows; ++r) {
+    const float largest = *std::max_element(x.row(r), x.row(r) + x.cols);
+    float sum = 0;
+    for (int c = 0; c < x.cols; ++c) sum += p(r, c) = std::exp(x(r, c) - largest);
+    log_sum[r] = largest + std::log(sum);
+    mean[r] = 0;
+    for (int c = 0; c < x.cols; ++c) {
+      p(r, c) /= sum;
+      mean[r] += p(r, c) * values[c];
+    }
+  }
+}
+
 void PortableDevice::sum_of_squares(std::span<const float> values, float* sum) {
   *sum = 0;
   for (const float value : values) *sum += value * value;
