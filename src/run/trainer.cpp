@@ -160,14 +160,15 @@ void Trainer::Impl::collect() {
   const int updates = learner->updates_beside_step();
   if (updates == 0) return collector->step();
   std::exception_ptr failure;  // held back, so that the step is still recorded
-  collector->step([&] {
+  const auto make_updates = [&] {
     const StageTimes::Scope timing(overlapped_times);
     try {
       for (int i = 0; i < updates; ++i) update();
     } catch (const TrainingError&) {
       failure = std::current_exception();
     }
-  });
+  };
+  collector->step(std::ref(make_updates));
   if (failure) std::rethrow_exception(failure);
 }
 

@@ -59,6 +59,43 @@ TEST(ThreadPool, RunsEveryTaskOnce) {
   }
 }
 
+TEST(ThreadPool, WhoeverRanBesideHelpsAfterwards) {
+  for (const int threads : {2, 3, 8}) {
+    ThreadPool pool(threads);
+    const ThreadPool::Scope scope(pool);
+    for (int round = 0; round < 3; ++round) {
+      std::atomic<bool> has_begun = false;
+      run_beside(
+          [&] {
+            EXPECT_EQ(team_size(), 1);
+            has_begun.wait(false);
+          },
+          [&] {
+            has_begun = true;
+            has_begun.notify_one();
+            EXPECT_TRUE(can_meet(threads));
+          });
+      EXPECT_TRUE(can_meet(threads));
+    }
+  }
+}
+
+TEST(ThreadPool, BothSidesRunBesideEachOtherWhateverOneThrows) {
+  for (const int threads : {1, 2, 5}) {
+    ThreadPool pool(threads);
+    const ThreadPool::Scope scope(pool);
+    int runs = 0;
+    const auto work = [&] { runs += runs_each_once(7) ? 1 : 0; };
+    const auto fail = [] { throw std::runtime_error("failed"); };
+    for (int round = 0; round < 200; ++round) {
+      EXPECT_THROW(run_beside(work, fail), std::runtime_error);
+      EXPECT_THROW(run_beside(fail, work), std::runtime_error);
+      parallel_for(2, [&](int index) { index == 0 ? run_beside([] {}, work) : void(); });
+    }
+    EXPECT_EQ(runs, 600);
+  }
+}
+
 TEST(ThreadPool, IsUsedOnlyWithinAScopeAndOnItsThread) {
   ThreadPool pool(3);
   ThreadPool other(2);

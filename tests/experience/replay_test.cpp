@@ -139,7 +139,8 @@ Traffic random_traffic(Random& random) {
 SamplerOptions random_options(Random& random) {
   return {.gamma = pick(random, {0.9, 1.0}),
           .n_step = pick(random, {1, 2, 5}),
-          .ignore_termination = random.below(2) == 0};
+          .ignore_termination = random.below(2) == 0,
+ .recent_steps = pick(random, {0.0, 0.0, 1.0, 9.0, 1e9})};
 }
 
 /// Samples after the very first step, and then at all positions of the ring.
@@ -195,6 +196,30 @@ TEST(Replay, EveryKeptStepIsEquallyLikely) {
       std::map<int, int> counts;
       for (int row = 0; row < sampler.batch.size; ++row) ++counts[sampler.id_at(row)];
       expect_uniform(counts, model.kept_steps());
+    }
+  }
+}
+
+TEST(Replay, RecentStepsAreLikelierByTheirAge) {
+  constexpr int kDraws = 60'000;
+  ReplayModel model({.lanes = 2, .capacity = 60, .shortest_episode = 999, .longest_episode = 999},
+                    Random(1));
+  CheckedSampler sampler(model, {.recent_steps = 40}, kDraws, 0);
+  int taken = 0;
+  for (const int steps : {7, 20, 50}) {  // fewer than the span, more, and after wrapping
+    model.add_steps(steps);
+    taken += steps;
+    sampler.sample();
+    std::map<int, int> counts;
+    for (int row = 0; row < kDraws; ++row) ++counts[sampler.id_at(row)];
+    const auto weight = [&](int id) {
+      return std::max(0.1, 1 - 2 * (taken - model[id].order - 0.5) / 40);
+    };
+    double total = 0;
+    for (const int id : model.kept_steps()) total += weight(id);
+    for (const int id : model.kept_steps()) {
+      const double expected = kDraws * weight(id) / total;
+      EXPECT_NEAR(counts[id], expected, 4.5 * std::sqrt(expected)) << taken << " " << id;
     }
   }
 }

@@ -174,7 +174,7 @@ void expect_true_side_gradients(const NetworkShape& shape) {
   const PlainNetwork plain(bench.network, shape);
   Vector side = to_doubles(bench.side);
   const Vector all = gradient(
-      side, [&] { return dot(plain.forward(bench.sequences, side), Vector(bench.rows, 1)); });
+      side, [&] { return dot(plain.forward(bench.sequences, side), to_doubles(bench.d_output)); });
   for (const std::vector<int>& rows : {std::vector<int>{0, 1, 2, 3, 4, 5}, {0, 2, 3}, {5}, {}}) {
     Vector expected;
     for (const int row : rows) {
@@ -185,8 +185,10 @@ void expect_true_side_gradients(const NetworkShape& shape) {
       Bench ours(shape, kBatch, device);
       ours.forward();
       const auto count = static_cast<int>(rows.size());
-      EXPECT_TRUE(
-          is_close(ours.network.side_gradient(rows, &count, ours.workspace), expected, kTolerance));
+      for (int k = 0; k < count; ++k) {
+        std::copy_n(&bench.d_output(rows[k], 0), shape.outputs, &ours.d_output(k, 0));
+      }
+      EXPECT_TRUE(is_close(ours.network.side_gradient(rows.data(), &count, ours.d_output, ours.workspace), expected, kTolerance));
     });
   }
 }
@@ -195,7 +197,7 @@ TEST(NetworkGradients, OfSideInputsOnAnySubsetOfRows) {
   for_each_kind_of_layer(kWholeCritic, expect_true_side_gradients);
   for_each_kind_of_layer({.inputs = 3, .side_inputs = 1, .hidden = {16, 9}, .outputs = 1},
                          expect_true_side_gradients);
-  expect_true_side_gradients({.inputs = 3, .side_inputs = 9, .hidden = {2}, .outputs = 1});
+  expect_true_side_gradients({.inputs = 3, .side_inputs = 9, .hidden = {2}, .outputs = 5});
   expect_true_side_gradients({.inputs = 3, .side_inputs = 2, .outputs = 1});
 }
 

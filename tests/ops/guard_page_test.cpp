@@ -177,6 +177,7 @@ void run_normalising(Device& device, Operands& make, int rows, int cols) {
   float* dbias = make.result(1, cols).data;
   device.layer_norm_forward(x, gain, bias, inverse_std, make.result(rows, cols));
   device.layer_norm_backward(x, gain, inverse_std, make.result(rows, cols), dgain, dbias);
+  device.softmax(x, gain, make.result(rows, cols), inverse_std, make.result(1, rows).data);
 }
 
 TEST(GuardPage, OtherOperationsStayWithinTheirArrays) {

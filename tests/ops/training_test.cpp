@@ -113,6 +113,30 @@ TEST(LayerNorm, TurnsAConstantRowIntoTheBias) {
   });
 }
 
+TEST(Softmax, MatchesTheDefinitionAtAnyOffset) {
+  on_each_width([](Device& device, int width, int gap, Random& random) {
+    const GuardedMatrix x(kRows, width, gap, random, 3);
+    const GuardedMatrix values(1, width, 0, random);
+    for (int c = 0; c < width; ++c) {
+      x(1, c) -= 300;
+      x(2, c) *= 60;
+    }
+    const GuardedMatrix p(kRows, width, gap);
+    const GuardedMatrix log_sum(1, kRows);
+    const GuardedMatrix mean(1, kRows);
+    device.softmax(x, values.data(), p, log_sum.data(), mean.data());
+    for (int r = 0; r < kRows; ++r) {
+      Vector expected = to_doubles(row_of(x, r));
+      double sum = 0;
+      for (double& each : expected) sum += each = std::exp(each);
+      for (double& each : expected) each /= sum;
+      EXPECT_TRUE(is_close(row_of(p, r), expected, 2e-6));
+      EXPECT_NEAR(log_sum(0, r), std::log(sum), 1e-4);
+      EXPECT_NEAR(mean(0, r), dot(expected, to_doubles(values)), 2e-6);
+    }
+  });
+}
+
 TEST(Standardize, ShiftsScalesAndClamps) {
   on_each_width([](Device& device, int width, int gap, Random& random) {
     const GuardedMatrix x(kRows, width, gap, random, 3);

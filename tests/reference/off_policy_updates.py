@@ -12,6 +12,7 @@ from types import SimpleNamespace
 
 import torch
 from torch.distributions import Normal, TanhTransform
+from torch.nn import functional
 from update_parts import (
     ACTION,
     COMMON_KEYS,
@@ -35,6 +36,7 @@ KEYS = COMMON_KEYS | {
     "sequence_length": 5,
     "burn_in": 0,
     "n_step": 1,
+    "critic_atoms": 0,
 }
 SAC_KEYS = KEYS | {
     "algorithm": "sac",
@@ -87,8 +89,10 @@ class OffPolicy:
         self.critic_size = privileged or OBSERVATION
         self.batches, self.noises = itertools.count(), itertools.count()
         self.actor = Network(case, "actor", OBSERVATION, actor_outputs)
+        self.atoms = torch.linspace(-5, 5, case.critic_atoms) * case.reward_scale
+        outputs = case.critic_atoms or 1
         self.critics, self.targets = (
-            [Network(case, "critic", self.critic_size, 1, side=ACTION) for _ in range(2)]
+            [Network(case, "critic", self.critic_size, outputs, side=ACTION) for _ in range(2)]
             for _ in range(2)
         )
         self.actor_optimizer = Optimizer(case, "actor", self.actor)
@@ -183,9 +187,32 @@ class OffPolicy:
         return [noise[(p.rows - batch.first_next).clamp(min=0)] for p in batch.pieces]
 
     @staticmethod
-    def value(critic, piece, actions):
-        steps = len(actions)
-        return run(critic, piece.critic_input[:steps], piece.previous_action, actions)[:, 0]
+    def output(critic, piece, actions):
+        return run(critic, piece.critic_input[: len(actions)], piece.previous_action, actions)
+
+    def value(self, critic, piece, actions):
+        output = self.output(critic, piece, actions)
+        return output.softmax(1) @ self.atoms if self.case.critic_atoms else output[:, 0]
+
+    def target(self, piece, actions, reward, bonus=0):
+        """reward + discount * (next value + bonus): for each step a number, or a distribution."""
+        shift = reward + piece.discount * bonus
+        first, second = (self.value(each, piece, actions)[piece.ahead] for each in self.targets)
+        if not self.case.critic_atoms:
+            return shift + piece.discount * torch.minimum(first, second)
+        logits = [self.output(each, piece, actions)[piece.ahead] for each in self.targets]
+        chances = torch.where((second < first)[:, None], logits[1], logits[0]).softmax(1)
+        z = self.atoms
+        landed = (shift[:, None] + piece.discount[:, None] * z).clamp(z[0], z[-1])
+        # Equation 7 of Bellemare et al.
+        nearness = (1 - (landed[:, :, None] - z).abs() / (z[1] - z[0])).clamp(min=0)
+        return (chances[:, :, None] * nearness).sum(1)
+
+    def error(self, critic, piece, target):
+        output = self.output(critic, piece, piece.action)
+        if self.case.critic_atoms:
+            return functional.cross_entropy(output, target, reduction="none")
+        return (output[:, 0] - target) ** 2 / 2
 
     def smaller_value(self, critics, piece, actions):
         return torch.minimum(*(self.value(critic, piece, actions) for critic in critics))
@@ -197,7 +224,8 @@ class OffPolicy:
         for i, optimizer in zip((0, -1), self.critic_optimizers, strict=True):
             batch = batches[i]
             q = [self.value(optimizer.network, piece, piece.action) for piece in batch.pieces]
-            errors = [(value - y) ** 2 / 2 for value, y in zip(q, targets[i], strict=True)]
+            pairs = zip(batch.pieces, targets[i], strict=True)
+            errors = [self.error(optimizer.network, piece, y) for piece, y in pairs]
             case.log(mean_value=mean_over(batch, q) / case.reward_scale)
             optimizer.step(mean_over(batch, errors), self.rate("critic"))
 
@@ -268,11 +296,10 @@ class Sac(OffPolicy):
         case, targets = self.case, []
         for piece, noise in zip(batch.pieces, self.next_noise(batch), strict=True):
             action, log_pi, _ = self.sample(piece, noise)
-            value = self.smaller_value(self.targets, piece, action)[piece.ahead]
             bonus = -self.alpha() * log_pi[piece.ahead]
             reward = case.reward_scale * piece.reward + bonus * (case.entropy_bonus == "reward")
-            value = value + bonus * (case.entropy_bonus == "target")
-            targets.append(reward + piece.discount * value)
+            in_target = bonus * (case.entropy_bonus == "target")
+            targets.append(self.target(piece, action, reward, in_target))
         return targets
 
     def update(self, number, batches, actor_batch):
@@ -323,8 +350,7 @@ class Td3(OffPolicy):
             limit = case.target_noise_clip
             smoothing = (case.target_policy_noise * noise).clamp(-limit, limit)
             action = (self.act(self.target_actor, piece) + smoothing).clamp(-1, 1)
-            value = self.smaller_value(self.targets, piece, action)[piece.ahead]
-            targets.append(case.reward_scale * piece.reward + piece.discount * value)
+            targets.append(self.target(piece, action, case.reward_scale * piece.reward))
         return targets
 
     def update(self, number, batches, actor_batch):
@@ -385,6 +411,9 @@ if __name__ == "__main__":
             sac("recurrent", burn_in=1, n_step=2, actor_encoder=[3], **GRUS, **SCALED),
             sac("recurrent_actor", actor_gru=[2, 2], previous_action=False, **SEPARATE),
             sac("recurrent_critic", critic_gru=[2], critic_layer_norm=True, n_step=3),
+            sac("atoms", critic_atoms=21, critic_layer_norm=True, **SCALED),
+            sac("two_atoms", critic_atoms=2, entropy_bonus="reward", **SEPARATE),
+            sac("recurrent_atoms", critic_atoms=9, gamma=1, burn_in=1, n_step=2, **GRUS),
         ],
     )
     save(
@@ -404,5 +433,6 @@ if __name__ == "__main__":
             td3("recurrent", burn_in=2, n_step=3, **GRUS, **SCALED),
             td3("recurrent_actor", actor_gru=[3], actor_hidden=[], critic_activation="tanh"),
             td3("recurrent_critic", critic_gru=[2], critic_encoder=[3], **SEPARATE),
+            td3("atoms", critic_atoms=11, gamma=0.4, **SCALED),
         ],
     )

@@ -109,6 +109,8 @@ TEST_P(ReplaySchedules, UpdatesAreCounted) {
            {"learning_starts=100", 0, 0},
            {"train_freq=5", 8, 8},
            {"train_freq=5 gradient_steps=3", 24, 24},
+           {"train_freq=5 eager_steps=50", 35, 35},
+           {"gradient_steps=3 eager_steps=50", 120, 120},
            {"gradient_steps=2 policy_delay=5", 80, 16},
            {"actor_learning_starts=60", 40, 20},
            {"critic_learning_starts=60", 20, 40},

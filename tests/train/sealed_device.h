@@ -88,6 +88,8 @@ class SealedDevice final : public Device {
          (ConstMatrix standardized, const float* gain, const float* inverse_std, Matrix gradient,
           float* dgain, float* dbias),
          (standardized, gain, inverse_std, gradient, dgain, dbias))
+  SEALED(softmax, (ConstMatrix x, const float* values, Matrix p, float* log_sum, float* mean),
+         (x, values, p, log_sum, mean))
   SEALED(sum_of_squares, (std::span<const float> values, float* sum), (values, sum))
   SEALED(adam,
          (const AdamStep* step, std::span<const float> gradient, std::span<float> mean,
