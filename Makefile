@@ -15,7 +15,7 @@ CXX_FILES = $(shell find include src cli python tests benchmarks examples fuzz \
 JS_FILES = $(shell find src -name '*.js')
 
 .PHONY: program python wheel demo test bench bench-peers lint format install clean configure configure-python
-.PHONY: test-packages bench-flights bench-identify
+.PHONY: test-packages bench-flights bench-identify bench-returns
 .NOTPARALLEL:
 
 ## Builds build/bin/alula.
@@ -62,6 +62,17 @@ bench-peers: configure
 	scripts/system-packages python
 	cmake --build $(BUILD) -j $(JOBS) --target benchmarks
 	$(PYTHON) benchmarks/peer_speed.py --build $(BUILD) $(BENCH_OPTIONS)
+
+## Compares returns on MuJoCo at equal wall time. It installs the tasks and SBX under build/.
+bench-returns: python $(BUILD)/returns-env/installed
+	cmake --build $(BUILD) -j $(JOBS) --target alula_program bench_process
+	PYTHONPATH=$(abspath $(BUILD))/python \
+	  $(BUILD)/returns-env/bin/python benchmarks/equal_time.py --build $(BUILD) $(BENCH_OPTIONS)
+
+$(BUILD)/returns-env/installed: $(VENV)/installed
+	$(VENV)/bin/python -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check 'gymnasium[mujoco,box2d]' sbx-rl==0.28.0
+	touch $@
 
 ## Flies the exported multirotor controller in RotorPy, which it installs under build/.
 bench-flights: program $(BUILD)/flights-env/installed

@@ -188,6 +188,11 @@ class SerialBatch(Batch):
         super().__init__(envs, len(envs), spaces, bounds, options)
         for row, env in enumerate(envs):
             self._follow_own_rewards(env, slice(row, row + 1))
+        # Views in the observation's own shape, which an array can be copied to as it is.
+        is_plain = spaces.observation.is_one_array and not spaces.privileged.size
+        self._plain_shape = spaces.observation.leaves[0].shape if is_plain else None
+        shape = self._plain_shape if self._plain_shape is not None else -1
+        self._rows = [row.reshape(shape) for row in self.buffers.observation]
 
     def _reset(self, seed: int) -> None:
         for row, own_seed in enumerate(self._seeds(seed)):
@@ -200,13 +205,23 @@ class SerialBatch(Batch):
             self._observe(unpack(result, 2, "reset")[0], row)
 
     def _step(self) -> None:
-        buffers = self.buffers
+        """What is as expected goes straight to the buffers, and the rest through the checks."""
+        buffers, rows, plain_shape = self.buffers, self._rows, self._plain_shape
         actions = self._actions.astype(self.spaces.action_dtype)  # A copy: they may keep it.
         for row, env in enumerate(self._envs):
             result = env.step(actions[row, ...])
-            observation, reward, terminated, truncated, info = unpack(result, 5, "step")
-            self._observe(observation, row)
-            buffers.reward[row] = one_reward(reward)
+            if type(result) is not tuple or len(result) != 5:
+                result = unpack(result, 5, "step")
+            observation, reward, terminated, truncated, info = result
+            if (
+                type(observation) is np.ndarray
+                and observation.shape == plain_shape
+                and observation.dtype.kind == "f"
+            ):
+                rows[row][...] = observation
+            else:
+                self._observe(observation, row)
+            buffers.reward[row] = reward if isinstance(reward, float) else one_reward(reward)
             if self._info.keys:
                 self._info.add_info(row, info)
             if terminated or truncated:
