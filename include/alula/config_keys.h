@@ -44,6 +44,8 @@ ALULA_KEY(int, batch_size, model_free, 256, between(1, 1 << 24),
           "Transitions per update; windows, for SAC and TD3 with a GRU.")
 ALULA_KEY(bool, normalize_observations, all, false, any(),
           "Standardise observations by their running mean and variance, and clip them to 10.")
+ALULA_KEY(double, observation_epsilon, all, 1e-8, between(1e-30, 1e30),
+          "What normalize_observations adds to each variance. At 1 it magnifies nothing.")
 ALULA_KEY(bool, normalize_rewards, model_free, false, any(),
           "Divide rewards by the running standard deviation of the discounted return.")
 ALULA_KEY(double, reward_scale, all, 1, above(0),

@@ -2,6 +2,7 @@
 
 import numbers
 import os
+import sys
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -15,6 +16,11 @@ Parameter = bool | int | float | str | list[int] | list[float]
 Parameters = dict[str, Parameter]
 
 _LARGEST_INTEGER = 2**63 - 1
+
+
+def is_instance(given: object, module: str, name: str) -> bool:
+    """Without importing a package that the user has not."""
+    return isinstance(given, getattr(sys.modules.get(module), name, ()))
 
 
 def path_bytes(path: AnyPath) -> bytes:

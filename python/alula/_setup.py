@@ -207,6 +207,9 @@ class Setup:
                     f"{source.fixed_count}; leave it out, or pass a function that makes one Env"
                 )
             config.set("n_envs", wanted)
+        elif not source.is_id and config.keys()["algorithm"] != "ppo":
+            # A function may stand for a rig, of which there is only one.
+            config.set("n_envs", config.keys().get("n_envs", 1))
         resolved = config.resolved_for_gymnasium()
         self.batch = source.batch(resolved.keys()["n_envs"], options)
         return resolved

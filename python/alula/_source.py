@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 from collections.abc import Callable, Collection
 from importlib.util import find_spec
 from typing import Any
@@ -12,7 +11,7 @@ from gymnasium.error import NameNotFound, NamespaceNotFound
 from gymnasium.vector import VectorEnv
 
 from alula import _core, _workers, _wrappers
-from alula._arguments import Parameters, nest_parameters
+from alula._arguments import Parameters, is_instance, nest_parameters
 from alula._batch import OLD_GYM_ADVICE, Batch, Options, SerialBatch
 from alula._generators import Generators, borrowing_generators
 from alula._team_batch import TeamBatch
@@ -36,13 +35,8 @@ def stored_task(task: str) -> str:
     return task
 
 
-def _is_instance(env: object, module: str, name: str) -> bool:
-    """Without importing a package that the user has not."""
-    return isinstance(env, getattr(sys.modules.get(module), name, ()))
-
-
 def is_env(env: object) -> bool:
-    return isinstance(env, gymnasium.Env | VectorEnv) or _is_instance(
+    return isinstance(env, gymnasium.Env | VectorEnv) or is_instance(
         env, "pettingzoo", "ParallelEnv"
     )
 
@@ -51,9 +45,9 @@ def _checked(env: Any) -> Any:
     if is_env(env):
         return env
     name = type(env).__name__
-    if _is_instance(env, "pettingzoo", "AECEnv"):
+    if is_instance(env, "pettingzoo", "AECEnv"):
         advice = "agents must act at the same time, so use its parallel_env()"
-    elif _is_instance(env, "stable_baselines3.common.vec_env", "VecEnv"):
+    elif is_instance(env, "stable_baselines3.common.vec_env", "VecEnv"):
         advice = "pass a function that makes one environment, and n_envs="
     elif any(base.__module__.partition(".")[0] == "gym" for base in type(env).__mro__):
         advice = f"it is for the old Gym, so {OLD_GYM_ADVICE}"
@@ -109,8 +103,9 @@ class Source:
         self._generators = Generators(seed)
         self._given: Any = given
         self._parameters = parameters
-        self._keywords = nest_parameters(parameters) if isinstance(given, str) else {}
-        self.can_make_more = isinstance(given, str) or (callable(given) and not is_env(given))
+        self.is_id = isinstance(given, str)
+        self._keywords = nest_parameters(parameters) if self.is_id else {}
+        self.can_make_more = self.is_id or (callable(given) and not is_env(given))
         self._made: list[Any] = []
         first = self._make() if self.can_make_more else _checked(given)
         self._unused = [first]

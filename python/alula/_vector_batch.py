@@ -8,6 +8,7 @@ import numpy.typing as npt
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv
 
 from alula import _workers, _wrappers
+from alula._arguments import is_instance
 from alula._batch import Batch, Options, change_parameter, refuse_parameter, unpack
 from alula._layout import action_bounds
 
@@ -48,6 +49,12 @@ class VectorBatch(Batch):
         spaces = options.spaces_of(env.single_observation_space, action_space)
         super().__init__(envs, int(env.num_envs), spaces, bounds, options)
         self._mode = _autoreset_mode(env)
+        self._is_pool = is_instance(env.unwrapped, "envpool.python.envpool", "EnvPoolMixin")
+        if self._is_pool and getattr(env.unwrapped, "is_async", False):
+            raise ValueError(
+                "this EnvPool steps only some of its environments at a time; make it without "
+                "batch_size"
+            )
         self._resets_next = np.zeros(self.size, bool)
         self._follow_own_rewards(env, _ALL)
         for row, member in enumerate(_wrappers.members(env)):
@@ -60,7 +67,9 @@ class VectorBatch(Batch):
         self._resets_next = self._autoresets_that_outlive_a_reset(own_seed)
         if _workers.has_workers(self._env):
             _workers.seed(self._env, seed)
-        self._observe(unpack(self._env.reset(seed=own_seed), 2, "reset")[0], _ALL)
+        # An EnvPool is seeded when it is made, and warns of any other seed.
+        result = self._env.reset(seed=None if self._is_pool else own_seed)
+        self._observe(unpack(result, 2, "reset")[0], _ALL)
 
     def _autoresets_that_outlive_a_reset(self, seed: int) -> Mask:
         """Without shared memory, a worker whose episode has ended resets in its next step even if

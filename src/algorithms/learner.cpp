@@ -70,7 +70,7 @@ AdamOptions Learner::critic_adam_options() const {
 
 void Learner::initialize(std::span<const float> rest_action) {
   for (InputEncoder* input : {&actor_input, &critic_input}) {
-    if (input->normalizer) input->normalizer->initialize();
+    if (input->normalizer) input->normalizer->initialize(settings.observation_epsilon);
   }
   actor.initialize(stream("actor weights"));
   actor_optimizer.initialize();

@@ -3,6 +3,7 @@
 #include <fmt/args.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <mutex>
 #include <set>
@@ -34,6 +35,22 @@ std::string algorithm_of(const Config& config) {
 
 Config over_preset(const std::optional<Config>& preset, const Config& config) {
   return preset && config.preset.value_or(true) ? lay_over(*preset, config) : config;
+}
+
+/// The preset's settings hang together, so some of them give way to what the user chose.
+void fit_gymnasium_preset(Config& preset, const Config& given) {
+  if (given.train_freq || given.gradient_steps) {
+    // These count vector steps, and would mean far fewer updates with the preset's environments.
+    preset.n_envs.reset();
+    preset.eager_steps.reset();
+  } else if (given.n_envs && preset.n_envs && preset.train_freq) {
+    preset.train_freq = std::max(1, *preset.train_freq * *preset.n_envs / *given.n_envs);
+  }
+  // A fixed temperature is in the units of the task's own rewards, which atoms would rescale.
+  if (given.tune_alpha == false || given.normalize_rewards == false) {
+    preset.critic_atoms.reset();
+    preset.alpha.reset();
+  }
 }
 
 void check_combinations(const Settings& settings) {
@@ -132,7 +149,9 @@ std::optional<Config> find_preset(std::string_view task, std::string_view algori
 
 Config with_gymnasium_preset(const Config& config) {
   Config result = checked(config);
-  result = over_preset(find_preset("gymnasium", algorithm_of(result)), result);
+  std::optional<Config> preset = find_preset("gymnasium", algorithm_of(result));
+  if (preset) fit_gymnasium_preset(*preset, result);
+  result = over_preset(preset, result);
   result.preset = false;
   return result;
 }

@@ -8,11 +8,6 @@
 #include "core/matrix_state.h"
 
 namespace alula {
-namespace {
-
-constexpr double kVarianceFloor = 1e-8;
-
-}  // namespace
 
 Normalizer::Normalizer(int size, Resources& resources) : device_(resources.device), size_(size) {
   Arena& memory = resources.memory.charge(Arena::kNetworks);
@@ -28,7 +23,10 @@ Normalizer::Normalizer(int size, Resources& resources) : device_(resources.devic
                 memory.array<float>(size)};
 }
 
-void Normalizer::initialize() { device_.fill({on_device_.applied_scale.data(), 1, size_}, 1); }
+void Normalizer::initialize(double epsilon) {
+  epsilon_ = epsilon;
+  device_.fill({on_device_.applied_scale.data(), 1, size_}, 1);
+}
 
 void Normalizer::observe(ConstMatrix rows, const std::uint8_t* counts) {
   const Arrays& all = on_device_;
@@ -47,7 +45,7 @@ void Normalizer::observe(ConstMatrix rows, const std::uint8_t* counts) {
 
 // Chan's merge: var = (1 − s) var_old + s var_new + s (1 − s) δ², for the new rows' share s.
 void Normalizer::refresh() {
-  device_.for_ranges(size_, [all = on_device_](int begin, int end) {
+  device_.for_ranges(size_, [all = on_device_, epsilon = epsilon_](int begin, int end) {
     if (*all.new_count == 0) return;
     const double share = *all.new_count / (*all.count + *all.new_count);
     const double per_row = 1 / *all.new_count;
@@ -59,7 +57,7 @@ void Normalizer::refresh() {
       all.mean[i] += share * delta;
       all.variance[i] += share * (new_variance - all.variance[i] + (1 - share) * delta * delta);
       all.applied_mean[i] = static_cast<float>(all.mean[i]);
-      all.applied_scale[i] = static_cast<float>(1 / std::sqrt(all.variance[i] + kVarianceFloor));
+      all.applied_scale[i] = static_cast<float>(1 / std::sqrt(all.variance[i] + epsilon));
     }
   });
   device_.once([count = on_device_.count, new_count = on_device_.new_count] {
@@ -69,14 +67,16 @@ void Normalizer::refresh() {
 
 void Normalizer::assign(std::span<const float> mean, std::span<const float> scale, float limit,
                         double count) {
+  constexpr double kLeastShare = 1e-12;  // of epsilon, which a sum of doubles still tells from 0
   limit_ = limit;
   device_.write(on_device_.count, count);
   device_.upload(mean.data(), mean.size_bytes(), on_device_.applied_mean.data());
   device_.upload(scale.data(), scale.size_bytes(), on_device_.applied_scale.data());
-  device_.for_each(size_, [all = on_device_](int i) {
+  // A scale from a smaller epsilon gives a variance below 0, so that it too changes only gradually.
+  device_.for_each(size_, [all = on_device_, epsilon = epsilon_](int i) {
     const double precision = static_cast<double>(all.applied_scale[i]) * all.applied_scale[i];
     all.mean[i] = all.applied_mean[i];
-    all.variance[i] = precision > 0 ? std::max(0.0, 1 / precision - kVarianceFloor) : 0;
+    all.variance[i] = precision > 0 ? std::max(1 / precision - epsilon, kLeastShare * epsilon - epsilon) : 0;
   });
 }
 

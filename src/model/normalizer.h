@@ -11,9 +11,12 @@ namespace alula {
 /// PPO can hold it still for an iteration.
 class Normalizer {
  public:
+  static constexpr double kUsualEpsilon = 1e-8;
+
   Normalizer(int size, Resources& resources);
 
-  void initialize();
+  /// scale = 1 / √(variance + epsilon)
+  void initialize(double epsilon = kUsualEpsilon);
 
   /// Takes the rows that `counts` marks.
   void observe(ConstMatrix rows, const std::uint8_t* counts);
@@ -60,6 +63,7 @@ class Normalizer {
   int size_;
   Arrays on_device_;
   float limit_ = 10;
+  double epsilon_ = kUsualEpsilon;
 };
 
 }  // namespace alula

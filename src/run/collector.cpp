@@ -54,8 +54,7 @@ void Collector::step(const std::function<void()>& beside) {
         "normalize_observations");
   }
   bounds_.to_env(by_agent(action_), by_agent(env_action_));
-  const auto step_envs = [this] { next_->step(env_, env_action_); };
-  beside ? run_beside(step_envs, beside) : step_envs();
+  beside ? step_envs_beside(beside) : next_->step(env_, env_action_);
   check_step(*next_, spec_, learner_.steps);
 
   learner_.wants_new_episodes = false;
@@ -66,6 +65,15 @@ void Collector::step(const std::function<void()>& beside) {
   }
   follow_episodes();
   std::swap(now_, next_);
+}
+
+void Collector::step_envs_beside(const std::function<void()>& beside) {
+  const InStage waiting(learner_.stage_listener, Stage::kNone);
+  const auto step_envs = [this] {
+    const InStage environment(learner_.stage_listener, Stage::kEnvironment);
+    next_->step(env_, env_action_);
+  };
+  run_beside(step_envs, beside);
 }
 
 float Collector::difficulty() const {

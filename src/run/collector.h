@@ -26,6 +26,7 @@ class Collector {
 
  private:
   bool reads_privileged() const { return actor_sees_privileged_ || !problem_.shares_observation; }
+  void step_envs_beside(const std::function<void()>& beside);
   float difficulty() const;
   void start_episodes();
   Observations send_observations();

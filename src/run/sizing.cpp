@@ -100,6 +100,7 @@ RunSize::RunSize(const Settings& settings, const Problem& problem) {
        (problem.shares_observation ? 0 : problem.critic_observation));
   for (const Arena::Need& need : needs) bytes += need.bytes;
   multiply_adds = static_cast<double>(measured.critic_model.size()) * measured.batch_rows;
+  overlaps = settings.overlap;
   refusal = measured.refusal;
 }
 
@@ -125,7 +126,7 @@ void RunSize::check() const {
 int RunSize::useful_threads() const {
   // Two threads each take a network. Further pairs split its products, which pays much later.
   constexpr double kWorkPerFurtherPair = 30.0 * kMultiplyAddsPerShare;
-  if (multiply_adds < kMultiplyAddsPerShare) return 1;
+  if (multiply_adds < kMultiplyAddsPerShare && !overlaps) return 1;
   const double wanted = 2 * (1 + std::floor(multiply_adds / kWorkPerFurtherPair));
   return static_cast<int>(std::min<double>(wanted, available_cores()));
 }

@@ -30,6 +30,7 @@ struct RunSize {
   std::array<Arena::Need, Arena::kUseCount> needs;  // with the collector's
   double bytes = 0;                                 // once the buffers are full
   double multiply_adds = 0;                         // of one of the critic's passes
+  bool overlaps = false;
   const char* refusal = nullptr;
 };
 

@@ -66,6 +66,29 @@ TEST(Resolving, EveryPresetFileIsAppliedUnlessSkipped) {
   EXPECT_GE(count, 3);
 }
 
+TEST(Resolving, TheGymnasiumPresetsGiveWayToTheUsersPaceAndTemperature) {
+  const auto with = [](const std::string& text) {
+    return resolve_for_own_env(with_gymnasium_preset(parse_config(text, "test")));
+  };
+  for (const std::string algorithm : {"algorithm = 'sac'\n", "algorithm = 'td3'\n"}) {
+    const auto pace = [&](const std::string& text) {
+      const Config config = with(algorithm + text);
+      return std::tuple(config.n_envs, config.train_freq, config.gradient_steps, config.eager_steps > 0);
+    };
+    EXPECT_EQ(pace(""), std::tuple(4, 1, 1, true));
+    EXPECT_EQ(pace("n_envs = 1"), std::tuple(1, 4, 1, true));
+    EXPECT_EQ(pace("n_envs = 2"), std::tuple(2, 2, 1, true));
+    EXPECT_EQ(pace("n_envs = 999"), std::tuple(999, 1, 1, true));
+    EXPECT_EQ(pace("gradient_steps = 2"), std::tuple(1, 1, 2, false));
+    EXPECT_EQ(pace("n_envs = 2\ntrain_freq = 1"), std::tuple(2, 1, 1, false));
+    EXPECT_GT(with(algorithm).critic_atoms, 0);
+    EXPECT_EQ(with(algorithm + "normalize_rewards = false").critic_atoms, 0);
+  }
+  EXPECT_EQ(with("tune_alpha = false").critic_atoms, 0);
+  EXPECT_EQ(with("tune_alpha = false\ncritic_atoms = 9").critic_atoms, 9);
+  EXPECT_EQ(with("algorithm = 'ppo'\nn_envs = 1").train_freq, std::nullopt);
+}
+
 TEST(Resolving, TheTaskChoosesTheAlgorithm) {
   for (const Task& task : all_tasks()) {
     Config config;

@@ -239,6 +239,22 @@ TEST(Normalizer, ContinuesFromAssignedStatistics) {
   EXPECT_EQ(second.limit(), 5);
 }
 
+TEST(Normalizer, EpsilonLimitsTheScaleButLeavesAnAssignedOneInPlace) {
+  const std::array<float, 2> values = {-4, 4};
+  OwnResources resources;
+  Normalizer normalizer(1, resources);
+  const std::array<std::uint8_t, 2> counts = {1, 1};
+  const auto scale_after_two_rows = [&] {
+    normalizer.observe({values.data(), 2, 1}, counts.data());
+    normalizer.refresh();
+    return normalizer.scale()[0];
+  };
+  normalizer.initialize(9);
+  EXPECT_FLOAT_EQ(scale_after_two_rows(), 0.2F);
+  normalizer.assign(std::array{0.0F}, std::array{2.0F}, 10, 1e9);
+  EXPECT_FLOAT_EQ(scale_after_two_rows(), 2);
+}
+
 TEST(InputEncoder, NormalisesOnlyAfterARefreshAndAppendsThePreviousAction) {
   const float seen[] = {1, 5};
   const float observations[] = {7, 1000};

@@ -99,6 +99,7 @@ const std::map<std::string, Entry> kEntries = {
     {"gamma", {{"0.5"}, "task=pendulum n_envs=2", weights_on_built_in}},
     {"batch_size", {{"8"}}},
     {"normalize_observations", {{"true"}, "normalize_observations=false"}},
+    {"observation_epsilon", {{"1"}, "normalize_observations=true"}},
     {"normalize_rewards", {{"true"}}},
     {"reward_scale", {{"3"}}},
     {"ignore_termination", {{"true"}}},
