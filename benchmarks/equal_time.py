@@ -75,7 +75,9 @@ def finished(runs: list[Run], folder: Path) -> list[Run]:
 def yardstick_seconds(build: Path) -> float:
     with tempfile.TemporaryDirectory() as folder:
         return statistics.median(
-            harness.timed_training(build, WORKLOADS["sac-64"], ["threads=1"], Path(folder, name)).seconds
+            harness.timed_training(
+                build, WORKLOADS["sac-64"], ["threads=1"], Path(folder, name)
+            ).seconds
             for name in "abc"
         )
 

@@ -2,8 +2,8 @@
 
 import numbers
 import os
-import sys
 import re
+import sys
 from collections.abc import Mapping
 from typing import Any
 

@@ -76,7 +76,8 @@ void Normalizer::assign(std::span<const float> mean, std::span<const float> scal
   device_.for_each(size_, [all = on_device_, epsilon = epsilon_](int i) {
     const double precision = static_cast<double>(all.applied_scale[i]) * all.applied_scale[i];
     all.mean[i] = all.applied_mean[i];
-    all.variance[i] = precision > 0 ? std::max(1 / precision - epsilon, kLeastShare * epsilon - epsilon) : 0;
+    all.variance[i] =
+        precision > 0 ? std::max(1 / precision - epsilon, kLeastShare * epsilon - epsilon) : 0;
   });
 }
 

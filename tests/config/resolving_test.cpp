@@ -73,7 +73,8 @@ TEST(Resolving, TheGymnasiumPresetsGiveWayToTheUsersPaceAndTemperature) {
   for (const std::string algorithm : {"algorithm = 'sac'\n", "algorithm = 'td3'\n"}) {
     const auto pace = [&](const std::string& text) {
       const Config config = with(algorithm + text);
-      return std::tuple(config.n_envs, config.train_freq, config.gradient_steps, config.eager_steps > 0);
+      return std::tuple(config.n_envs, config.train_freq, config.gradient_steps,
+                        config.eager_steps > 0);
     };
     EXPECT_EQ(pace(""), std::tuple(4, 1, 1, true));
     EXPECT_EQ(pace("n_envs = 1"), std::tuple(1, 4, 1, true));

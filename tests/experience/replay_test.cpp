@@ -140,7 +140,7 @@ SamplerOptions random_options(Random& random) {
   return {.gamma = pick(random, {0.9, 1.0}),
           .n_step = pick(random, {1, 2, 5}),
           .ignore_termination = random.below(2) == 0,
- .recent_steps = pick(random, {0.0, 0.0, 1.0, 9.0, 1e9})};
+          .recent_steps = pick(random, {0.0, 0.0, 1.0, 9.0, 1e9})};
 }
 
 /// Samples after the very first step, and then at all positions of the ring.

@@ -29,7 +29,9 @@ def test_a_pool_trains_and_evaluates_as_it_is():
 
 def test_the_pools_own_seed_decides_its_episodes():
     def trained(seed):
-        return alula.TD3(pool(seed=seed), steps=200, learning_starts=100).learn(progress=False).policy
+        return (
+            alula.TD3(pool(seed=seed), steps=200, learning_starts=100).learn(progress=False).policy
+        )
 
     assert same_weights(trained(1), trained(1))
     assert not same_weights(trained(1), trained(2))

@@ -267,7 +267,8 @@ class LearnerTest : public testing::TestWithParam<std::string> {
       return config(keys + "actor_encoder=6 max_action_grad=0.5 curriculum_share=0.001 " + changes);
     }
     keys += "normalize_rewards=true critic_layer_norm=true critic_encoder=6 noise_correlation=0.5 ";
-    keys += is_ppo() ? "lr_schedule=kl bound_coef=1 " : "shared_batch=false n_step=3 critic_atoms=19 recent_steps=30 overlap=true ";
+    keys += is_ppo() ? "lr_schedule=kl bound_coef=1 "
+                     : "shared_batch=false n_step=3 critic_atoms=19 recent_steps=30 overlap=true ";
     return config(keys + changes);
   }
 };
