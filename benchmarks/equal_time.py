@@ -7,7 +7,7 @@
 
 Each run is a process and a JSON file in the results folder. Finished runs are not repeated, so
 stop it at any time, and give the same command to go on. A yardstick is the workload sac-64 on one
-thread, timed before each run.
+thread, timed between the runs.
 """
 
 import argparse
@@ -15,6 +15,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,7 @@ from equal_time_runs import Run
 from workload import WORKLOADS
 
 TASKS = ["HalfCheetah-v5", "Hopper-v5", "Walker2d-v5", "Ant-v5", "Humanoid-v5"]
+SECONDS_BETWEEN_TIMINGS = 120
 CONTENDERS = tomllib.loads(Path(__file__).with_name("equal_time.toml").read_text())
 
 
@@ -48,6 +50,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--contenders", nargs="+", choices=CONTENDERS, default=["sac"])
     parser.add_argument("--seeds", type=harness.positive, nargs="+", default=[101, 102, 103])
     parser.add_argument("--yardsticks", type=harness.positive, default=150, help="for each run")
+    parser.add_argument(
+        "--longest-yardstick", type=float, default=2.0, help="seconds; a slow machine gets no more"
+    )
     parser.add_argument("--steps", type=harness.positive, help="by default as many as fit")
     parser.add_argument("--results", type=Path, default=harness.ROOT / "runs/equal-time")
     parser.add_argument("--svg", type=Path, help="returns.svg in the results folder by default")
@@ -90,12 +95,15 @@ def steps_like(earlier: list[Run], run: Run) -> int:
 
 def complete(runs: list[Run], options: argparse.Namespace) -> list[Run]:
     """Returns those that failed. The others go on without them."""
-    failed = []
+    failed, next_timing = [], 0.0
     for run in runs:
         if finished([run], options.results):
             continue
         print(f"{run.task}, {run.contender}, seed {run.seed}", file=sys.stderr)
-        run.yardstick_seconds = yardstick_seconds(options.build)
+        if time.monotonic() >= next_timing:
+            yardstick = yardstick_seconds(options.build)
+            next_timing = time.monotonic() + SECONDS_BETWEEN_TIMINGS
+        run.yardstick_seconds = min(yardstick, options.longest_yardstick)
         run.steps = options.steps or steps_like(finished(runs, options.results), run)
         path = run.path(options.results)
         run.write(path)

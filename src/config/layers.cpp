@@ -42,6 +42,7 @@ void fit_gymnasium_preset(Config& preset, const Config& given) {
   if (given.train_freq || given.gradient_steps) {
     // These count vector steps, and would mean far fewer updates with the preset's environments.
     preset.n_envs.reset();
+    preset.gradient_steps.reset();
     preset.eager_steps.reset();
   } else if (given.n_envs && preset.n_envs && preset.train_freq) {
     preset.train_freq = std::max(1, *preset.train_freq * *preset.n_envs / *given.n_envs);

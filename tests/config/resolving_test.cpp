@@ -76,11 +76,11 @@ TEST(Resolving, TheGymnasiumPresetsGiveWayToTheUsersPaceAndTemperature) {
       return std::tuple(config.n_envs, config.train_freq, config.gradient_steps,
                         config.eager_steps > 0);
     };
-    EXPECT_EQ(pace(""), std::tuple(4, 1, 1, true));
-    EXPECT_EQ(pace("n_envs = 1"), std::tuple(1, 4, 1, true));
-    EXPECT_EQ(pace("n_envs = 2"), std::tuple(2, 2, 1, true));
-    EXPECT_EQ(pace("n_envs = 999"), std::tuple(999, 1, 1, true));
-    EXPECT_EQ(pace("gradient_steps = 2"), std::tuple(1, 1, 2, false));
+    EXPECT_EQ(pace(""), std::tuple(4, 1, 2, true));
+    EXPECT_EQ(pace("n_envs = 1"), std::tuple(1, 4, 2, true));
+    EXPECT_EQ(pace("n_envs = 2"), std::tuple(2, 2, 2, true));
+    EXPECT_EQ(pace("n_envs = 999"), std::tuple(999, 1, 2, true));
+    EXPECT_EQ(pace("gradient_steps = 3"), std::tuple(1, 1, 3, false));
     EXPECT_EQ(pace("n_envs = 2\ntrain_freq = 1"), std::tuple(2, 1, 1, false));
     EXPECT_GT(with(algorithm).critic_atoms, 0);
     EXPECT_EQ(with(algorithm + "normalize_rewards = false").critic_atoms, 0);

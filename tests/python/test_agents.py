@@ -78,15 +78,15 @@ def test_the_environment_decides_n_envs():
     assert small(alula.PPO, Counter()).config["n_envs"] == 1
     assert small(alula.PPO, vector).config["n_envs"] == 3
     assert small(alula.PPO, lambda: vector).config["n_envs"] == 3
+    assert small(alula.PPO, Counter, n_envs=5).config["n_envs"] == 5
 
 
 @pytest.mark.parametrize("kind", [alula.SAC, alula.TD3])
-def test_one_update_is_made_in_four_steps_however_the_environment_is_given(kind):
+def test_a_round_of_updates_follows_four_steps_however_the_environment_is_given(kind):
     rig = Counter()
     for task, expected in [("Pendulum-v1", (4, 1)), (rig, (1, 4)), (lambda: rig, (1, 4))]:
         config = kind(task, buffer_size=10).config
         assert (config["n_envs"], config["train_freq"]) == expected
-    assert small(alula.PPO, Counter, n_envs=5).config["n_envs"] == 5
 
 
 def test_a_policy_is_a_snapshot():
