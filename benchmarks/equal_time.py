@@ -60,6 +60,12 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
+def preset(algorithm: str, settings: dict[str, Any]) -> dict[str, Any]:
+    if algorithm.startswith("sbx.") or not settings.get("preset", True):
+        return {}
+    return tomllib.loads((harness.ROOT / f"presets/gymnasium/{algorithm}.toml").read_text())
+
+
 def wanted_runs(options: argparse.Namespace) -> list[Run]:
     """Seed by seed, so that a slow spell of the machine falls on all contenders."""
     runs = []
@@ -68,7 +74,10 @@ def wanted_runs(options: argparse.Namespace) -> list[Run]:
             for name in options.contenders:
                 settings = CONTENDERS[name] | dict(map(parse_setting, options.set))
                 algorithm, title = settings.pop("algorithm"), " ".join([name, *options.set])
-                runs.append(Run(task, title, algorithm, settings, seed, options.yardsticks))
+                conditions = [options.steps, options.longest_yardstick, preset(algorithm, settings)]
+                runs.append(
+                    Run(task, title, algorithm, settings, seed, options.yardsticks, str(conditions))
+                )
     return runs
 
 
@@ -89,8 +98,9 @@ def yardstick_seconds(build: Path) -> float:
 
 def steps_like(earlier: list[Run], run: Run) -> int:
     """By the pace of the other seeds, which tell it better than a short run. 0 if there is none."""
-    paces = [each.steps_taken / each.seconds for each in earlier if each.case == run.case]
-    return int(0.98 * statistics.median(paces) * run.limit) if paces else 0
+    same = [each for each in earlier if each.case == run.case]
+    fitting = [each.steps_taken * each.limit / each.seconds for each in same]
+    return int(0.98 * statistics.median(fitting)) if fitting else 0
 
 
 def complete(runs: list[Run], options: argparse.Namespace) -> list[Run]:

@@ -25,6 +25,7 @@ class Run:
     settings: dict[str, Any]
     seed: int
     yardsticks: float  # the time allowed
+    conditions: str  # what else must be the same for a stored run to count
     yardstick_seconds: float = 0
     steps: int = 0  # planned; 0 has a short run decide
     steps_taken: int = 0
@@ -39,9 +40,8 @@ class Run:
     @property
     def case(self) -> str:
         """What the seeds of one row share."""
-        return json.dumps(
-            [self.task, self.contender, self.settings, float(self.yardsticks)], sort_keys=True
-        )
+        parts = [self.task, self.contender, self.settings, float(self.yardsticks), self.conditions]
+        return json.dumps(parts, sort_keys=True)
 
     def path(self, folder: Path) -> Path:
         task = "".join(each if each.isalnum() else "-" for each in self.task)
@@ -61,9 +61,10 @@ def steps_that_fit(run: Run, agent_class: Any) -> int:
     """From the pace of a short run that is past its first steps from the start."""
     keys = run.settings | {"seed": PROBE_SEED, "steps": 10**7, "log_interval": 256}
     with agent_class(run.task, **keys) as whole:
-        eager_steps, envs = whole.config.get("eager_steps", 0), whole.config["n_envs"]
-        eager_cost = envs / whole.config.get("gradient_steps", envs)
+        config = whole.config
+    eager_steps, eager_cost = config.get("eager_steps", 0), 1
     if run.algorithm != "ppo":
+        eager_cost = max(1, config["n_envs"] * config["train_freq"] / config["gradient_steps"])
         keys |= {"learning_starts": 256, "eager_steps": 0}
     with agent_class(run.task, **keys) as agent:
         agent.learn(512, progress=False)
@@ -109,6 +110,7 @@ def train_sbx(run: Run) -> None:
         if event.startswith("/jax/core/compile/"):
             compiling.append((start, end))
 
+    jax.config.update("jax_cpu_enable_async_dispatch", False)  # It is faster so.
     jax.monitoring.register_event_time_span_listener(note_span)
     start, next_look = time.perf_counter(), 0.0
 

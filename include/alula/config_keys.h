@@ -103,7 +103,9 @@ ALULA_KEY(double, critic_learning_rate, model_free, same_as("learning_rate"), at
 ALULA_KEY(double, alpha_learning_rate, sac, same_as("learning_rate"), at_least(0),
           "The temperature's step size.")
 ALULA_KEY(std::string, lr_schedule, all, "constant", one_of("constant", "linear", "cosine", "kl"),
-          "Linear and cosine fall to 0 at the last step. PPO's kl adapts the actor's rate.")
+          "Linear and cosine fall until the last step. PPO's kl adapts the actor's rate.")
+ALULA_KEY(double, lr_floor, all, 0, between(0, 1),
+          "The share of each rate that the linear and cosine schedules end at.")
 ALULA_KEY(double, adam_beta1, all, 0.9, fraction_below_one(),
           "The decay of Adam's mean gradient.")
 ALULA_KEY(double, actor_adam_beta1, all, same_as("adam_beta1"), fraction_below_one(),

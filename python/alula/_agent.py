@@ -328,12 +328,13 @@ class Agent:
                 # Were each short call the new end, the rate would stay near 0.
                 total = max(goal, 2 * keys["steps"], self._preset_steps)
                 setup.native.set_total_steps(total)
-            warnings.warn(
-                f"the {keys['lr_schedule']} schedule of the learning rate is stretched to the new "
-                f"total, {total} steps; to keep it in place, give the agent or alula.load the "
-                "whole length as steps=",
-                stacklevel=3,
-            )
+            if keys["lr_floor"] == 0:
+                warnings.warn(
+                    f"the {keys['lr_schedule']} schedule of the learning rate is stretched to the "
+                    f"new total, {total} steps; to keep it in place, give the agent or alula.load "
+                    "the whole length as steps=",
+                    stacklevel=3,
+                )
         return goal
 
     def _train(

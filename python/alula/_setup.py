@@ -162,7 +162,10 @@ class Setup:
                 # A function in place of an id sets up the environment as an instance is.
                 is_set_up = is_env(env) or (callable(env) and not task.endswith(" object"))
                 source = self._source(env, config, unchanged if is_set_up else ())
-                self.batch = source.batch(config.keys().get("n_envs", 1), options)
+                count = config.keys().get("n_envs", 1)
+                if task in gymnasium.registry:  # Then a preset may have chosen the count.
+                    source.add_copies(count)
+                self.batch = source.batch(count, options)
                 trained = Spaces.from_metadata(summary.metadata)
                 _require_same_layout(self.batch.spaces, trained, config)
                 _warn_of_changes(summary, env, eval_env)
@@ -207,8 +210,7 @@ class Setup:
                     f"{source.fixed_count}; leave it out, or pass a function that makes one Env"
                 )
             config.set("n_envs", wanted)
-        elif not source.is_id and config.keys()["algorithm"] != "ppo":
-            # A function may stand for a rig, of which there is only one.
+        elif not source.is_known_simulator and config.keys()["algorithm"] != "ppo":
             config.set("n_envs", config.keys().get("n_envs", 1))
         resolved = config.resolved_for_gymnasium()
         self.batch = source.batch(resolved.keys()["n_envs"], options)

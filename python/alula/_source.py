@@ -1,7 +1,9 @@
 """Whatever users may pass as an environment, and how batches are made of it."""
 
+import copy
 import os
 import re
+import warnings
 from collections.abc import Callable, Collection
 from importlib.util import find_spec
 from typing import Any
@@ -103,9 +105,8 @@ class Source:
         self._generators = Generators(seed)
         self._given: Any = given
         self._parameters = parameters
-        self.is_id = isinstance(given, str)
-        self._keywords = nest_parameters(parameters) if self.is_id else {}
-        self.can_make_more = self.is_id or (callable(given) and not is_env(given))
+        self._keywords = nest_parameters(parameters) if isinstance(given, str) else {}
+        self.can_make_more = isinstance(given, str) or (callable(given) and not is_env(given))
         self._made: list[Any] = []
         first = self._make() if self.can_make_more else _checked(given)
         self._unused = [first]
@@ -113,11 +114,34 @@ class Source:
         _wrappers.warn_of_wrappers(first)
         # Only an id names all that it takes to make the same environment again.
         self.name = given if isinstance(given, str) else f"{type(first.unwrapped).__name__} object"
+        # Anything else may be a rig, or a window, of which there should be only one.
+        self.is_known_simulator = (
+            isinstance(given, str)
+            and type(first.unwrapped).__module__.partition(".")[0] in ("gymnasium", "alula")
+            and first.render_mode != "human"
+        )
         self._kind: Callable[[list[Any], Options], Batch]
         self._kind = SerialBatch if isinstance(first, gymnasium.Env) else TeamBatch
         self.fixed_count = None if self.can_make_more else 1
         if isinstance(first, VectorEnv):
             self._kind, self.fixed_count = VectorBatch, int(first.num_envs)
+
+    def add_copies(self, count: int) -> None:
+        """Makes up for a single `Env` where `count` are needed."""
+        env = self._unused[0]
+        if self.can_make_more or not isinstance(env, gymnasium.Env) or count == 1:
+            return
+        advice = "pass a function that makes the environment"
+        try:
+            self._made += [copy.deepcopy(env) for _ in range(count - 1)]
+        except (TypeError, copy.Error) as error:
+            raise ValueError(f"the agent steps {count} environments, so {advice}") from error
+        self._unused += self._made
+        warnings.warn(
+            f"the agent steps {count} environments, so this one was copied. A copy can lack "
+            f"changes made after the constructor; to be sure, {advice}",
+            stacklevel=4,
+        )
 
     def batch(self, count: int, options: Options) -> Batch:
         """`count` instances, or `fixed_count`, with the parameters applied."""

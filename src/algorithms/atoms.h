@@ -33,7 +33,7 @@ class Atoms {
   const float* read(ConstMatrix logits, Reading& reading) const;
 
   /// The distribution of each trained row's target, given that of its next row by the twin with
-  /// the smaller mean. `batch.target` is where the lowest atom lands.
+  /// the smaller mean. `lowest_target` is where the lowest atom lands.
   void project(const ReplayBatch& batch, const float* lowest_target,
                const std::array<const Reading*, 2>& next, Matrix target) const;
 

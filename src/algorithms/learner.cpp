@@ -59,6 +59,7 @@ Learner::Learner(const Settings& run_settings, const Problem& sizes, Distributio
       return_moments_(resources.memory.one<Moments>()),
       largest_return_(resources.memory.one<double>()),
       discounted_return_(resources.memory.array<double>(problem.envs)),
+      discounted_steps_(resources.memory.array<double>(problem.envs)),
       counted_rows_(resources.memory.array<std::uint8_t>(problem.envs + problem.actor_rows())),
       value_input_(resources.memory.matrix(1, critic_input.size())),
       no_previous_action_(resources.memory.matrix(1, problem.agents * problem.action)) {}
@@ -106,13 +107,19 @@ void Learner::observe(const Transition& transition) {
   }
   if (!settings.scales_rewards()) return;
   device.once([outcome, reward = transition.reward, starts = before.critic.starts,
-               sums = discounted_return_, moments = return_moments_, largest = largest_return_,
-               gamma = settings.gamma] {
+               sums = discounted_return_, counts = discounted_steps_, moments = return_moments_,
+               largest = largest_return_, gamma = settings.gamma,
+               never_ends = settings.ignore_termination] {
     for (std::size_t env = 0; env < sums.size(); ++env) {
       if (outcome[env] == Outcome::kSkipped) continue;
       sums[env] = reward[env] + (starts[env] != 0 ? 0 : gamma * sums[env]);
+      counts[env] = 1 + (starts[env] != 0 ? 0 : gamma * counts[env]);
       moments->add(sums[env]);
-      *largest = std::max(*largest, std::abs(sums[env]));
+      // Values count on the rewards going on past such an end, however short the episode was.
+      const bool goes_on = outcome[env] == Outcome::kTruncated ||
+                           (outcome[env] == Outcome::kTerminated && never_ends);
+      const double share_seen = goes_on && gamma < 1 ? counts[env] * (1 - gamma) : 1;
+      *largest = std::max(*largest, std::abs(sums[env]) / share_seen);
     }
   });
 }
@@ -136,9 +143,11 @@ void Learner::refresh_reward_factor() {
 double Learner::schedule(std::int64_t steps_ago) const {
   const double progress = std::clamp(
       static_cast<double>(steps - steps_ago) / static_cast<double>(settings.steps), 0.0, 1.0);
-  if (settings.lr_schedule == "linear") return 1 - progress;
-  if (settings.lr_schedule == "cosine") return (1 + std::cos(std::numbers::pi * progress)) / 2;
-  return 1;
+  if (settings.lr_schedule != "linear" && settings.lr_schedule != "cosine") return 1;
+  const double left = settings.lr_schedule == "linear"
+                          ? 1 - progress
+                          : (1 + std::cos(std::numbers::pi * progress)) / 2;
+  return settings.lr_floor + (1 - settings.lr_floor) * left;
 }
 
 void Learner::log_step(const Adam& optimizer, Stat loss) {
@@ -182,7 +191,10 @@ void Learner::list_state(StateList& state) {
   state.add("critic_input", critic_input);
   state.add("discounted_return", discounted_return_);
   state.add("return_moments", *return_moments_);
-  if (settings.critic_atoms > 0) state.add("largest_return", *largest_return_);
+  if (settings.critic_atoms > 0) {
+    state.add("discounted_steps", discounted_steps_);
+    state.add("largest_return", *largest_return_);
+  }
   state.add("reward_factor", *reward_factor);
   state.add("stats", *stats);
 }

@@ -117,6 +117,7 @@ class Learner {
   Moments* return_moments_;
   double* largest_return_;  // in size
   std::span<double> discounted_return_;
+  std::span<double> discounted_steps_;  // the same sum for rewards of 1
   std::span<std::uint8_t> counted_rows_;
   Matrix value_input_;
   Matrix no_previous_action_;

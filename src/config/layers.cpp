@@ -39,19 +39,28 @@ Config over_preset(const std::optional<Config>& preset, const Config& config) {
 
 /// The preset's settings hang together, so some of them give way to what the user chose.
 void fit_gymnasium_preset(Config& preset, const Config& given) {
+  // An id from the user's own module may stand for a rig, of which there is only one.
+  const bool is_users_own = given.task.value_or("").find(':') != std::string::npos;
   if (given.train_freq || given.gradient_steps) {
-    // These count vector steps, and would mean far fewer updates with the preset's environments.
     preset.n_envs.reset();
     preset.gradient_steps.reset();
     preset.eager_steps.reset();
-  } else if (given.n_envs && preset.n_envs && preset.train_freq) {
-    preset.train_freq = std::max(1, *preset.train_freq * *preset.n_envs / *given.n_envs);
+    preset.overlap.reset();
+  } else if (preset.n_envs && preset.train_freq) {
+    const int steps_per_round = *preset.train_freq * *preset.n_envs;
+    const int envs = given.n_envs.value_or(is_users_own ? 1 : *preset.n_envs);
+    preset.n_envs = envs;
+    preset.train_freq = std::max(1, steps_per_round / envs);
   }
-  // A fixed temperature is in the units of the task's own rewards, which atoms would rescale.
-  if (given.tune_alpha == false || given.normalize_rewards == false) {
+  // A fixed temperature is in the units of the task's own rewards, which atoms would rescale, and
+  // no atoms hold the values of a task without a discount.
+  if (given.tune_alpha == false || given.normalize_rewards == false || given.gamma == 1.0) {
+    constexpr double kAlphaForRawRewards = 0.2;
     preset.critic_atoms.reset();
-    preset.alpha.reset();
+    if (preset.alpha) preset.alpha = kAlphaForRawRewards;
   }
+  if (given.normalize_observations) preset.observation_epsilon.reset();
+  if (given.lr_schedule) preset.lr_floor.reset();
 }
 
 void check_combinations(const Settings& settings) {

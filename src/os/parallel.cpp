@@ -236,8 +236,12 @@ void run_beside(const std::function<void()>& here, const std::function<void()>& 
     ThreadPool::Worker& other = team.workers[team.count - 1];
     other.offer({task, &part, 1, 2, {own, team.count}});
     run_here({task, &part, 0, 1, {}});
-    if (other.status == ThreadPool::Worker::kRunning) own->serve();
-    other.complete();
+    if (other.claim(ThreadPool::Worker::kIdle)) {
+      run_here({task, &part, 1, 2, team});  // which that worker may yet help with
+    } else {
+      own->serve();
+      other.complete();
+    }
     own->status = ThreadPool::Worker::kIdle;
   }
   for (const std::exception_ptr& error : errors) {

@@ -66,7 +66,7 @@ TEST(Resolving, EveryPresetFileIsAppliedUnlessSkipped) {
   EXPECT_GE(count, 3);
 }
 
-TEST(Resolving, TheGymnasiumPresetsGiveWayToTheUsersPaceAndTemperature) {
+TEST(Resolving, TheGymnasiumPresetsGiveWayToTheUsersKeys) {
   const auto with = [](const std::string& text) {
     return resolve_for_own_env(with_gymnasium_preset(parse_config(text, "test")));
   };
@@ -82,10 +82,18 @@ TEST(Resolving, TheGymnasiumPresetsGiveWayToTheUsersPaceAndTemperature) {
     EXPECT_EQ(pace("n_envs = 999"), std::tuple(999, 1, 2, true));
     EXPECT_EQ(pace("gradient_steps = 3"), std::tuple(1, 1, 3, false));
     EXPECT_EQ(pace("n_envs = 2\ntrain_freq = 1"), std::tuple(2, 1, 1, false));
-    EXPECT_GT(with(algorithm).critic_atoms, 0);
+    EXPECT_EQ(pace("task = 'lab:Rig-v0'"), std::tuple(1, 4, 2, true));
+    const Config usual = with(algorithm);
+    EXPECT_TRUE(usual.critic_atoms > 0 && usual.overlap == true && usual.lr_floor > 0 &&
+                usual.observation_epsilon > 1e-8);
+    EXPECT_EQ(with(algorithm + "train_freq = 1000").overlap, false);
+    EXPECT_EQ(with(algorithm + "lr_schedule = 'linear'").lr_floor, 0);
+    EXPECT_EQ(with(algorithm + "normalize_observations = true").observation_epsilon, 1e-8);
+    EXPECT_EQ(with(algorithm + "gamma = 1").critic_atoms, 0);
     EXPECT_EQ(with(algorithm + "normalize_rewards = false").critic_atoms, 0);
   }
   EXPECT_EQ(with("tune_alpha = false").critic_atoms, 0);
+  EXPECT_EQ(with("tune_alpha = false").alpha, 0.2);
   EXPECT_EQ(with("tune_alpha = false\ncritic_atoms = 9").critic_atoms, 9);
   EXPECT_EQ(with("algorithm = 'ppo'\nn_envs = 1").train_freq, std::nullopt);
 }

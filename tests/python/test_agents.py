@@ -12,6 +12,7 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 import pytest
+from gymnasium.envs.registration import EnvSpec
 from toy_envs import AGENTS, Counter, Target, learn, same_weights, small
 
 import alula
@@ -82,11 +83,30 @@ def test_the_environment_decides_n_envs():
 
 
 @pytest.mark.parametrize("kind", [alula.SAC, alula.TD3])
-def test_a_round_of_updates_follows_four_steps_however_the_environment_is_given(kind):
+def test_a_round_of_updates_follows_four_steps_however_the_environment_is_given(kind, monkeypatch):
     rig = Counter()
-    for task, expected in [("Pendulum-v1", (4, 1)), (rig, (1, 4)), (lambda: rig, (1, 4))]:
+    monkeypatch.setitem(gymnasium.registry, "Rig-v0", EnvSpec("Rig-v0", Counter))
+    for task in ["Pendulum-v1", "Rig-v0", rig, lambda: rig]:
         config = kind(task, buffer_size=10).config
+        expected = (4, 1) if task == "Pendulum-v1" else (1, 4)
         assert (config["n_envs"], config["train_freq"]) == expected
+
+
+def test_an_agent_made_from_an_id_goes_on_with_one_instance(tmp_path):
+    alula.SAC("Pendulum-v1", buffer_size=100).learn(40, progress=False).save(tmp_path / "agent")
+    env = gymnasium.make("Pendulum-v1")
+    with pytest.warns(UserWarning, match="this one was copied"):
+        assert alula.load(tmp_path / "agent", env).learn(40, progress=False).steps == 80
+    env.lock = threading.Lock()
+    with pytest.raises(ValueError, match="steps 4 environments, so pass a function"):
+        alula.load(tmp_path / "agent", env)
+
+
+@pytest.mark.parametrize("kind", [alula.SAC, alula.TD3])
+def test_the_preset_keeps_learning_in_short_calls_past_its_total(kind):
+    agent = kind("Pendulum-v1", steps=400, learning_starts=380, log_interval=4, buffer_size=500)
+    agent.learn(progress=False).learn(8, progress=False)
+    assert agent.metrics["critic_learning_rate"] > 1e-4
 
 
 def test_a_policy_is_a_snapshot():

@@ -36,6 +36,15 @@ TEST_P(WithAtoms, ValuesAreInTheTasksUnitsWhateverTheirSize) {
   }
 }
 
+TEST_P(WithAtoms, TheyReachTheValuesBeyondAShortTimeLimit) {
+  for (const bool terminates : {false, true}) {
+    Task task = paying([](const Place&) { return 1.0F; });
+    task.set_episodes(2, terminates);
+    const Trainer trainer = trained(config("gamma=0.9 ignore_termination=true"), task, 3000);
+    EXPECT_NEAR(value_of(trainer, {0, 0}), 10, 1.5) << terminates;
+  }
+}
+
 TEST_P(WithAtoms, RewardsAreDividedByTheDeviationOrAFifthOfTheLargestReturn) {
   const auto factor_for = [](const std::function<float(const Place&)>& reward) {
     Task task = paying(reward);

@@ -142,6 +142,7 @@ const std::map<std::string, Entry> kEntries = {
     {"input_weight_decay", {{"1"}, kDeep}},
     {"hidden_weight_decay", {{"1"}, kDeep}},
     {"output_weight_decay", {{"1"}, kDeep}},
+    {"lr_floor", {{"0.5"}, "lr_schedule=linear"}},
     {"max_grad_norm", {{"0.01"}}},
     {"max_grad_value", {{"0.01"}}},
     {"buffer_size", {{"20"}}},

@@ -1,5 +1,6 @@
 // `overlap`: updates are made while the environments step.
 
+#include <atomic>
 #include <thread>
 
 #include "train/probe.h"
@@ -55,6 +56,26 @@ TEST_P(Overlap, NeitherThreadsNorStopsNorTheEnvironmentsSpeedChangeAnything) {
     }
     EXPECT_TRUE(state_of(trainer) == alone) << threads;
   }
+}
+
+TEST_P(Overlap, UpdatesGoOnWhileTheEnvironmentIsInItsStep) {
+  static std::atomic<bool> has_updated;
+  has_updated = false;
+  Task task;
+  bool waits = false;
+  task.after_step = [&](const EnvOutput&) {
+    for (int i = 0; waits && !has_updated && i < 20'000; ++i) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+    EXPECT_EQ(has_updated, waits);
+  };
+  Trainer trainer = trained(config("overlap=true threads=2"), task, 60);
+  trainer.impl().learner->stage_listener = [](Stage stage) {
+    if (stage == Stage::kCritics) has_updated = true;
+    return stage;
+  };
+  waits = true;
+  trainer.advance(2);
 }
 
 TEST_P(Overlap, AFailureOnEitherSideLeavesTheSameStateOnAnyThreads) {

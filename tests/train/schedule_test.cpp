@@ -62,6 +62,8 @@ TEST_P(Schedules, TheLearningRateFollowsTheGlobalStep) {
   EXPECT_NEAR(rate_at(linear, 128), lag / 128.0, 1e-9);
   EXPECT_NEAR(rate_at(cosine, 32 + lag), (2 + std::numbers::sqrt2) / 4, 1e-9);
   EXPECT_NEAR(rate_at(cosine, 64 + lag), 0.5, 1e-9);
+  Trainer floored(config(keys + "lr_schedule=linear lr_floor=0.2"), env_of({}));
+  EXPECT_NEAR(rate_at(floored, 96 + lag), 0.4, 1e-9);
 
   // Going past the end stretches the schedule to the new total.
   linear.take_metrics();
