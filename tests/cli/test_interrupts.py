@@ -38,15 +38,17 @@ def test_a_signal_saves_a_run_that_resumes_exactly(alula, number):
 @pytest.mark.parametrize("algorithm", ["sac", "td3"])
 def test_with_overlap_neither_a_kill_nor_threads_change_a_byte(alula, algorithm):
     keys = ["overlap=true", "n_envs=4", "gradient_steps=2", "critic_atoms=16", "recent_steps=500"]
-    keys += ["lr_schedule=constant", "checkpoint_interval=2000", "eval_episodes=0"]
+    keys += ["lr_schedule=constant", "checkpoint_interval=2000", "log_interval=1000"]
+    keys += ["eval_episodes=0"]
     train = ["train", "pendulum", "--algo", algorithm, *(f"--set={key}" for key in keys)]
+    metrics = alula.folder / "run/metrics.jsonl"
     with alula.start(*train, "--steps", "1e9", "--threads", 2, "--out", "run") as process:
-        while not (alula.folder / "run/checkpoint.safetensors").exists():
+        while not metrics.exists() or metrics.read_text().count("\n") < 5:
             assert process.poll() is None
             time.sleep(0.01)
-        time.sleep(0.2)
         process.kill()
-    total = alula.json("info", "run/checkpoint.safetensors")["steps"] + 4000
+    whole_lines = metrics.read_text().split("\n")[:-1]
+    total = json.loads(whole_lines[-1])["step"] + 4000
     alula.run("resume", "run", "--steps", total, "--threads", 2)
     for threads in (1, 2):
         alula.run(*train, "--steps", total, "--threads", threads, "--out", f"straight-{threads}")
