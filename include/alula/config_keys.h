@@ -178,6 +178,8 @@ ALULA_KEY(double, critic_tau, td3, same_as("tau"), between(0, 1),
           "The target critics' tau.")
 ALULA_KEY(int, n_step, replay, 1, between(1, 1 << 16),
           "Rewards summed before bootstrapping.")
+ALULA_KEY(std::int64_t, n_step_starts, replay, 0, at_least(0),
+          "Until this step, n_step counts as 1.")
 ALULA_KEY(bool, shared_batch, replay, true, any(),
           "Train both critics and the actor on one batch; otherwise each draws its own.")
 ALULA_KEY(int, actor_batch_size, replay, same_as("batch_size"), between(1, 1 << 24),

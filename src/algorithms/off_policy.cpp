@@ -110,6 +110,7 @@ int OffPolicy::updates_beside_step() const {
 
 void OffPolicy::update_from(Draws& draws) {
   const std::array critic_batches = {&first_batch_, second_batch_ ? &*second_batch_ : nullptr};
+  sampler_.set_n_step(steps > settings.n_step_starts ? settings.n_step : 1);
   Step step{{}, nullptr, draws, updates + 1};
   const auto refill = [&](Batch& batch) {
     const InStage sampling(stage_listener, Stage::kSampling);

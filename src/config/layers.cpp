@@ -60,6 +60,7 @@ void fit_gymnasium_preset(Config& preset, const Config& given) {
     if (preset.alpha) preset.alpha = kAlphaForRawRewards;
   }
   if (given.normalize_observations) preset.observation_epsilon.reset();
+  if (given.n_step) preset.n_step_starts.reset();
   if (given.lr_schedule) preset.lr_floor.reset();
 }
 

@@ -58,6 +58,7 @@ class ReplaySampler {
         random_(resources.memory.one<Random>()) {}
 
   void initialize(Random random) { device_->write(random_, random); }
+  void set_n_step(int n_step) { options_.n_step = n_step; }
   void sample(const ReplayBatch& batch);
   void list_state(StateList& state) { random_->list_state(state); }
 

@@ -89,6 +89,7 @@ TEST(Resolving, TheGymnasiumPresetsGiveWayToTheUsersKeys) {
     EXPECT_EQ(with(algorithm + "train_freq = 1000").overlap, false);
     EXPECT_EQ(with(algorithm + "lr_schedule = 'linear'").lr_floor, 0);
     EXPECT_EQ(with(algorithm + "normalize_observations = true").observation_epsilon, 1e-8);
+    EXPECT_EQ(with(algorithm + "n_step = 3").n_step_starts, 0);
     EXPECT_EQ(with(algorithm + "gamma = 1").critic_atoms, 0);
     EXPECT_EQ(with(algorithm + "normalize_rewards = false").critic_atoms, 0);
   }

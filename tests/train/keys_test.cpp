@@ -162,6 +162,7 @@ const std::map<std::string, Entry> kEntries = {
     {"actor_tau", {{"0.5"}}},
     {"critic_tau", {{"0.5"}}},
     {"n_step", {{"2", "3"}}},
+    {"n_step_starts", {{"30", "40"}, "n_step=3"}},
     {"shared_batch", {{"false"}}},
     {"actor_batch_size", {{"8"}, "shared_batch=false"}},
     {"alpha", {{"0.1"}}},

@@ -91,6 +91,14 @@ INSTANTIATE_TEST_SUITE_P(Each, Schedules, kFeedForward, learner_name);
 
 class ReplaySchedules : public LearnerTest {};
 
+TEST_P(ReplaySchedules, TargetsSumOneRewardUntilNStepStarts) {
+  const auto weights = [](const std::string& keys, int steps) {
+    return weights_of(trained(config(keys), {}, steps));
+  };
+  EXPECT_EQ(weights("n_step=3 n_step_starts=60", 60), weights("", 60));
+  EXPECT_NE(weights("n_step=3 n_step_starts=60", 62), weights("", 62));
+}
+
 TEST_P(ReplaySchedules, TheWarmUpIsUniform) {
   const Series series = exploration(GetParam(), "learning_starts=3000");
   EXPECT_NEAR(series.mean, 0, 0.05);
