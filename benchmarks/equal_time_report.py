@@ -18,6 +18,10 @@ def grouped(runs: Iterable[Run], key: Callable[[Run], str]) -> list[list[Run]]:
     return list(groups.values())
 
 
+def rounded(value: float) -> str:
+    return f"{value:,.{1 if abs(value) < 100 else 0}f}"
+
+
 def table(runs: list[Run]) -> list[list[str]]:
     rows = [["Task", "Contender", "Return by seed", "Median", "Steps", "Seconds", "Yardsticks"]]
     for seeds in grouped(runs, lambda run: run.case):
@@ -25,8 +29,8 @@ def table(runs: list[Run]) -> list[list[str]]:
             [
                 seeds[0].task,
                 seeds[0].contender,
-                "; ".join(f"{run.seed}: {run.mean_return:,.0f}" for run in seeds),
-                f"{statistics.median(run.mean_return or 0 for run in seeds):,.0f}",
+                "; ".join(f"{run.seed}: {rounded(run.mean_return or 0)}" for run in seeds),
+                rounded(statistics.median(run.mean_return or 0 for run in seeds)),
                 f"{statistics.median(run.steps_taken for run in seeds):,.0f}",
                 f"{max(run.seconds for run in seeds):.0f}",
                 f"{max(run.seconds / run.yardstick_seconds for run in seeds):.0f}",
