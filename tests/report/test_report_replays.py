@@ -108,8 +108,8 @@ def test_an_endless_episode_is_cut(tmp_path, out):
 
 
 def test_a_gymnasium_run_has_curves_and_no_replay(tmp_path, out):
-    agent = alula.SAC("Pendulum-v1", run_folder=tmp_path / "run", learning_starts=390, batch_size=8)
-    agent.learn(400, progress=False)
+    agent = alula.SAC("Pendulum-v1", run_folder=tmp_path / "run", learning_starts=790, batch_size=8)
+    agent.learn(800, progress=False)  # An episode in each of four environments.
     data = report(out, tmp_path / "run")
     agent.close()
     (task,) = data["tasks"]
