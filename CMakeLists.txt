@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
 project(alula VERSION 0.1.0 LANGUAGES CXX
-        DESCRIPTION "Deep reinforcement learning for continuous control, in seconds on a CPU")
+        DESCRIPTION "Deep reinforcement learning for control, in seconds on a CPU")
 
 option(ALULA_BUILD_PROGRAM "Build the command-line program" ON)
 option(ALULA_BUILD_PYTHON "Build the Python package, which includes the program" OFF)

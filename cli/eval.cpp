@@ -64,6 +64,9 @@ int eval(const Call& call) {
   const Parameters changes = parameter_changes(call);
   const Policy policy = detail::load_policy(call.text("RUN"));
 
+  if (call.has("--video")) {
+    detail::write_video(policy, changes, seed, call.text("--video"), call.hooks);
+  }
   std::vector<RobustnessRow> robustness;
   if (call.has("--robustness")) robustness = evaluate_robustness(policy, episodes, seed, changes);
   const Evaluation result = evaluate(

@@ -42,6 +42,7 @@ std::vector<Command> all_commands() {
   const Option steps{"--steps", "N", "Transitions to train for"};
   const Option threads{"--threads", "N", "Threads to use; 0 chooses from the sizes"};
   const Option set{"--set", "KEY=VALUE", "Any key, or env.KEY for the task's own; may be repeated"};
+  const Option imports{"--import", "MODULE", "A Python module that registers the environment"};
   const Option quiet{"--quiet", "", "Show no progress"};
   const Option json{"--json", "", "Print the result as one JSON object"};
   const std::string episodes = fmt::format("; {} by default", kDefaultEpisodes);
@@ -51,19 +52,22 @@ std::vector<Command> all_commands() {
       {"train", "Train a policy", train,
        {task, algo, seed, steps, threads, set,
         {"--out", "DIR", "The run's folder; runs/TASK-ALGO-TIME by default"},
-        quiet, json}},
+        {"--overwrite", "", "Replace the run that is in that folder"},
+        imports, quiet, json}},
       {"resume", "Continue or extend a run", resume,
        {{"RUN", "", "The run's folder"},
         {"--steps", "N", "A new total of transitions"},
         {"--threads", "N", "Threads to use; the result does not depend on it"},
-        quiet, json}},
+        {"--set", "KEY=VALUE", "Go on with another value of a key or env.KEY; may be repeated"},
+        imports, quiet, json}},
       {"eval", "Evaluate a policy on the task that it was trained on", eval,
        {policy,
         {"--episodes", "N", "Episodes to run" + episodes},
         {"--seed", "N", "Decides the episodes; 0 by default"},
         {"--set", "env.KEY=VALUE", "Change a parameter of the task; may be repeated"},
         {"--robustness", "", "For the quadrotor: push mass, thrust, lag, delay and wind in turn"},
-        json}},
+        {"--video", "FILE.mp4", "Film the first episode, in a Gymnasium environment that renders"},
+        imports, json}},
       {"export", "Write a policy as plain C, as ONNX or for an autopilot", export_policy,
        {policy,
         {"--format", "NAME", "What to write: " + formats, true},
@@ -83,11 +87,11 @@ std::vector<Command> all_commands() {
         {"--jobs", "N", "Trials at once; 0, the default, for all cores. Under MPI it is per rank, "
                         "and 1 by default"},
         {"--local", "", "Use this process's own workers, even if it is an MPI rank"},
-        quiet, json}},
+        imports, quiet, json}},
       {"report", "Write one HTML page with curves, results and a replay", report,
        {{"RUN", "", "Folders of runs or sweeps, or that hold them", true, /*takes_many=*/true},
         {"--out", "FILE.html", "The page to write", true},
-        json}},
+        imports, json}},
       {"identify", "Measure an airframe from flight logs", identify_airframe,
        {{"LOG", "", "PX4 ULog, Crazyflie micro-SD or CSV files of one vehicle", true,
          /*takes_many=*/true},
@@ -100,7 +104,8 @@ std::vector<Command> all_commands() {
        {task, algo, seed, steps, threads, set,
         {"--out", "DIR", "Ignored, so that any train command can be previewed"},
         {"--quiet", "", "Ignored likewise"},
-        json}},
+        {"--overwrite", "", "Ignored likewise"},
+        imports, json}},
       {"info", "Show the version, SIMD target, threads and optional features", show_info, {json}}};
   // clang-format on
 }
@@ -135,9 +140,16 @@ void refuse_leftovers(const CLI::App& parser, const auto& choices) {
                                 guess.empty() ? fmt::format("; see '{} --help'", program) : guess));
 }
 
+void import_modules(const Call& call) {
+  if (!call.given.contains("--import") || !call.has("--import")) return;
+  if (!call.hooks.import_module) {
+    throw ConfigError("--import needs the alula program that the Python package installs");
+  }
+  for (const std::string& name : call.given.at("--import")) call.hooks.import_module(name);
+}
+
 int parse_and_run(int argc, const char* const* argv, Call& call) {
-  CLI::App program("Trains continuous-control policies with deep reinforcement learning.",
-                   call.program);
+  CLI::App program("Trains control policies with deep reinforcement learning.", call.program);
   program.set_version_flag("--version", fmt::format("alula {}", version()));
   program.allow_extras()->require_subcommand(0, 1);
   const std::vector<Command> commands = all_commands();
@@ -169,6 +181,7 @@ int parse_and_run(int argc, const char* const* argv, Call& call) {
       call.given[option.name] = parser.get_option(option.name)->results();
     }
     refuse_leftovers(parser, command.options);
+    import_modules(call);
     return command.run(call);
   }
   std::fputs(program.help().c_str(), stderr);

@@ -105,10 +105,12 @@ int sweep(const Call& call) {
       progress->update(steps);
     };
   }
+  detail::Hooks hooks = call.hooks;
+  if (callbacks.on_progress) hooks.announce = callbacks.on_message;
   detail::defer_interrupts();
   const auto start = std::chrono::steady_clock::now();
   const std::optional<SweepResult> result =
-      detail::run_sweep(call.text("TASK"), flags, options, callbacks, call.hooks, uses_mpi);
+      detail::run_sweep(call.text("TASK"), flags, options, callbacks, hooks, uses_mpi);
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
   progress.reset();
   if (!result) return kSuccess;  // rank 0 speaks for the job

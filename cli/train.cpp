@@ -80,17 +80,20 @@ std::optional<Config> stored_config(const std::string& folder) {
 
 int train(const Call& call) {
   const std::string folder = call.out_folder();
-  Run run = detail::start_run(call.text("TASK"), call.config_flags(), folder, call.hooks);
+  if (call.has("--overwrite") && folder.empty()) {
+    throw ConfigError("--overwrite replaces the run in the folder that --out names; give that too");
+  }
+  Run run = detail::start_run(call.text("TASK"), call.config_flags(), folder,
+                              call.has("--overwrite"), call.hooks);
   return train_and_report(run, call);
 }
 
 int resume(const Call& call) {
-  const std::optional<std::int64_t> steps = call.integer("--steps", 1);
   Config flags;
+  flags.steps = call.integer("--steps", 1);
   if (call.has("--threads")) flags.set("threads", call.text("--threads"));
   const std::optional<Config> before = stored_config(call.text("RUN"));
-  Run run = detail::resume_run(call.text("RUN"), steps, call.hooks);
-  if (flags.threads) detail::set_threads(run.trainer(), *flags.threads);
+  Run run = detail::resume_run(call.text("RUN"), call.with_settings(flags), call.hooks);
 
   const std::string schedule = run.trainer().config().lr_schedule.value_or("");
   const std::int64_t total = run.trainer().config().steps.value_or(0);

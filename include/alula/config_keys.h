@@ -34,6 +34,8 @@ ALULA_KEY(std::int64_t, eval_interval, all, 0, at_least(0),
           "Steps between evaluations; 0 chooses from the length of the run.")
 ALULA_KEY(int, eval_episodes, all, 10, between(0, 1 << 24),
           "Episodes per evaluation; 0 for no evaluation.")
+ALULA_KEY(std::string, info_keys, all, "", any(),
+          "Numbers in a Gymnasium environment's info to log, such as \"speed,is_success:last\".")
 ALULA_KEY(std::int64_t, checkpoint_interval, all, 1000000, at_least(0),
           "Steps between checkpoints; 0 for one at the end only.")
 
@@ -180,6 +182,12 @@ ALULA_KEY(int, n_step, replay, 1, between(1, 1 << 16),
           "Rewards summed before bootstrapping.")
 ALULA_KEY(std::int64_t, n_step_starts, replay, 0, at_least(0),
           "Until this step, n_step counts as 1.")
+ALULA_KEY(int, n_sampled_goal, replay, 0, between(0, 64),
+          "Hindsight replay: each step is also learnt with this many goals that were reached later.")
+ALULA_KEY(double, demonstration_fraction, replay, 0.5, between(0, 1),
+          "With demonstrations: their share of each batch.")
+ALULA_KEY(std::int64_t, anchor_steps, replay, 0, at_least(0),
+          "With initial_policy: the fewest steps over which the actor is let go from that; 0 for no anchor.")
 ALULA_KEY(bool, shared_batch, replay, true, any(),
           "Train both critics and the actor on one batch; otherwise each draws its own.")
 ALULA_KEY(int, actor_batch_size, replay, same_as("batch_size"), between(1, 1 << 24),
@@ -220,6 +228,8 @@ ALULA_KEY(double, initial_std, ppo, 0.5, between(1e-6, 1e3),
           "The first standard deviation of actions in [-1, 1].")
 ALULA_KEY(bool, learn_std, ppo, true, any(),
           "Learn the standard deviation; otherwise it stays at initial_std.")
+ALULA_KEY(std::string, squash, ppo, "clip", one_of("clip", "tanh"),
+          "How a continuous action is brought into [-1, 1].")
 ALULA_KEY(bool, normalize_advantage, ppo, true, any(),
           "Standardise the advantages of each minibatch.")
 ALULA_KEY(bool, shuffle, ppo, true, any(),

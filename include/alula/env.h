@@ -32,6 +32,8 @@ struct EnvSpec {
   std::vector<MetricSpec> metrics{};
   double control_rate_hz = 0;                     ///< 0 if unknown.
   std::map<std::string, std::string> metadata{};  ///< Stored in the policy as it is.
+  /// Each element of the action is a whole number, from its low to its high bound. For PPO.
+  bool discrete_actions = false;
 };
 
 /// The caller's buffers that an Env fills: one row per environment, and within it one per agent.

@@ -66,6 +66,12 @@ class Run {
   /// For Alula's own use: a run without a folder.
   Run(Trainer trainer, const RunParts& parts);
 
+  /// For Alula's own use. `keep_in` gives it a folder, whose earlier run it may replace. `change`
+  /// makes it go on with other keys, and on `env` if n_envs is among them and the task is not built
+  /// in.
+  void keep_in(const std::string& folder, bool overwrites);
+  void change(const Config& changes, std::unique_ptr<Env> env);
+
  private:
   struct Impl;
   std::unique_ptr<Impl> impl_;

@@ -1,4 +1,4 @@
-"""The agents: construct, learn, predict, save, load."""
+"""What every agent does: construct, learn, predict, save."""
 
 import math
 import numbers
@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Never, Self
+from weakref import WeakValueDictionary
 
 import numpy as np
 import numpy.typing as npt
@@ -23,14 +24,14 @@ from alula._arguments import (
     whole_number,
 )
 from alula._batch import Options
+from alula._generators import borrowing_generators
 from alula._info import InfoKeys, checked_info_keys
 from alula._layout import Key
 from alula._policy import Policy
 from alula._progress import Progress
-from alula._setup import Setup, make_config
+from alula._setup import Setup
 from alula._shutdown import native_work, stop_if_exiting, unwinding_on_sigterm
 from alula._source import EnvLike
-from alula._teacher import TeacherFunction
 
 Callback = Callable[["Agent", dict[str, float]], object]
 
@@ -41,6 +42,15 @@ _FOREIGN_LEARN_KEYWORDS = {
     "tb_log_name": "the agent's keyword run_folder=",
     "reset_num_timesteps": "nothing: learn always continues",
 }
+
+
+_writers: WeakValueDictionary[Path, "Agent"] = WeakValueDictionary()  # By their run folders.
+
+
+def _close_writer_of(folder: Path) -> None:
+    """As when a notebook's cell is run again, while its earlier agent lives."""
+    if earlier := _writers.get(folder.resolve()):
+        earlier.close()
 
 
 class Agent:
@@ -61,6 +71,8 @@ class Agent:
         eval_env: EnvLike | None = None,
         privileged_keys: Iterable[Key] | None = None,
         info_keys: InfoKeys | None = None,
+        demonstrations: Any = None,
+        overwrite: bool = False,
         **settings: Any,
     ) -> None:
         """
@@ -74,6 +86,9 @@ class Agent:
                 critic sees.
             info_keys: Numbers in `info` to log as "task/NAME": a list of names for each episode's
                 mean, or a dict from names to "mean", "sum" or "last".
+            demonstrations: For SAC and TD3, to mix into each batch: an `alula.Demonstrations`, or
+                what its `load` takes.
+            overwrite: Whether to replace a run that is in `run_folder`, and close its agent.
             **settings: The configuration's keys, which `alula config TASK` lists. `initial_policy`
                 may also be a Policy, and `teacher` a Policy or a function of (observations,
                 privileged observations, episode starts) that returns actions.
@@ -91,10 +106,9 @@ class Agent:
         keys = [privileged_keys] if isinstance(privileged_keys, Key) else privileged_keys
         options = Options(list(keys or ()), checked_info_keys(info_keys or ()))
         parameters = flatten_parameters(env or {})
-        self._hold(
-            Setup.start(self._algorithm, task, settings, parameters, options, eval_env, run_folder),
-            has_total=settings.get("steps") is not None,
-        )
+        extras = eval_env, run_folder, _close_writer_of if overwrite else None, demonstrations
+        setup = Setup.start(self._algorithm, task, settings, parameters, options, *extras)
+        self._hold(setup, has_total=settings.get("steps") is not None)
         if not self._has_total and settings.get("lr_schedule") is None:
             self._preset_steps = self.config["steps"]
 
@@ -108,10 +122,15 @@ class Agent:
         self._policy: Policy | None = None
         self._lock = threading.Lock()
         self._callback_thread: int | None = None
-        config = setup.native.config()
-        self._settings = dict.fromkeys([*config.env, "env", "eval_env", "teacher"]) | config.keys()
+        self._note_settings(setup)
+        if self._run_folder:
+            _writers[self._run_folder.resolve()] = self
         if warning := setup.native.setup_warning():
             warnings.warn(warning, stacklevel=3)
+
+    def _note_settings(self, setup: Setup) -> None:
+        config = setup.native.config()
+        self._settings = dict.fromkeys([*config.env, "env", "eval_env", "teacher"]) | config.keys()
 
     @property
     def steps(self) -> int:
@@ -214,7 +233,7 @@ class Agent:
         Raises:
             ValueError: For APG, which has no critic.
         """
-        if isinstance(self, APG):
+        if self._algorithm == "apg":
             raise ValueError("APG has no critic to give a value")
         with self._use() as setup:
             spaces, agents = setup.spaces, setup.native.spec().agents
@@ -239,18 +258,38 @@ class Agent:
             values = [setup.native.value(*pair) for pair in zip(*inputs, strict=True)]
             return np.reshape(values, batch) if batch else values[0]
 
+    def configure(self, **settings: Any) -> Self:
+        """Goes on with other values of these keys, and returns the agent. The run records them.
+
+        New episodes start after a change of `n_envs`, or of a batch, round or rollout's size.
+
+        Raises:
+            ValueError: For a key that cannot change, such as a layer's width. Then none has.
+        """
+        with native_work(), borrowing_generators(), self._use(from_callback=False) as setup:
+            setup.change(settings)
+            self._note_settings(setup)
+            if settings.get("steps") is not None:
+                self._has_total, self._preset_steps = True, None
+        return self
+
     def set_env_parameter(self, key: str, value: Any) -> None:
         """Changes a parameter of every environment, for a curriculum. Checkpoints keep the change.
 
         A Python environment needs a method `set_parameter(key, value)` or an attribute `key`.
+        Failing those, an id is made anew with that keyword, and new episodes start.
         """
         with self._use() as setup:
             self._policy = None  # It records the parameters.
             setup.resume()  # What the environments draw here is no use by someone else.
+            claim = setup.batch and setup.batch.claim
             for name, parameter in flatten_parameters({key: value}).items():
                 if setup.evaluation_batch:  # Or it would refuse only at the next evaluation.
                     setup.evaluation_batch.set_parameter(name, parameter)
                 setup.native.set_env_parameter(name, parameter)
+            if setup.batch and setup.batch.claim is not claim:  # They were made anew.
+                setup.close_spare_envs()
+                setup.native.restart_episodes()
             setup.pause()
 
     def restart_episodes(self) -> None:
@@ -284,12 +323,12 @@ class Agent:
 
         def __setattr__(self, name: str, value: object) -> None:
             """Any attribute is the user's to set, but one that looks like a change of settings."""
-            settings = vars(self).get("_settings", ()) if type(self) in _KINDS else ()
+            is_subclass = "_algorithm" not in vars(type(self))
+            settings = () if is_subclass else vars(self).get("_settings", ())
             if name in settings and name not in dir(Agent) and repr(value) != repr(settings[name]):
                 message = (
-                    f"assigning {name!r} has no effect; an agent keeps the settings that it was "
-                    "made with. Make a new one with initial_policy=agent.policy, or see "
-                    "set_env_parameter and alula.load"
+                    f"assigning {name!r} has no effect; use the agent's configure or "
+                    "set_env_parameter, or make a new one with initial_policy=agent.policy"
                 )
                 if isinstance(value, numbers.Real) and settings[name] not in (None, value):
                     raise AttributeError(message)
@@ -305,7 +344,7 @@ class Agent:
         if not is_callback and not self._lock.acquire(blocking=False):
             raise RuntimeError(
                 "the agent is in use. While it learns, only its callbacks may use it, and they "
-                "cannot learn or close; other threads can be given agent.policy"
+                "cannot learn, configure or close; other threads can be given agent.policy"
             )
         try:
             if self._setup is None:
@@ -369,71 +408,3 @@ class Agent:
             if bar is not None:
                 bar.show(self._steps, self._metrics)
                 bar.close()
-
-
-class SAC(Agent):
-    """Soft actor-critic: off-policy, and the first to try where steps are costly."""
-
-    _algorithm = "sac"
-
-
-class TD3(Agent):
-    """Twin delayed DDPG: off-policy, with a deterministic actor."""
-
-    _algorithm = "td3"
-
-
-class PPO(Agent):
-    """Proximal policy optimisation: on-policy, for fast environments, teams and imitation."""
-
-    _algorithm = "ppo"
-
-
-class APG(Agent):
-    """Analytic policy gradients: through the equations of a built-in task that has derivatives."""
-
-    _algorithm = "apg"
-
-
-_KINDS = (SAC, TD3, PPO, APG)
-
-
-def load(
-    path: AnyPath,
-    env: EnvLike | None = None,
-    *,
-    steps: int | float | None = None,
-    eval_env: EnvLike | None = None,
-    teacher: TeacherFunction | None = None,
-    threads: int | None = None,
-) -> Agent:
-    """Continues an agent. Python environments start new episodes; all else is restored.
-
-    Args:
-        path: A checkpoint that `Agent.save` wrote, or a run folder, which it then goes on writing.
-        env: The environment, unless it was a built-in task or an id that Gymnasium knows.
-        steps: A new total, which the schedules then span and `learn()` runs to.
-        eval_env: As for a new agent.
-        teacher: The teacher, if it was a function.
-        threads: Threads to use; the result does not depend on it.
-
-    Raises:
-        FileError: If the file is damaged, foreign or from a newer release.
-        ValueError: If the environment or teacher is missing or does not fit.
-    """
-    if not (teacher is None or callable(teacher)):
-        raise ValueError("a checkpoint holds a teacher that was a policy; leave 'teacher' out")
-    if isinstance(env, Mapping):
-        raise ValueError(
-            "here env= is the environment itself; change its parameters with the loaded agent's "
-            "set_env_parameter"
-        )
-    changes = make_config("sac", {"steps": steps, "threads": threads}).keys()
-    setup = Setup.load(path, env, eval_env, teacher, changes.get("steps"))
-    if "threads" in changes:
-        setup.native.set_threads(changes["threads"])
-    algorithm = setup.native.config().keys()["algorithm"]
-    kind = next(each for each in _KINDS if each._algorithm == algorithm)
-    agent = kind.__new__(kind)
-    agent._hold(setup, has_total=True)
-    return agent

@@ -1,11 +1,11 @@
 """Python environments as the native code steps them: in a batch, through shared arrays."""
 
+import copy
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-import gymnasium
 import numpy as np
 from gymnasium import Space
 
@@ -13,8 +13,9 @@ from alula import _core, _wrappers
 from alula._arguments import Floats, Parameter, Parameters
 from alula._buffers import Buffers
 from alula._generators import Generators, seed_generators
+from alula._goals import Hindsight, reward_function
 from alula._info import InfoTotals, info_keys_from_metadata, info_keys_to_metadata
-from alula._layout import Key, Spaces, action_bounds
+from alula._layout import Key, Spaces
 from alula._sharing import Claim
 
 OLD_GYM_ADVICE = (
@@ -106,6 +107,7 @@ class Batch(ABC):
         self.spec.observation_names = spaces.observation.names()
         self.spec.privileged_names = spaces.privileged.names()
         self.spec.action_low, self.spec.action_high = (bound.tolist() for bound in bounds)
+        self.spec.discrete_actions = spaces.is_discrete
         self.spec.metrics = list(options.info_keys)
         self.spec.metadata = spaces.to_metadata() | info_keys_to_metadata(options.info_keys)
         self.buffers = Buffers(self.spec, size)
@@ -115,19 +117,54 @@ class Batch(ABC):
         self.claim = Claim(envs)
         self.generators = Generators(0)
         self._tallies: list[tuple[slice, _wrappers.Tally]] = []
+        self.before_step: Callable[[], None] | None = None
+        self.remake: Callable[[Parameters], list[Any]] | None = None  # With other keywords.
+        self._hindsight: Hindsight | None = None
+        self._infos: list[Mapping[str, Any]] = [{}] * size  # Of the last step, if known.
+
+    @property
+    def envs(self) -> Sequence[Any]:
+        return self._envs
+
+    def resized(self, size: int) -> Self:
+        """A stand-in to restore a checkpoint on, which cannot step."""
+        other = copy.copy(self)
+        other.size, other.buffers = size, Buffers(self.spec, size)
+        return other
 
     def reset(self, seed: int) -> None:
         self.claim.take()
         self.generators.take_turn()
         seed_generators(seed)
         self._info.clear()
+        if self._hindsight:
+            self._hindsight.reset(seed)
         self._reset(seed)
         self._take_own_rewards()
 
     def step(self) -> None:
         self.generators.take_turn()
+        if self.before_step:
+            self.before_step()
         self._step()
         self._take_own_rewards()
+        if self._hindsight:
+            self._hindsight.add_step(self.buffers, self._infos)
+
+    def goal_place(self) -> list[int]:
+        """This and the next two implement detail::GoalEnv."""
+        layouts = self.spaces.observation, self.spaces.privileged
+        goals = [layout.find("desired_goal") for layout in layouts]
+        size = max(leaf.size for leaf, _ in goals) if reward_function(self._envs[0]) else 0
+        return [size, *(columns.start for _, columns in goals)]
+
+    def sample_goals(self, count: int) -> None:
+        if not self._hindsight and (function := reward_function(self._envs[0])):
+            self._hindsight = Hindsight(function, self.spaces, self.size, count)
+
+    def hindsight(self, row: int) -> Floats:
+        assert self._hindsight
+        return self._hindsight.take_episode(row)
 
     @abstractmethod
     def _reset(self, seed: int) -> None: ...
@@ -173,67 +210,3 @@ class Batch(ABC):
         self.buffers.final_privileged[rows] = self.buffers.privileged[rows]
         if self._info.keys:
             self._info.finish(rows, self.buffers.metrics)
-
-
-class SerialBatch(Batch):
-    """Plain Gymnasium environments, stepped one after the other."""
-
-    def __init__(self, envs: Sequence[gymnasium.Env[Any, Any]], options: Options) -> None:
-        first = envs[0]
-        action_space = _wrappers.action_space(first)
-        bounds = action_bounds(action_space)
-        if any(_wrappers.action_space(env) != action_space for env in envs):
-            raise ValueError("the environments must all have the same action space")
-        spaces = options.spaces_of(first.observation_space, action_space)
-        super().__init__(envs, len(envs), spaces, bounds, options)
-        for row, env in enumerate(envs):
-            self._follow_own_rewards(env, slice(row, row + 1))
-        # Views in the observation's own shape, which an array can be copied to as it is.
-        is_plain = spaces.observation.is_one_array and not spaces.privileged.size
-        self._plain_shape = spaces.observation.leaves[0].shape if is_plain else None
-        shape = self._plain_shape if self._plain_shape is not None else -1
-        self._rows = [row.reshape(shape) for row in self.buffers.observation]
-
-    def _reset(self, seed: int) -> None:
-        for row, own_seed in enumerate(self._seeds(seed)):
-            try:
-                result = self._envs[row].reset(seed=own_seed)
-            except TypeError as error:
-                if "keyword argument 'seed'" not in str(error):
-                    raise
-                raise ValueError(f"the environment takes no seed; {OLD_GYM_ADVICE}") from error
-            self._observe(unpack(result, 2, "reset")[0], row)
-
-    def _step(self) -> None:
-        """What is as expected goes straight to the buffers, and the rest through the checks."""
-        buffers, rows, plain_shape = self.buffers, self._rows, self._plain_shape
-        actions = self._actions.astype(self.spaces.action_dtype)  # A copy: they may keep it.
-        for row, env in enumerate(self._envs):
-            result = env.step(actions[row, ...])
-            if type(result) is not tuple or len(result) != 5:
-                result = unpack(result, 5, "step")
-            observation, reward, terminated, truncated, info = result
-            if (
-                type(observation) is np.ndarray
-                and observation.shape == plain_shape
-                and observation.dtype.kind == "f"
-            ):
-                rows[row][...] = observation
-            else:
-                self._observe(observation, row)
-            buffers.reward[row] = reward if isinstance(reward, float) else one_reward(reward)
-            if self._info.keys:
-                self._info.add_info(row, info)
-            if terminated or truncated:
-                buffers.terminated[row], buffers.truncated[row] = bool(terminated), bool(truncated)
-                self._end_episodes(row)
-                self._observe(unpack(env.reset(), 2, "reset")[0], row)
-
-    def _change(self, key: str, value: Any) -> None:
-        for env in self._envs:
-            if env.has_wrapper_attr("set_parameter"):
-                env.get_wrapper_attr("set_parameter")(key, value)
-            elif env.has_wrapper_attr(key):
-                env.set_wrapper_attr(key, value)
-            else:
-                raise refuse_parameter(key)

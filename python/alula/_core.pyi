@@ -1,12 +1,12 @@
 """The native module. It is private: python/bindings defines it, and the package wraps it."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from alula._arguments import Floats, Parameter, Parameters
 from alula._batch import Batch
 from alula._buffers import Buffers
-from alula._teacher import Teacher
+from alula._hooks import Hooks
 
 _Tensors = dict[str, tuple[list[float], int]]
 
@@ -16,7 +16,7 @@ class Config:
     env: Parameters
     def keys(self) -> dict[str, Any]: ...
     def set(self, name: str, value: Parameter, /) -> None: ...
-    def resolved_for_gymnasium(self) -> Config: ...
+    def resolved_for_gymnasium(self, has_goals: bool, /) -> Config: ...
 
 class CheckpointSummary:
     config: Config
@@ -26,6 +26,7 @@ class CheckpointSummary:
 
 def read_checkpoint_summary(path: bytes, /) -> CheckpointSummary: ...
 def holds_run(folder: bytes, /) -> bool: ...
+def check_changes(config: Config, changes: Config, /) -> Config: ...
 def overlay(base: Parameters, changes: Parameters, /) -> Parameters: ...
 def did_you_mean(word: str, known: Sequence[str], /) -> str: ...
 
@@ -35,6 +36,7 @@ class EnvSpec:
     agents: int
     action_low: list[float]
     action_high: list[float]
+    discrete_actions: bool
     observation_names: list[str]
     privileged_names: list[str]
     metrics: list[str]
@@ -56,7 +58,8 @@ def task_names() -> list[str]: ...
 
 class PolicyFacts:
     activation: str
-    clips_action: bool
+    squash: Literal["tanh", "clip", "argmax"]
+    observation_count: float
     observation_clip: float | None
     previous_action: bool
     memory_size: int
@@ -74,9 +77,7 @@ class Policy:
     observation_size: int
     action_size: int
     @staticmethod
-    def from_arrays(
-        arrays: _Tensors, activation: str, clips_action: bool, clip: float, previous_action: bool, /
-    ) -> Policy: ...
+    def from_arrays(arrays: _Tensors, facts: PolicyFacts, /) -> Policy: ...
     def arrays(self) -> _Tensors: ...
     @staticmethod
     def load(path: bytes, /) -> Policy: ...
@@ -113,13 +114,19 @@ def evaluate(
     /,
 ) -> Evaluation: ...
 
-_Parts: TypeAlias = tuple[Batch | None, Batch | None, Teacher | None]
+_Parts: TypeAlias = tuple[Batch | None, Batch | None, Callable[..., Floats] | None]
 
 class Training:
     @staticmethod
-    def start(config: Config, folder: bytes | None, parts: _Parts, /) -> Training: ...
+    def start(
+        config: Config,
+        parts: _Parts,
+        demonstrations: tuple[Any, ...],
+        /,
+    ) -> Training: ...
     @staticmethod
-    def load(path: bytes, is_folder: bool, steps: int | None, parts: _Parts, /) -> Training: ...
+    def load(path: bytes, is_folder: bool, changes: Config, parts: _Parts, /) -> Training: ...
+    def keep_in(self, folder: bytes, overwrites: bool, /) -> None: ...
     def learn(
         self,
         steps: int | None,
@@ -137,15 +144,24 @@ class Training:
     def critic_takes_action(self) -> bool: ...
     def goal_after(self, steps: int, /) -> int: ...
     def set_total_steps(self, steps: int, /) -> None: ...
-    def set_threads(self, threads: int, /) -> None: ...
+    def change(self, changes: Config, batch: Batch | None, /) -> None: ...
     def value(self, observation: Floats, action: Floats, /) -> float: ...
     def set_env_parameter(self, key: str, value: Parameter, /) -> None: ...
     def restart_episodes(self) -> None: ...
 
 def identify(logs: Sequence[bytes], airframe: bytes, out: bytes, /) -> tuple[str, bytes]: ...
-def run_program(
-    arguments: Sequence[bytes],
-    make_batch: Callable[[str, int, Parameters, dict[str, str], int], Batch],
-    close_batches: Callable[[], None],
+def run_program(arguments: Sequence[bytes], hooks: Hooks, /) -> int: ...
+def write_report(folders: Sequence[bytes], path: bytes, hooks: Hooks, /) -> list[str]: ...
+def run_sweep(
+    source: bytes,
+    flags: Config,
+    grid: Sequence[tuple[str, list[Parameter]]],
+    seeds: int,
+    episodes: int,
+    jobs: int,
+    folder: bytes,
+    hooks: Hooks,
+    on_progress: Callable[[int, int], None],
+    on_beat: Callable[[], None],
     /,
-) -> int: ...
+) -> tuple[bytes, list[Any], list[str]]: ...

@@ -4,13 +4,14 @@ import warnings
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
-from alula import _core
-from alula._arguments import flatten_parameters, whole_number
+from alula import _core, _video
+from alula._arguments import AnyPath, flatten_parameters, whole_number
 from alula._batch import Options
 from alula._generators import borrowing_generators
 from alula._info import InfoKeys, checked_info_keys
@@ -48,6 +49,7 @@ def evaluate(
     *,
     parameters: Mapping[str, Any] | None = None,
     info_keys: InfoKeys | None = None,
+    video: AnyPath | None = None,
 ) -> Evaluation:
     """Runs whole episodes with the policy's best actions.
 
@@ -61,6 +63,8 @@ def evaluate(
         seed: Decides the episodes.
         parameters: Changes to the environment's parameters.
         info_keys: As for an agent; by default those of training.
+        video: An .mp4 file for the first episode, with the extra "video". An environment that is
+            not an id must have the render_mode "rgb_array".
     """
     if not isinstance(policy, Policy):
         raise TypeError(f"evaluate takes a Policy, such as agent.policy, not {policy!r}")
@@ -73,7 +77,12 @@ def evaluate(
         env = data.task if data.is_built_in_task else stored_task(data.task)
     changes = flatten_parameters(parameters or {})
 
+    if video is not None and Path(video).suffix.lower() != ".mp4":
+        raise ValueError(f"a video must be a file that ends in .mp4, not {video!r}")
+
     if is_built_in(env):
+        if video is not None:
+            raise ValueError(f"{env} is built in and does not render; alula.report replays it")
         if info_keys:
             raise ValueError(f"'info_keys' is for Python environments; {env} is built in")
         result = _core.evaluate(policy._native, str(env), changes, episodes, seed, stop_if_exiting)
@@ -82,7 +91,11 @@ def evaluate(
         if info_keys is not None:
             options = replace(options, info_keys=checked_info_keys(info_keys))
         trained = data.env if isinstance(env, str) and env == data.task else {}
-        with closing(Source(env, _core.overlay(trained, changes), data.seed)) as source:
+        wanted = _core.overlay(trained, changes)
+        if video is not None:
+            Path(video).parent.mkdir(parents=True, exist_ok=True)
+            Path(video).write_bytes(_video.film(policy._native, env, wanted, seed))
+        with closing(Source(env, wanted, data.seed)) as source:
             batch = source.batch(min(episodes, _MOST_ENVS), options)
             if changes and batch.claim.is_contested():
                 warnings.warn(

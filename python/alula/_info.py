@@ -16,9 +16,21 @@ _METADATA_KEY = "info_keys"
 _REDUCTIONS = ("mean", "sum", "last")
 
 
+def _split(entry: str) -> tuple[str, str]:
+    name, _, reduction = entry.strip().rpartition(":")
+    return (name, reduction) if name and reduction in _REDUCTIONS else (entry.strip(), "mean")
+
+
+def info_keys_text(keys: Mapping[str, str]) -> str:
+    """As the configuration's key has them."""
+    return ",".join(name if how == "mean" else f"{name}:{how}" for name, how in keys.items())
+
+
 def checked_info_keys(given: InfoKeys) -> dict[str, str]:
     """Each key with how an episode's values are combined."""
-    listed = [given] if isinstance(given, str) else given
+    listed = (
+        dict(map(_split, given.split(",") if given else ())) if isinstance(given, str) else given
+    )
     keys = dict(listed) if isinstance(listed, Mapping) else dict.fromkeys(listed, "mean")
     for key, reduction in keys.items():
         if not isinstance(key, str) or reduction not in _REDUCTIONS:
@@ -34,8 +46,10 @@ def info_keys_to_metadata(keys: Mapping[str, str]) -> dict[str, str]:
 
 
 def info_keys_from_metadata(metadata: Mapping[str, str]) -> dict[str, str]:
+    if _METADATA_KEY not in metadata:  # Then a run may be starting, from its configuration.
+        return checked_info_keys(metadata.get("info_keys_setting", ""))
     try:
-        return checked_info_keys(json.loads(metadata.get(_METADATA_KEY, "{}")))
+        return checked_info_keys(json.loads(metadata[_METADATA_KEY]))
     except (TypeError, ValueError, RecursionError) as error:
         raise FileError(f"the file's list of info_keys is damaged: {error}") from error
 

@@ -38,6 +38,10 @@ class Leaf:
     def label(self) -> str:
         return "observation" + "".join(f"[{key!r}]" for key in self.path)
 
+    def __str__(self) -> str:
+        kind = f"Discrete({self.categories})" if self.categories else f"shape {self.shape}"
+        return f"{self.label} of {kind}"
+
     def pick(self, observation: Any) -> npt.NDArray[Any]:
         try:
             for key in self.path:
@@ -101,9 +105,9 @@ class Layout:
     def __init__(self, leaves: Sequence[Leaf]) -> None:
         self.leaves = tuple(leaves)
         self.size = 0
-        self._columns: list[tuple[Leaf, slice]] = []
+        self.columns: list[tuple[Leaf, slice]] = []
         for leaf in leaves:
-            self._columns.append((leaf, slice(self.size, self.size + leaf.size)))
+            self.columns.append((leaf, slice(self.size, self.size + leaf.size)))
             self.size += leaf.size
         self.is_one_array = len(leaves) == 1 and not leaves[0].path and not leaves[0].categories
 
@@ -112,11 +116,11 @@ class Layout:
         return cls([Leaf((), (size,))] if size else [])
 
     def __str__(self) -> str:
-        return ", ".join(f"{leaf.label} of shape {leaf.shape}" for leaf in self.leaves)
+        return ", ".join(map(str, self.leaves))
 
     def write(self, observation: Any, out: Floats) -> None:
         """Fills one row, or with a batch of observations several."""
-        for leaf, columns in self._columns:
+        for leaf, columns in self.columns:
             leaf.write(observation, out[..., columns])
 
     def flatten(self, observation: Any) -> tuple[Floats, Shape]:
@@ -138,13 +142,18 @@ class Layout:
     def unflatten(self, rows: Floats) -> Any:
         """Rows as a batch of observations, with dicts for Tuple spaces too."""
         root: dict[Key, Any] = {}
-        for leaf, columns in self._columns:
+        for leaf, columns in self.columns:
             *parents, last = ("", *leaf.path)
             table = root
             for key in parents:
                 table = table.setdefault(key, {})
             table[last] = leaf.read(rows[..., columns])
         return root.get("")
+
+    def find(self, key: Key) -> tuple[Leaf, slice]:
+        """The array under that key of a Dict. If there is none, its columns start at -1."""
+        found = (each for each in self.columns if each[0].path == (key,))
+        return next(found, (Leaf((key,), (0,)), slice(-1, -1)))
 
     def names(self) -> list[str]:
         """One for each number of a Dict or Tuple, so that an exported policy states their order."""
@@ -158,10 +167,16 @@ class Layout:
 
 def action_bounds(space: spaces.Space[Any]) -> tuple[Floats, Floats]:
     """The bounds in float32, rounded inwards so that no action can leave the space."""
+    if isinstance(space, spaces.MultiBinary):
+        space = spaces.MultiDiscrete(np.full(space.shape, 2))
+    if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
+        first = np.array(space.start, np.float32).ravel()
+        choices = space.n if isinstance(space, spaces.Discrete) else space.nvec
+        return first, first + np.array(choices, np.float32).ravel() - 1
     if not isinstance(space, spaces.Box) or not np.issubdtype(space.dtype, np.floating):
         raise ValueError(
-            f"the action space is {space}, but Alula learns continuous actions only; "
-            "it needs a gymnasium.spaces.Box of floats"
+            f"the action space is {space}, but must be a gymnasium.spaces.Box of floats, or for "
+            "PPO a Discrete, MultiDiscrete or MultiBinary"
         )
     low, high = (bound.reshape(-1).astype(np.float64) for bound in (space.low, space.high))
     unbounded = np.flatnonzero(~(np.maximum(abs(low), abs(high)) < _WIDEST_BOUND))
@@ -212,6 +227,10 @@ class Spaces:
         return cls(*layouts, (action_size,), np.dtype(np.float32))
 
     @property
+    def is_discrete(self) -> bool:
+        return self.action_dtype.kind != "f"
+
+    @property
     def privileged_keys(self) -> list[Key]:
         unseen = [leaf for leaf in self.privileged.leaves if leaf not in self.observation.leaves]
         return list(dict.fromkeys(leaf.path[0] for leaf in unseen if leaf.path))
@@ -239,7 +258,7 @@ class Spaces:
                 for name in ("observation", "privileged")
             )
             dtype = np.dtype(stored["action"]["dtype"])
-            if dtype.kind != "f":
+            if dtype.kind not in "fiu":
                 raise ValueError(f"actions cannot be {dtype}")
             return cls(observation, privileged, _read_shape(stored["action"]["shape"]), dtype)
         except (LookupError, TypeError, ValueError, RecursionError) as error:

@@ -5,6 +5,7 @@ import os
 import random
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -15,6 +16,7 @@ from alula import _core
 from alula._arguments import AnyPath, Floats, existing_path, path_bytes
 from alula._errors import FileError
 from alula._layout import Shape, Spaces
+from alula._stable_baselines3 import read_model
 
 _NO_CLIP = float(np.finfo(np.float32).max)
 
@@ -31,7 +33,10 @@ class Policy:
             raise TypeError("a Policy comes from Agent.policy, Policy.load or Policy.from_arrays")
         data = native.data
         size = native.observation_size
-        spaces = Spaces.from_metadata(data.metadata) or Spaces.flat(size, size, native.action_size)
+        flat = Spaces.flat(size, size, native.action_size)
+        if data.squash == "argmax":
+            flat = replace(flat, action_dtype=np.dtype(np.int64))
+        spaces = Spaces.from_metadata(data.metadata) or flat
         self._native = native
         self._actor = _core.Actor(native)
         self._layout = spaces.privileged if data.sees_privileged else spaces.observation
@@ -52,7 +57,7 @@ class Policy:
         arrays: Mapping[str, Any],
         *,
         activation: str = "relu",
-        squash: Literal["tanh", "clip"] = "tanh",
+        squash: Literal["tanh", "clip", "argmax"] = "tanh",
         observation_clip: float | None = None,
         previous_action: bool = False,
     ) -> "Policy":
@@ -67,11 +72,35 @@ class Policy:
                 (observation - mean) * scale. "log_std" or the layer "log_std_output" gives noise.
             activation: That of the encoder and hidden layers, as the key 'activation' names it.
             squash: How the output is brought into [-1, 1], which is then mapped to the bounds.
+                With "argmax", each element of the action is a whole number within its bounds, and
+                has one output for each.
             observation_clip: The largest size of the normalised input.
             previous_action: Whether the input ends with the previous action, in [-1, 1].
         """
-        if squash not in ("tanh", "clip"):
-            raise ValueError(f"'squash' must be 'tanh' or 'clip', not {squash!r}")
+        facts = _core.PolicyFacts()
+        facts.activation, facts.previous_action = activation, bool(previous_action)
+        facts.squash = squash if isinstance(squash, str) else repr(squash)
+        if observation_clip is not None:
+            if "observation_mean" not in arrays:
+                raise ValueError(
+                    "'observation_clip' needs 'observation_mean' and 'observation_scale'"
+                )
+            facts.observation_clip = observation_clip
+        return Policy._build(arrays, facts)
+
+    @staticmethod
+    def from_stable_baselines3(model: Any, vec_normalize: Any = None) -> "Policy":
+        """The actor of a SAC, TD3 or PPO model object, to evaluate, export or fine-tune it.
+
+        Args:
+            model: With an MlpPolicy or a MultiInputPolicy.
+            vec_normalize: The VecNormalize that it was trained with; by default that of the model's
+                own environment, if any. Its statistics become part of the policy.
+        """
+        return Policy._build(*read_model(model, vec_normalize))
+
+    @staticmethod
+    def _build(arrays: Mapping[str, Any], facts: _core.PolicyFacts) -> "Policy":
         tensors: dict[str, tuple[list[float], int]] = {}  # Values, and columns or 0.
         for name, given in arrays.items():
             if hasattr(given, "detach"):
@@ -83,11 +112,7 @@ class Policy:
             initial_state = str(name).removesuffix("weight_hh") + "initial_state"
             if str(name).endswith(".weight_hh") and initial_state not in arrays:
                 tensors[initial_state] = [0.0] * array.shape[-1], 0
-        if observation_clip is not None and "observation_mean" not in tensors:
-            raise ValueError("'observation_clip' needs 'observation_mean' and 'observation_scale'")
-        clip = _NO_CLIP if observation_clip is None else observation_clip
-        form = activation, squash == "clip", clip, bool(previous_action)
-        return Policy(_core.Policy.from_arrays(tensors, *form))
+        return Policy(_core.Policy.from_arrays(tensors, facts))
 
     def to_arrays(self) -> dict[str, Floats]:
         """Copies of the weights, named as in the policy's file and in `from_arrays`.
@@ -105,9 +130,9 @@ class Policy:
         return self._native.data.activation
 
     @property
-    def squash(self) -> Literal["tanh", "clip"]:
-        """How the output is brought into [-1, 1]."""
-        return "clip" if self._native.data.clips_action else "tanh"
+    def squash(self) -> Literal["tanh", "clip", "argmax"]:
+        """How the output is brought into [-1, 1], or "argmax" for discrete actions."""
+        return self._native.data.squash
 
     @property
     def observation_clip(self) -> float | None:
@@ -159,7 +184,9 @@ class Policy:
         action = np.empty(batch + self._action_shape, np.float32)
         memory = self._memory(state, episode_start, batch) if self._memory_size else None
         self._actor.act(rows, action, memory, None if deterministic else random.getrandbits(64))
-        return action.astype(self._action_dtype, copy=False), memory
+        action = action.astype(self._action_dtype, copy=False)
+        # One discrete action is a NumPy integer, which an environment can use as a key.
+        return action if self._action_dtype.kind == "f" else action[()], memory
 
     def save(self, path: AnyPath) -> None:
         """Writes a safetensors file, which replaces an older one only once it is whole."""

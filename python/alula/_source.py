@@ -3,8 +3,10 @@
 import copy
 import os
 import re
+import sys
 import warnings
 from collections.abc import Callable, Collection
+from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
@@ -14,8 +16,10 @@ from gymnasium.vector import VectorEnv
 
 from alula import _core, _workers, _wrappers
 from alula._arguments import Parameters, is_instance, nest_parameters
-from alula._batch import OLD_GYM_ADVICE, Batch, Options, SerialBatch
+from alula._batch import OLD_GYM_ADVICE, Batch, Options
 from alula._generators import Generators, borrowing_generators
+from alula._recipe import Recipe
+from alula._serial_batch import SerialBatch
 from alula._team_batch import TeamBatch
 from alula._vector_batch import VectorBatch
 
@@ -29,7 +33,8 @@ def is_built_in(env: EnvLike) -> bool:
 
 def stored_task(task: str) -> str:
     """The Gymnasium id that a file names. An id with a module would have the file run code."""
-    if task not in gymnasium.registry:
+    module, _, name = task.rpartition(":")
+    if name not in gymnasium.registry or (module and module not in sys.modules):
         raise ValueError(
             f"it was trained on {repr(task) if task else 'an environment'}, which is neither built "
             "in nor registered with Gymnasium; pass that environment as env="
@@ -109,11 +114,12 @@ class Source:
         self.can_make_more = isinstance(given, str) or (callable(given) and not is_env(given))
         self._made: list[Any] = []
         first = self._make() if self.can_make_more else _checked(given)
+        self.first = first
         self._unused = [first]
         _workers.require_answers(first)
         _wrappers.warn_of_wrappers(first)
-        # Only an id names all that it takes to make the same environment again.
-        self.name = given if isinstance(given, str) else f"{type(first.unwrapped).__name__} object"
+        self.recipe = None if self.can_make_more else Recipe.of(first)
+        self.made_with: Parameters = self.recipe.keywords if self.recipe else {}
         # Anything else may be a rig, or a window, of which there should be only one.
         self.is_known_simulator = (
             isinstance(given, str)
@@ -125,6 +131,17 @@ class Source:
         self.fixed_count = None if self.can_make_more else 1
         if isinstance(first, VectorEnv):
             self._kind, self.fixed_count = VectorBatch, int(first.num_envs)
+
+    @property
+    def name(self) -> str:
+        """Only an id names all that it takes to make the same environment again."""
+        known = self._given if isinstance(self._given, str) else self.recipe and self.recipe.id
+        return known or f"{type(self.first.unwrapped).__name__} object"
+
+    def forget_keywords(self) -> None:
+        """Those that gymnasium.make got, and so the id, which alone would be another task."""
+        if self.made_with:
+            self.recipe, self.made_with = None, {}
 
     def add_copies(self, count: int) -> None:
         """Makes up for a single `Env` where `count` are needed."""
@@ -154,22 +171,45 @@ class Source:
             if cause := _wrappers.blame(envs[0]):
                 raise ValueError(f"{error}{cause}") from None
             raise
+        batch.parameters |= self.made_with
+        if isinstance(self._given, str):
+            batch.remake = partial(self._remake, count)
         for key, value in self._parameters.items():
             if key.partition(".")[0] in self._keywords or key in self.withheld:
                 batch.parameters[key] = value
             batch.set_parameter(key, value)
         return batch
 
+    def single(self) -> Any:
+        """One environment, with the parameters applied."""
+        return self.batch(1, Options()).envs[0]
+
+    def close_all_but(self, *batches: Batch | None) -> None:
+        """Of those that were made here, closes the ones that these batches do not use."""
+        used = {id(env) for batch in batches if batch for env in batch.envs}
+        for env in [env for env in self._made if id(env) not in used]:
+            self._made.remove(env)
+            _workers.close(env)
+
     def close(self) -> None:
         """Closes the environments that were made here. The user's own stay open."""
         while self._made:
             _workers.close(self._made.pop())
 
-    def _make(self) -> Any:
-        given = self._given
+    def _remake(self, count: int, parameters: Parameters) -> list[Any]:
+        keywords = nest_parameters(parameters)
+        envs = [self._make(keywords) for _ in range(count)]
+        others = SerialBatch(envs, Options())
+        for key, value in parameters.items():
+            if key.partition(".")[0] not in keywords:
+                others.set_parameter(key, value)
+        return envs
+
+    def _make(self, keywords: dict[str, Any] | None = None) -> Any:
+        given, keywords = self._given, keywords or self._keywords
         with borrowing_generators():
             self._generators.take_turn()
-            env = _make_from_id(given, self._keywords) if isinstance(given, str) else given()
+            env = _make_from_id(given, keywords) if isinstance(given, str) else given()
         _checked(env)
         if any(env.unwrapped is earlier.unwrapped for earlier in self._made):
             raise ValueError(

@@ -18,9 +18,13 @@ from alula._buffers import Buffers
 Info = dict[str, Any]
 
 
+def gymnasium_id(task: str) -> str:
+    return f"alula/{''.join(map(str.capitalize, task.split('-')))}-v0"
+
+
 def register() -> None:
     for task in _core.task_names():
-        env_id = f"alula/{''.join(map(str.capitalize, task.split('-')))}-v0"
+        env_id = gymnasium_id(task)
         if env_id not in gymnasium.registry:
             gymnasium.register(
                 env_id,

@@ -22,9 +22,7 @@ _WARNINGS = {
     "JaxToTorch": f"{_USE_NUMPY}, and use JaxToNumpy",
 }
 _CAUSES_OF_REFUSAL = {
-    "AtariPreprocessing": "is for games with discrete actions, which need another library",
     "ClipAction": "hides the bounds; leave it out, since actions never leave them",
-    "DiscretizeAction": "makes the actions discrete; leave it out",
     "DiscretizeObservation": "needs multidiscrete=False, or FlattenObservation around it",
 }
 _REWARD_WRAPPERS = (

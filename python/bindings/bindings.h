@@ -10,6 +10,9 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
+#include <chrono>
+
 #include "alula/detail/bindings.h"
 #include "alula/errors.h"
 
@@ -37,6 +40,28 @@ inline nb::object text_of(const std::string& text) {
   return bytes_of(text).attr("decode")("utf-8", "backslashreplace");
 }
 
+/// Calls `work(should_stop)`, which may give up the GIL. Ten times a second `should_stop` takes it
+/// back for Python's signal handlers and `on_beat`. What those raise stops the work, and is thrown.
+void with_heartbeat(const std::function<void()>& on_beat, const auto& work) {
+  using Clock = std::chrono::steady_clock;
+  static constexpr std::chrono::milliseconds kPeriod{100};
+  Clock::time_point next_beat = Clock::now() + kPeriod;
+  std::exception_ptr raised;
+  work([&] {
+    if (raised || Clock::now() < next_beat) return static_cast<bool>(raised);
+    const nb::gil_scoped_acquire gil;
+    try {
+      if (PyErr_CheckSignals() != 0) throw nb::python_error();
+      on_beat();
+    } catch (const nb::python_error&) {
+      raised = std::current_exception();
+    }
+    next_beat = Clock::now() + kPeriod;
+    return static_cast<bool>(raised);
+  });
+  if (raised) std::rethrow_exception(raised);
+}
+
 // These two refer to Python objects weakly, and the package keeps them alive. An environment or
 // teacher that refers to its own agent then makes no cycle that Python cannot see. Make them with
 // the GIL; use and destroy them with or without it.
@@ -48,6 +73,7 @@ std::unique_ptr<Env> make_python_env(nb::handle batch);
 /// actions; empty for None.
 Teacher make_python_teacher(nb::handle function);
 
+void bind_commands(nb::module_& module);
 void bind_envs(nb::module_& module);
 void bind_policy(nb::module_& module);
 void bind_training(nb::module_& module);

@@ -95,7 +95,7 @@ std::shared_ptr<nb::weakref> weak_reference(nb::handle object) {
           }};
 }
 
-class PythonEnv final : public detail::ReshapedEnv {
+class PythonEnv final : public detail::GoalEnv {
  public:
   explicit PythonEnv(nb::handle batch)
       : batch_(weak_reference(batch)),
@@ -130,6 +130,20 @@ class PythonEnv final : public detail::ReshapedEnv {
 
   void set_parameter(const std::string& key, const Parameter& value) override {
     call("set_parameter", key, value);
+  }
+
+  Place goal_place() const override {
+    const nb::gil_scoped_acquire gil;
+    const auto place = nb::cast<std::vector<int>>((*batch_)().attr("goal_place")());
+    return {place.at(0), place.at(1), place.at(2)};
+  }
+
+  void sample_goals(int count) override { call("sample_goals", count); }
+
+  std::vector<float> hindsight(int instance) override {
+    const nb::gil_scoped_acquire gil;
+    const auto steps = nb::cast<Array<const float>>((*batch_)().attr("hindsight")(instance));
+    return {steps.data(), steps.data() + steps.size()};
   }
 
  private:
@@ -195,6 +209,7 @@ void bind_envs(nb::module_& module) {
       .def_rw("agents", &EnvSpec::agents)
       .def_rw("action_low", &EnvSpec::action_low)
       .def_rw("action_high", &EnvSpec::action_high)
+      .def_rw("discrete_actions", &EnvSpec::discrete_actions)
       .def_rw("observation_names", &EnvSpec::observation_names)
       .def_rw("privileged_names", &EnvSpec::privileged_names)
       .def_rw("metadata", &EnvSpec::metadata)

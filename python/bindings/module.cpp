@@ -1,7 +1,5 @@
 #include <algorithm>
-#include <cerrno>
 
-#include "alula/detail/process.h"
 #include "alula/version.h"
 #include "bindings.h"
 
@@ -26,41 +24,6 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   } catch (const TrainingError& error) {
     set_error(our_error("TrainingError"), error);
   }
-}
-
-/// `make_batch(id, count, keywords, metadata, seed)` returns a Batch that it keeps alive until
-/// `close_batches()`.
-int run_program(const std::vector<nb::bytes>& arguments, const nb::callable& make_batch,
-                const nb::callable& close_batches) {
-  std::vector<const char*> argv = {"alula"};
-  for (const nb::bytes& argument : arguments) argv.push_back(argument.c_str());
-
-  const auto make_env = [&make_batch](const std::string& id, int count, const Parameters& keywords,
-                                      const detail::EnvMetadata& metadata, std::int64_t seed) {
-    const nb::gil_scoped_acquire gil;
-    try {
-      return make_python_env(make_batch(id, count, keywords, metadata, seed));
-    } catch (const nb::python_error& error) {
-      if (!error.matches(PyExc_ValueError)) throw;
-      throw ConfigError(nb::str(error.value()).c_str());
-    }
-  };
-  const auto close_envs = [&close_batches] {
-    const nb::gil_scoped_acquire gil;
-    close_batches();
-  };
-  const auto fork = [] {
-    const nb::gil_scoped_acquire gil;
-    PyOS_BeforeFork();
-    const int child = detail::fork_process();
-    const int cause = errno;
-    child == 0 ? PyOS_AfterFork_Child() : PyOS_AfterFork_Parent();
-    errno = cause;
-    return child;
-  };
-  const nb::gil_scoped_release no_gil;
-  return detail::run_program(static_cast<int>(argv.size()), argv.data(),
-                             {.make_env = make_env, .close_envs = close_envs, .fork = fork});
 }
 
 /// The result as JSON, and the page's path, which need not be UTF-8.
@@ -88,6 +51,7 @@ void bind_config(nb::module_& module) {
       .def("keys", keys)
       .def("set", detail::set_key)
       .def("resolved_for_gymnasium", detail::resolved_for_gymnasium);
+  module.def("check_changes", detail::check_changes);
   module.def("overlay", detail::with_changes);
   module.def("did_you_mean", detail::suggest);
 }
@@ -102,10 +66,10 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);
   nb::register_exception_translator(translate);
   module.attr("version") = std::string(alula::version());
+  bind_commands(module);
   bind_config(module);
   bind_envs(module);
   bind_policy(module);
   bind_training(module);
   module.def("identify", identify_airframe);
-  module.def("run_program", run_program);
 }

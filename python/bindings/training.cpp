@@ -1,35 +1,12 @@
 // Training and evaluation: the long calls, which give up the GIL.
 
 #include <algorithm>
-#include <chrono>
 
 #include "alula/tasks.h"
 #include "bindings.h"
 
 namespace alula::python {
 namespace {
-
-/// Calls `work(should_stop)`, which may give up the GIL. Ten times a second `should_stop` takes it
-/// back for Python's signal handlers and `on_beat`. What those raise stops the work, and is thrown.
-void with_heartbeat(const std::function<void()>& on_beat, const auto& work) {
-  using Clock = std::chrono::steady_clock;
-  static constexpr std::chrono::milliseconds kPeriod{100};
-  Clock::time_point next_beat = Clock::now() + kPeriod;
-  std::exception_ptr raised;
-  work([&] {
-    if (raised || Clock::now() < next_beat) return static_cast<bool>(raised);
-    const nb::gil_scoped_acquire gil;
-    try {
-      if (PyErr_CheckSignals() != 0) throw nb::python_error();
-      on_beat();
-    } catch (const nb::python_error&) {
-      raised = std::current_exception();
-    }
-    next_beat = Clock::now() + kPeriod;
-    return static_cast<bool>(raised);
-  });
-  if (raised) std::rethrow_exception(raised);
-}
 
 /// `task` is a Batch, or the name of a built-in task that takes `parameters`.
 std::unique_ptr<Env> evaluation_env(const Policy& policy, nb::handle task,
@@ -63,14 +40,33 @@ RunParts parts_of(const nb::tuple& given) {
   return parts;
 }
 
-Run start(const Config& config, const std::optional<nb::bytes>& folder, const nb::tuple& given) {
-  RunParts parts = parts_of(given);
-  if (folder) return Run::start(config, string_of(*folder), std::move(parts));
-  return {Trainer(config, std::move(parts.env), std::move(parts.teacher)), parts};
+/// From its arrays in their order, or from none.
+detail::Demonstrations demonstrations_of(const nb::tuple& arrays) {
+  if (arrays.size() == 0) return {};
+  const auto view = [&]<class T>(T /*type*/, int index) {
+    return span_of(nb::cast<Array<const T>>(arrays[index], /*convert=*/false));
+  };
+  const std::uint8_t flag = 0;
+  return {view(0.0F, 0), view(0.0F, 1), view(0.0F, 2), view(0.0F, 3), view(flag, 4), view(flag, 5)};
 }
 
-Run load(const nb::bytes& path, bool is_folder, std::optional<std::int64_t> steps,
-         const nb::tuple& given) {
+Run start(const Config& config, const nb::tuple& given, const nb::tuple& demonstrations) {
+  RunParts parts = parts_of(given);
+  return {detail::make_trainer(config, std::move(parts.env), std::move(parts.teacher),
+                               demonstrations_of(demonstrations)),
+          parts};
+}
+
+void keep_in(Run& self, const nb::bytes& folder, bool overwrites) {
+  self.keep_in(string_of(folder), overwrites);
+}
+
+void change(Run& self, const Config& changes, nb::handle batch) {
+  self.change(changes, make_python_env(batch));
+}
+
+Run load(const nb::bytes& path, bool is_folder, const Config& changes, const nb::tuple& given) {
+  const std::optional<std::int64_t> steps = detail::total_on_opening(changes);
   RunParts parts = parts_of(given);
   if (is_folder) return Run::resume(string_of(path), steps, std::move(parts));
   Trainer trainer = Trainer::load(string_of(path), std::move(parts.env), std::move(parts.teacher));
@@ -145,8 +141,10 @@ void bind_training(nb::module_& module) {
 
   // The package sees to it that one thread uses it at a time.
   nb::class_<Run>(module, "Training")
-      .def_static("start", start, nb::arg(), nb::arg().none(), nb::arg())
-      .def_static("load", load, nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
+      .def_static("start", start)
+      .def("keep_in", keep_in)
+      .def("change", change, nb::arg(), nb::arg().none())
+      .def_static("load", load)
       .def("learn", learn, nb::arg().none(), nb::arg(), nb::arg())
       .def("save", save)
       .def("spec", [](Run& self) { return detail::spec_of(self.trainer()); })
@@ -163,8 +161,6 @@ void bind_training(nb::module_& module) {
            [](Run& self) { return detail::remarks_of(self.trainer()).result_warning; })
       .def("setup_warning",
            [](Run& self) { return detail::remarks_of(self.trainer()).setup_warning; })
-      .def("set_threads",
-           [](Run& self, int threads) { detail::set_threads(self.trainer(), threads); })
       .def("value",
            [](Run& self, const Array<const float>& observation, const Array<const float>& action) {
              return self.trainer().value(span_of(observation), span_of(action));

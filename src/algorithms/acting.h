@@ -64,10 +64,8 @@ class ExplorationNoise {
     return noise_;
   }
 
-  void list_state(StateList& state) {
-    random_.list_state(state);
-    add_matrix(state, "noise", noise_);
-  }
+  void list_lasting_state(StateList& state) { state.add("exploration", random_); }
+  void list_passing_state(StateList& state) { add_matrix(state, "exploration.noise", noise_); }
 
  private:
   Device& device_;

@@ -76,8 +76,8 @@ class Apg final : public Learner {
     return "'n_steps': a window is {n_steps} steps in each of {n_envs} environments";
   }
 
-  void list_state(StateList& state) override {
-    Learner::list_state(state);
+  void list_passing_state(StateList& state) override {
+    Learner::list_passing_state(state);
     add_counter(state, "window_step", step_, settings.n_steps);
     window_.list_state(state, step_);
     add_first_rows(state, "tape", tape_, step_ * problem.tape_rows);

@@ -34,11 +34,12 @@ struct WeightRule {
 
 }  // namespace
 
-Imitation::Imitation(const Learner& learner, const Rollout& rollout, Arena& memory)
+Imitation::Imitation(const Learner& learner, const Rollout& rollout, int max_samples, Arena& memory)
     : learner_(learner),
       rollout_(rollout),
       labels_(memory.charge(Arena::kRollout)
                   .matrix(is_used() ? rollout.action.rows : 0, rollout.action.cols)),
+      own_(memory.matrix(is_used() ? rows_of(max_samples, rollout.agents) : 0, labels_.cols)),
       numbers_(memory.one<Numbers>()) {}
 
 void Imitation::begin_rollout() {
@@ -53,9 +54,21 @@ void Imitation::label(int step, ConstMatrix teacher_action, Matrix action) {
   if (teacher_drives_) learner_.device.copy(teacher_action, action.row_range(first, rows));
 }
 
-// L = weight · mean (μ − teacher)² / 2, over the elements of the imitation rows
-void Imitation::add_loss(const Minibatches& minibatches, ConstMatrix mean, Matrix d_mean) {
+/// What differs from a label by the loss's gradient: a mean, its tanh, or probabilities.
+ConstMatrix Imitation::comparable(ConstMatrix output) const {
+  const Distribution& distribution = learner_.distribution;
+  if (distribution.squash == Distribution::Squash::kClip) return output;
+  const Matrix own = own_.top(output.rows);
+  distribution.is_discrete() ? distribution.choices.probabilities(learner_.device, output, own)
+                             : distribution.mode(learner_.device, output, own);
+  return own;
+}
+
+// L = weight · mean (μ − teacher)² / 2, over the elements of the imitation rows. With another
+// squash that is only logged, and the gradient is that of the cross-entropy.
+void Imitation::add_loss(const Minibatches& minibatches, ConstMatrix output, Matrix d_mean) {
   if (!is_used()) return;
+  const ConstMatrix mean = comparable(output);
   const auto for_each_error = [=, samples = minibatches.samples(), agents = rollout_.agents,
                                active = rollout_.active,
                                labels = labels_](int row, const auto& use) {

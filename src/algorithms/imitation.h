@@ -8,7 +8,7 @@ namespace alula {
 /// The part of PPO that learns from a teacher. Without imitation environments it does nothing.
 class Imitation {
  public:
-  Imitation(const Learner& learner, const Rollout& rollout, Arena& memory);
+  Imitation(const Learner& learner, const Rollout& rollout, int max_samples, Arena& memory);
 
   /// Decides who drives for the coming rollout.
   void begin_rollout();
@@ -19,7 +19,7 @@ class Imitation {
 
   /// Adds the imitation gradient to `d_mean`, which holds PPO's, and the loss to the actor's
   /// update.
-  void add_loss(const Minibatches& minibatches, ConstMatrix mean, Matrix d_mean);
+  void add_loss(const Minibatches& minibatches, ConstMatrix output, Matrix d_mean);
 
   void list_state(StateList& state);
 
@@ -31,10 +31,13 @@ class Imitation {
 
   bool is_used() const { return learner_.problem.imitation_envs > 0; }
 
+  ConstMatrix comparable(ConstMatrix output) const;
+
   const Learner& learner_;
   const Rollout& rollout_;
   bool teacher_drives_ = false;
   Matrix labels_;  // in the rollout's rows
+  Matrix own_;     // in a minibatch's rows
   Numbers* numbers_;
 };
 

@@ -35,7 +35,8 @@ Learner::Learner(const Settings& run_settings, const Problem& sizes, Distributio
     : device(resources.device),
       settings(run_settings),
       problem(sizes),
-      distribution(actions),
+      choice_ends(resources.memory.array<int>(problem.discrete_elements)),
+      distribution{actions.squash, actions.spread, {choice_ends.data(), problem.discrete_elements}},
       has_critic(critic != Critic::kNone),
       actor_input(make_encoder(settings, problem.actor_observation, settings.actor_gru,
                                problem.action, resources)),
@@ -69,7 +70,8 @@ AdamOptions Learner::critic_adam_options() const {
                       settings.critic_adam_beta2, settings.critic_adam_epsilon);
 }
 
-void Learner::initialize(std::span<const float> rest_action) {
+void Learner::initialize(std::span<const float> rest_action, std::span<const int> ends) {
+  if (!ends.empty()) device.upload(ends.data(), ends.size_bytes(), choice_ends.data());
   for (InputEncoder* input : {&actor_input, &critic_input}) {
     if (input->normalizer) input->normalizer->initialize(settings.observation_epsilon);
   }
@@ -181,22 +183,23 @@ float Learner::value(ConstMatrix observation, ConstMatrix action) {
   return device.read(estimate(input, action)) / device.read(reward_factor);
 }
 
-void Learner::list_state(StateList& state) {
+void Learner::list_lasting_state(StateList& state) {
   add_counter(state, "steps", steps);
   add_counter(state, "updates", updates);
-  state.add("wants_new_episodes", wants_new_episodes);
   state.add("actor", actor);
   state.add("actor_adam", actor_optimizer);
   state.add("actor_input", actor_input);
   state.add("critic_input", critic_input);
-  state.add("discounted_return", discounted_return_);
   state.add("return_moments", *return_moments_);
-  if (settings.critic_atoms > 0) {
-    state.add("discounted_steps", discounted_steps_);
-    state.add("largest_return", *largest_return_);
-  }
+  if (settings.critic_atoms > 0) state.add("largest_return", *largest_return_);
   state.add("reward_factor", *reward_factor);
   state.add("stats", *stats);
+}
+
+void Learner::list_passing_state(StateList& state) {
+  state.add("wants_new_episodes", wants_new_episodes);
+  state.add("discounted_return", discounted_return_);
+  if (settings.critic_atoms > 0) state.add("discounted_steps", discounted_steps_);
 }
 
 }  // namespace alula

@@ -20,13 +20,27 @@ class Learner {
  public:
   enum class Critic { kNone, kOfState, kOfAction };
 
-  /// Gives the weights their first values. `rest_action` is the host's, in [-1, 1], or empty.
-  void initialize(std::span<const float> rest_action = {});
+  /// Gives the weights their first values. The arguments are the host's: a unit action or nothing,
+  /// and Categorical::ends.
+  void initialize(std::span<const float> rest_action = {}, std::span<const int> ends = {});
 
-  /// Call after giving the actor other weights, as fine-tuning does.
-  virtual void adopt_actor() {}
+  /// Call after giving the actor other weights, those of a policy with that squash.
+  virtual void adopt_actor(Distribution::Squash /*squash*/) {}
 
-  /// Writes an exploring action in [-1, 1] for each agent.
+  /// Call after copying the state of `old`, which had other settings; or only its lasting state.
+  virtual void succeed(const Learner& /*old*/, bool /*has_only_lasting_state*/) {}
+
+  /// Keeps a step that someone else took, as the first environment's.
+  virtual void demonstrate(const Transition& /*transition*/) {}
+
+  /// As ReplayBuffer::add_hindsight.
+  virtual void add_hindsight(int /*env*/, int /*steps_ago*/, ConstMatrix /*hindsight*/,
+                             float /*weight*/) {}
+
+  /// Told of each episode that has ended, after its last step was recorded.
+  virtual void note_episode(double /*episode_return*/, int /*length*/) {}
+
+  /// Writes an exploring unit action for each agent.
   virtual void act(const Observations& now, Matrix action) = 0;
 
   /// What came of that action. If the environment fails, this is never called.
@@ -56,8 +70,14 @@ class Learner {
   /// The critic's estimate, in the task's reward units, for one observation and action.
   float value(ConstMatrix observation, ConstMatrix action);
 
-  /// Whoever adds state lists this first.
-  virtual void list_state(StateList& state);
+  /// What lasts is what was learnt. The rest is of the episodes, batches and rounds in progress,
+  /// and its shape follows n_envs and the like. Whoever adds state lists the base's first.
+  virtual void list_lasting_state(StateList& state);
+  virtual void list_passing_state(StateList& state);
+  void list_state(StateList& state) {
+    list_lasting_state(state);
+    list_passing_state(state);
+  }
 
   /// What the schedule multiplies learning rates by at this step, or at an earlier one.
   double schedule(std::int64_t steps_ago = 0) const;
@@ -74,6 +94,7 @@ class Learner {
   Device& device;
   Settings settings;
   const Problem problem;
+  const std::span<int> choice_ends;
   const Distribution distribution;
   const bool has_critic;
   InputEncoder actor_input;
@@ -112,6 +133,8 @@ class Learner {
   /// Let those statistics take effect.
   void refresh_normalizers();
   void refresh_reward_factor();
+
+  double* largest_return() const { return largest_return_; }
 
  private:
   Moments* return_moments_;

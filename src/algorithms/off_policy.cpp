@@ -18,6 +18,12 @@ Conflict OffPolicy::check(const Settings& settings) {
     return {"'critic_atoms' must be at least 2, or 0 for critics that give a plain value",
             {"critic_atoms"}};
   }
+  if (settings.is_recurrent() && settings.n_sampled_goal > 0) {
+    return {
+        "hindsight replay changes the goal at every step, which a GRU cannot follow; set "
+        "'n_sampled_goal' to 0, or leave the GRU out",
+        {"n_sampled_goal"}};
+  }
   if (settings.is_recurrent() && settings.burn_in >= settings.sequence_length) {
     return {
         "'burn_in' ({burn_in}) must be less than 'sequence_length' ({sequence_length}), or no "
@@ -61,12 +67,52 @@ OffPolicy::OffPolicy(const Settings& run_settings, const Problem& sizes, Distrib
       stepper_(actor, actor_input, problem.envs, resources),
       exploration_(*this, resources.memory) {
   batch_rows = rows_of(std::max(first_batch_.size, actor_batch_.size), first_batch_.next_steps);
+  if (settings.anchor_steps > 0) anchor_.emplace(*this, actor_batch_, resources);
+  if (problem.demonstration_slots == 0) return;
+  Problem shown = problem;
+  shown.envs = 1;
+  shown.goals = {};
+  demonstrations_.emplace(shown, problem.demonstration_slots, resources);
+  sampler_.mix_in(*demonstrations_, settings.demonstration_fraction);
 }
 
 void OffPolicy::initialize_parts() {
   critics_.initialize();
   replay_.initialize();
+  if (demonstrations_) demonstrations_->initialize();
   sampler_.initialize(stream("replay"));
+}
+
+void OffPolicy::adopt_actor(Distribution::Squash squash) {
+  if (anchor_) anchor_->hold(squash);
+}
+
+void OffPolicy::note_episode(double episode_return, int length) {
+  if (anchor_) anchor_->note_episode(episode_return, length);
+}
+
+void OffPolicy::succeed(const Learner& old, bool has_only_lasting_state) {
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-static-cast-downcast): the algorithm cannot change
+  if (has_only_lasting_state) replay_.take_episodes(static_cast<const OffPolicy&>(old).replay_);
+}
+
+void OffPolicy::demonstrate(const Transition& transition) {
+  if (demonstrations_) demonstrations_->add(transition);
+  observe(transition);
+}
+
+void OffPolicy::add_hindsight(int env, int steps_ago, ConstMatrix hindsight, float weight) {
+  replay_.add_hindsight(env, steps_ago, hindsight, weight);
+  if (settings.critic_atoms == 0) return;
+  // The atoms must hold the worth of staying at a goal, though no real one was reached yet.
+  device.once([hindsight, width = problem.goals.size + 1, largest = largest_return(),
+               horizon = 1 / std::max(1 - settings.gamma, 1e-3)] {
+    for (int r = 0; r < hindsight.rows; ++r) {
+      for (int c = width - 1; c < hindsight.cols; c += width) {
+        *largest = std::max(*largest, horizon * std::abs(hindsight(r, c)));
+      }
+    }
+  });
 }
 
 void OffPolicy::act(const Observations& now, Matrix action) {
@@ -131,7 +177,8 @@ void OffPolicy::update_from(Draws& draws) {
   pending_updates_ = std::max(0, pending_updates_ - 1);
 }
 
-void OffPolicy::step_actor(Workspace& pass) {
+void OffPolicy::step_actor(const Batch& batch, Workspace& pass) {
+  if (anchor_) anchor_->pull(batch, now_.draw.output, d_output_);
   actor.backward(d_output_, pass, actor_optimizer.gradients());
   actor_optimizer.step(actor.parameters(), fault);
   log_step(actor_optimizer, "actor_loss");
@@ -145,14 +192,21 @@ const char* OffPolicy::what_delays_updates() const {
   return "'train_freq', which is {train_freq}";
 }
 
-void OffPolicy::list_state(StateList& state) {
-  Learner::list_state(state);
+void OffPolicy::list_lasting_state(StateList& state) {
+  Learner::list_lasting_state(state);
   critics_.list_state(state);
-  state.add("replay", replay_);
+  if (demonstrations_) state.add("demonstrations", *demonstrations_);
+  if (anchor_) state.add("anchor", *anchor_);
   state.add("sampler", sampler_);
   state.add("update_noise", noise_stream_);
+  exploration_.list_lasting_state(state);
+}
+
+void OffPolicy::list_passing_state(StateList& state) {
+  Learner::list_passing_state(state);
+  state.add("replay", replay_);
   state.add("acting", stepper_);
-  state.add("exploration", exploration_);
+  exploration_.list_passing_state(state);
   add_counter(state, "steps_since_round", steps_since_round_, settings.train_freq - 1);
   add_counter(state, "pending_updates", pending_updates_, most_updates_per_round());
 }

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "algorithms/acting.h"
+#include "algorithms/anchor.h"
 #include "algorithms/twin_critics.h"
 
 namespace alula {
@@ -29,7 +30,13 @@ class OffPolicy : public Learner, protected Draws {
   void update() final { update_from(*this); }
   void update_from(Draws& draws);
   const char* what_delays_updates() const final;
-  void list_state(StateList& state) override;
+  void adopt_actor(Distribution::Squash squash) override;
+  void succeed(const Learner& old, bool has_only_lasting_state) final;
+  void demonstrate(const Transition& transition) final;
+  void add_hindsight(int env, int steps_ago, ConstMatrix hindsight, float weight) final;
+  void note_episode(double episode_return, int length) final;
+  void list_lasting_state(StateList& state) override;
+  void list_passing_state(StateList& state) final;
 
  protected:
   /// What one update is to do.
@@ -60,8 +67,10 @@ class OffPolicy : public Learner, protected Draws {
   virtual void learn(const Step& step) = 0;
   void initialize_parts() override;
 
-  /// Goes back from `d_output_` through that pass, and steps the actor.
-  void step_actor(Workspace& pass);
+  bool is_anchored() const { return anchor_ && anchor_->holds(); }
+
+  /// Goes back from `d_output_` through the pass that gave `now_`, and steps the actor.
+  void step_actor(const Batch& batch, Workspace& pass);
 
  private:
   Batch first_batch_;
@@ -88,6 +97,8 @@ class OffPolicy : public Learner, protected Draws {
   }
 
   ReplayBuffer replay_;
+  std::optional<ReplayBuffer> demonstrations_;
+  std::optional<Anchor> anchor_;
   ReplaySampler sampler_;
   Random noise_stream_;
   Stepper stepper_;

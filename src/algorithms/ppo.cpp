@@ -16,10 +16,17 @@ int chunk_length(const Settings& settings) {
   return settings.is_recurrent() ? std::min(settings.sequence_length, settings.n_steps) : 1;
 }
 
+Distribution distribution_for(const Settings& settings, const Problem& problem) {
+  using enum Distribution::Squash;
+  if (problem.discrete_elements > 0) return {kArgmax, Distribution::Spread::kNone};
+  return {settings.squash == "tanh" ? kTanh : kClip, Distribution::Spread::kParameter};
+}
+
 class Ppo final : public Learner {
  public:
   Ppo(const Settings& run_settings, const Problem& sizes, Resources& resources)
-      : Learner(run_settings, sizes, kGaussian, Critic::kOfState, resources),
+      : Learner(run_settings, sizes, distribution_for(run_settings, sizes), Critic::kOfState,
+                resources),
         advantage_options_{settings.gamma, settings.gae_lambda, settings.bootstrap_time_limit,
                            settings.ignore_termination},
         critic_(critic_model, resources),
@@ -34,7 +41,7 @@ class Ppo final : public Learner {
         actor_run_(*this, actor, actor_input, minibatches_, problem.agents, resources),
         critic_run_(*this, critic_, critic_input, minibatches_, 1, resources),
         surrogate_(*this, rollout_, minibatches_, resources.memory),
-        imitation_(*this, rollout_, resources.memory) {
+        imitation_(*this, rollout_, minibatches_.max_rows(), resources.memory) {
     batch_rows = minibatches_.max_rows();
     if (minibatches_.scarce_kind() == Sample::kRl) {
       refusal =
@@ -118,21 +125,33 @@ class Ppo final : public Learner {
     return "'n_steps': a rollout is {n_steps} steps in each of {n_envs} environments";
   }
 
-  void list_state(StateList& state) override {
-    Learner::list_state(state);
+  void succeed(const Learner& old, bool /*has_only_lasting_state*/) override {
+    if (settings.lr_schedule == "kl" &&
+        settings.actor_learning_rate == old.settings.actor_learning_rate)
+      return;
+    device.write(actor_rate_, settings.actor_learning_rate);
+  }
+
+  void list_lasting_state(StateList& state) override {
+    Learner::list_lasting_state(state);
     state.add("critic", critic_);
     state.add("critic_adam", critic_optimizer_);
-    state.add("exploration", exploration_);
+    exploration_.list_lasting_state(state);
+    state.add("actor_rate", *actor_rate_);
+    add_counter(state, "iteration", iteration_);
+  }
+
+  void list_passing_state(StateList& state) override {
+    Learner::list_passing_state(state);
+    exploration_.list_passing_state(state);
     state.add("rollout", rollout_);
     state.add("rollout.actor", actor_run_);
     state.add("rollout.critic", critic_run_);
     minibatches_.list_state(state);
     state.add("imitation", imitation_);
-    state.add("actor_rate", *actor_rate_);
     add_counter(state, "rollout_step", step_, rollout_.steps);
     add_counter(state, "minibatch", minibatch_, minibatches_.count() - 1);
     add_counter(state, "epoch", epoch_, settings.n_epochs - 1);
-    add_counter(state, "iteration", iteration_);
   }
 
  private:
@@ -161,7 +180,9 @@ class Ppo final : public Learner {
   bool are_values_deferred() const { return !is_acting_shared() && !critic_.is_recurrent(); }
 
   void begin_rollout() {
-    device.copy(log_std(), {rollout_.log_std.data(), 1, problem.action});
+    if (!distribution.is_discrete()) {
+      device.copy(log_std(), {rollout_.log_std.data(), 1, problem.action});
+    }
     imitation_.begin_rollout();
   }
 
@@ -170,8 +191,10 @@ class Ppo final : public Learner {
       critic_run_.forward_rollout({rollout_.value.data(), rollout_.size, 1});
     refresh_reward_factor();
     rollout_.compute_advantages(device, advantage_options_, reward_factor);
-    device.once([rollout = rollout_, deviation = acting_.deviation, logged = stats] {
+    device.once([rollout = rollout_, deviation = acting_.deviation, logged = stats,
+                 is_discrete = distribution.is_discrete()] {
       logged->add("explained_variance", rollout.explained_variance());
+      if (is_discrete) return;
       for (const float each : deviation.top(1).flat()) logged->add("action_std", each);
     });
   }
@@ -279,6 +302,7 @@ extern constexpr Algorithm kPpo{.name = "ppo",
                                 .defaults = kPpoDefaults,
                                 .trains_teams = true,
                                 .takes_teacher = true,
+                                .takes_discrete_actions = true,
                                 .make = make_learner<Ppo>};
 
 }  // namespace alula

@@ -33,6 +33,8 @@ struct Algorithm {
 
   bool trains_teams = false;
   bool takes_teacher = false;
+  bool takes_discrete_actions = false;
+  bool takes_demonstrations = false;
   bool needs_derivative = false;  // of the task, in Problem
 
   Conflict (*check)(const Settings& settings) = nullptr;

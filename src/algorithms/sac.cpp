@@ -56,6 +56,16 @@ class Temperature {
     });
   }
 
+  /// For while the entropy cannot follow, when α would run away.
+  void limit() {
+    constexpr float kLogRange = 5;
+    if (!settings_.tune_alpha) return;
+    learner_.device.once(
+        [log = log_alpha_.parameters(), first = static_cast<float>(std::log(settings_.alpha))] {
+          log[0] = std::min(std::max(log[0], first - kLogRange), first);
+        });
+  }
+
   void list_state(StateList& state) {
     log_alpha_.list_state(state);
     state.add("adam", optimizer_);
@@ -85,8 +95,8 @@ class Sac final : public OffPolicy {
     return OffPolicy::check(settings);
   }
 
-  void list_state(StateList& state) override {
-    OffPolicy::list_state(state);
+  void list_lasting_state(StateList& state) override {
+    OffPolicy::list_lasting_state(state);
     state.add("temperature", temperature_);
   }
 
@@ -182,8 +192,9 @@ class Sac final : public OffPolicy {
         });
     distribution.draw_backward(device, now_.draw, batch.weight.data(), alpha, result.dq_da,
                                d_output_);
-    step_actor(pass);
+    step_actor(batch, pass);
     temperature_.tune(entropy_, actor_optimizer.update());
+    if (is_anchored()) temperature_.limit();
   }
 
   Draw acting_;
@@ -195,6 +206,7 @@ class Sac final : public OffPolicy {
 
 extern constexpr Algorithm kSac{.name = "sac",
                                 .key_groups = {"model_free", "replay"},
+                                .takes_demonstrations = true,
                                 .check = Sac::check,
                                 .make = make_learner<Sac>};
 

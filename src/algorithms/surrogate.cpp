@@ -31,7 +31,10 @@ const Surrogate::Result* Surrogate::evaluate(ConstMatrix mean, const float* log_
   clip_ratios();
   learner_.distribution.compare_backward(learner_.device, comparison_, d_log_ratio_.data(),
                                          &numbers_->d_entropy, d_mean, d_log_std);
-  if (learner_.settings.bound_coef > 0) add_bound_loss(mean, d_mean);
+  if (learner_.settings.bound_coef > 0 &&
+      learner_.distribution.squash == Distribution::Squash::kClip) {
+    add_bound_loss(mean, d_mean);
+  }
   return &numbers_->result;
 }
 
@@ -56,14 +59,15 @@ void Surrogate::survey_samples() {
         square_sum += advantage * advantage;
       },
       [numbers = numbers_, normalizes = learner_.settings.normalize_advantage,
-       ent_coef = learner_.settings.ent_coef](const auto& sums) {
+       ent_coef = learner_.settings.ent_coef,
+       is_discrete = learner_.distribution.is_discrete()](const auto& sums) {
         const auto [count, actions, sum, square_sum] = sums;
         const double divisor = std::max(count, 1.0);
         *numbers = {{count, 0, 0, 0, 0},
                     1 / static_cast<float>(divisor),
                     0,
                     1,
-                    -static_cast<float>(ent_coef * (actions / divisor))};
+                    -static_cast<float>(ent_coef * ((is_discrete ? 1 : actions) / divisor))};
         if (!normalizes || count < 2) return;
         const double variance = std::max(0.0, square_sum - sum * sum / count) / (count - 1);
         numbers->advantage_mean = static_cast<float>(sum / count);

@@ -14,18 +14,21 @@ class Td3 final : public OffPolicy {
       : OffPolicy(run_settings, sizes, kDeterministic, resources),
         target_actor_(actor.model(), resources) {}
 
-  void list_state(StateList& state) override {
-    OffPolicy::list_state(state);
+  void list_lasting_state(StateList& state) override {
+    OffPolicy::list_lasting_state(state);
     state.add("actor_target", target_actor_);
   }
 
  private:
   void initialize_parts() override {
     OffPolicy::initialize_parts();
-    adopt_actor();
+    target_actor_.assign(actor);
   }
 
-  void adopt_actor() override { target_actor_.assign(actor); }
+  void adopt_actor(Distribution::Squash squash) override {
+    OffPolicy::adopt_actor(squash);
+    target_actor_.assign(actor);
+  }
 
   // a = clip(π(s) + σ · noise)
   void explore(ConstMatrix output, ConstMatrix noise, Matrix action) override {
@@ -60,7 +63,7 @@ class Td3 final : public OffPolicy {
   }
 
   void propose(const Network& network, const Sequences& input, Proposal& proposal) {
-    distribution.mode(device, network.forward(input, proposal.pass), proposal.draw.action);
+    distribution.draw(device, network.forward(input, proposal.pass), nullptr, {}, proposal.draw);
   }
 
   // y = r + γ min Q′(s′, clip(π′(s′) + clip(σ · noise)))
@@ -94,7 +97,7 @@ class Td3 final : public OffPolicy {
         });
     distribution.draw_backward(device, now_.draw, batch.weight.data(), nullptr, result.dq_da,
                                d_output_);
-    step_actor(now_.pass);
+    step_actor(batch, now_.pass);
   }
 
   Network target_actor_;
@@ -108,6 +111,7 @@ constexpr std::array<Algorithm::Default, 3> kTd3Defaults = {
 extern constexpr Algorithm kTd3{.name = "td3",
                                 .key_groups = {"model_free", "replay"},
                                 .defaults = kTd3Defaults,
+                                .takes_demonstrations = true,
                                 .check = OffPolicy::check,
                                 .make = make_learner<Td3>};
 

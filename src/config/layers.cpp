@@ -37,6 +37,14 @@ Config over_preset(const std::optional<Config>& preset, const Config& config) {
   return preset && config.preset.value_or(true) ? lay_over(*preset, config) : config;
 }
 
+/// Lays presets/layers/NAME.toml over a preset, if there are both.
+void add_layer(std::optional<Config>& preset, const std::string& name) {
+  const std::optional<Config> layer = find_preset("layers", name);
+  if (preset && layer) preset = lay_over(*preset, *layer);
+}
+
+bool is_fine_tuning(const Config& config) { return !config.initial_policy.value_or("").empty(); }
+
 /// The preset's settings hang together, so some of them give way to what the user chose.
 void fit_gymnasium_preset(Config& preset, const Config& given) {
   // An id from the user's own module may stand for a rig, of which there is only one.
@@ -158,9 +166,15 @@ std::optional<Config> find_preset(std::string_view task, std::string_view algori
   return parse_config(*text, path);
 }
 
-Config with_gymnasium_preset(const Config& config) {
+Config with_gymnasium_preset(const Config& config, bool has_goals) {
   Config result = checked(config);
   std::optional<Config> preset = find_preset("gymnasium", algorithm_of(result));
+  const bool has_gru = !(result.actor_gru.value_or(std::vector<int>()).empty() &&
+                         result.critic_gru.value_or(std::vector<int>()).empty());
+  if (has_goals && !has_gru) {
+    add_layer(preset, "goals-" + algorithm_of(result));
+  }
+  if (is_fine_tuning(result)) add_layer(preset, "fine-tune-" + algorithm_of(result));
   if (preset) fit_gymnasium_preset(*preset, result);
   result = over_preset(preset, result);
   result.preset = false;
@@ -175,7 +189,13 @@ Config Config::resolved() const {
   }
   const TaskSchema& schema = require_schema(name);
   if (!config.algorithm) config.algorithm = schema.default_algorithm;
-  config = with_defaults(over_preset(schema.preset(*config.algorithm), config));
+  if (!config.info_keys.value_or("").empty()) {
+    throw KeyError({"info_keys"},
+                   fmt::format("'info_keys' is for Python environments, and {} is built in", name));
+  }
+  std::optional<Config> tuned = schema.preset(*config.algorithm);
+  if (is_fine_tuning(config)) add_layer(tuned, "fine-tune-" + *config.algorithm);
+  config = with_defaults(over_preset(tuned, config));
   config.env = resolved_parameters(schema, with_numbers_unquoted(config.env));
   return config;
 }

@@ -109,8 +109,11 @@ void choose_arithmetic(const PolicyData& data, TemplateFields& fields) {
   has["normalizes"] = !data.observation_mean.empty();
   has["squash_tanh"] = data.distribution.squash == Distribution::Squash::kTanh;
   has["squash_clip"] = data.distribution.squash == Distribution::Squash::kClip;
+  has["discrete"] = data.is_discrete();
+  has["continuous"] = !data.is_discrete();
   has["needs_tanh"] = has["recurrent"] || has["squash_tanh"] || has["tanh"];
   has["exponential"] = has["needs_tanh"] || has["elu"] || has["gelu"];
+  has["clamps"] = has["continuous"] || has["normalizes"] || has["exponential"] || has["fast_tanh"];
 }
 
 void add_network(const PolicyData& data, const CNetwork& network, float limit,

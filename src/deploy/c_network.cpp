@@ -74,7 +74,7 @@ class CTranslator final : Exporter {
       statement(fmt::format("copy(observation, {}, {});", size, x_));
     }
     if (data_.previous_action) {
-      statement(fmt::format("copy(before + 1, {}, {} + {});", data_.action_size(), x_, size));
+      statement(fmt::format("copy(before + 1, {}, {} + {});", data_.unit_size(), x_, size));
     }
   }
 
@@ -111,15 +111,21 @@ class CTranslator final : Exporter {
   }
 
   void add_action() {
-    const ActionBounds bounds(data_.action_low, data_.action_high);
+    const ActionBounds bounds(data_);
     std::vector<float> packed;
-    for (const auto& [low, high, centre, radius] : bounds.ranges()) {
-      packed.insert(packed.end(), {centre, radius, low, high});
+    for (const ActionBounds::Range& range : bounds.ranges()) {
+      if (data_.is_discrete()) {
+        packed.insert(packed.end(), {range.low, static_cast<float>(range.choices())});
+      } else {
+        packed.insert(packed.end(), {range.centre, range.radius, range.low, range.high});
+      }
     }
-    add_constants("The middle, half range and bounds of each action", packed);
+    add_constants(data_.is_discrete() ? "The first choice of each action, and their number"
+                                      : "The middle, half range and bounds of each action",
+                  packed);
     statement(fmt::format("finish(next, {}, action);", x_));
     if (data_.previous_action) {
-      statement(fmt::format("if (after != 0) copy({}, {}, after + 1);", x_, data_.action_size()));
+      statement(fmt::format("if (after != 0) copy({}, {}, after + 1);", x_, data_.unit_size()));
     }
   }
 

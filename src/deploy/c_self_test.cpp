@@ -42,7 +42,7 @@ Recording record_steps(const Policy& policy, float limit) {
   recording.steps = std::clamp(kRecordedFloats / (policy.observation_size() + policy.action_size()),
                                kFewestSteps, kMostSteps);
   recording.reset_before = recording.steps - 2;
-  const ActionBounds bounds(policy.data().action_low, policy.data().action_high);
+  const ActionBounds bounds(policy.data());
   for (const ActionBounds::Range& range : bounds.ranges()) {
     // The second term is for a narrow range far from zero, where floats are sparse.
     recording.tolerances.push_back(2 * kTolerance * range.radius +

@@ -22,7 +22,7 @@ class BoundPass final : Exporter {
  public:
   BoundPass(const PolicyData& data, float limit) : data_(data) {
     take_observation(limit);
-    if (data.previous_action) x_.resize(x_.size() + data.action_low.size(), 1);
+    x_.resize(x_.size() + data.previous_action_size(), 1);
     data.export_layers(*this);
   }
 

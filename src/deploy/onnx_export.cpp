@@ -2,7 +2,9 @@
 #include <cstdint>
 #include <limits>
 #include <numbers>
+#include <numeric>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "alula/errors.h"
@@ -27,12 +29,9 @@ class OnnxTranslator final : Exporter {
       started_ = graph_.node("Greater", {flag, graph_.scalar(0)});
       next_memory_.push_back(clip(flag, 1, 1));
     }
-    if (data.previous_action) x_ = concat({x_, read_memory(data.action_size())});
+    if (data.previous_action) x_ = concat({x_, read_memory(data.unit_size())});
     data.export_layers(*this);
-    const bool is_tanh = data.distribution.squash == Distribution::Squash::kTanh;
-    x_ = is_tanh ? graph_.node("Tanh", {x_}) : clip(x_, -1, 1);
-
-    graph_.output("action", to_bounds(x_), data.action_size());
+    graph_.output("action", data.is_discrete() ? choose() : squash(), data.action_size());
     if (data.previous_action) next_memory_.insert(next_memory_.begin() + 1, x_);
     if (!next_memory_.empty())
       graph_.output("next_state", concat(next_memory_), data.memory_size());
@@ -112,15 +111,36 @@ class OnnxTranslator final : Exporter {
     next_memory_.push_back(x_);
   }
 
-  std::string to_bounds(const std::string& unit) {
-    const ActionBounds bounds(data_.action_low, data_.action_high);
+  // These two leave the unit action in `x_`, and return the action.
+
+  std::string choose() {
+    const ActionBounds bounds(data_);
+    std::vector<std::string> indices;
+    std::vector<std::string> one_hots;
+    int first = 0;
+    for (const int end : bounds.ends()) {
+      const std::string logits = columns(x_, first, end - first);
+      indices.push_back(to_floats(graph_.node("ArgMax", {logits}, {{"axis", 1}})));
+      std::vector<float> all(end - std::exchange(first, end));
+      std::iota(all.begin(), all.end(), 0.0F);
+      if (!data_.previous_action) continue;
+      one_hots.push_back(to_floats(graph_.node("Equal", {indices.back(), graph_.vector(all)})));
+    }
+    if (data_.previous_action) x_ = concat(one_hots);
+    return graph_.node("Add", {concat(indices), graph_.vector(data_.action_low)});
+  }
+
+  std::string squash() {
+    const bool is_tanh = data_.distribution.squash == Distribution::Squash::kTanh;
+    x_ = is_tanh ? graph_.node("Tanh", {x_}) : clip(x_, -1, 1);
+    const ActionBounds bounds(data_);
     std::vector<float> centres;
     std::vector<float> radii;
     for (const ActionBounds::Range& range : bounds.ranges()) {
       centres.push_back(range.centre);
       radii.push_back(range.radius);
     }
-    std::string x = graph_.node("Mul", {unit, graph_.vector(radii)});
+    std::string x = graph_.node("Mul", {x_, graph_.vector(radii)});
     x = graph_.node("Add", {x, graph_.vector(centres)});
     x = graph_.node("Max", {x, graph_.vector(data_.action_low)});
     return graph_.node("Min", {x, graph_.vector(data_.action_high)});
@@ -135,6 +155,10 @@ class OnnxTranslator final : Exporter {
   std::string columns(const std::string& x, int first, int count) {
     return graph_.node("Slice",
                        {x, graph_.index(first), graph_.index(first + count), graph_.index(1)});
+  }
+
+  std::string to_floats(const std::string& x) {
+    return graph_.node("Cast", {x}, {{"to", onnx::kDataTypeFloat}});
   }
 
   std::string concat(const std::vector<std::string>& parts) {

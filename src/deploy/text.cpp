@@ -122,8 +122,9 @@ std::vector<std::string> describe_policy(const PolicyData& data) {
   lines.emplace_back("Action:");
   for (std::size_t i = 0; i < data.action_low.size(); ++i) {
     const std::string name = data.action_names.empty() ? "" : comment_text(data.action_names[i]);
-    lines.push_back(fmt::format("{:4}  {}{}from {} to {}", i, name, name.empty() ? "" : ", ",
-                                data.action_low[i], data.action_high[i]));
+    lines.push_back(fmt::format("{:4}  {}{}{}from {} to {}", i, name, name.empty() ? "" : ", ",
+                                data.is_discrete() ? "a whole number " : "", data.action_low[i],
+                                data.action_high[i]));
   }
   return lines;
 }

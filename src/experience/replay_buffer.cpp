@@ -21,7 +21,9 @@ ReplayBuffer::ReplayBuffer(const Problem& problem, std::int64_t capacity, Resour
   Arena& memory = resources.memory.charge(Arena::kReplay);
   const double slots = std::ceil(static_cast<double>(capacity) / lanes()) + 1;
   slots_ = rows_of(slots, 1);
-  records_ = memory.matrix(slots * lanes(), action_offset_ + problem.action + 1);
+  records_ =
+      memory.matrix(slots * lanes(),
+                    reward_offset() + 1 + (goals().count > 0 ? 1 + goals().hindsight_size() : 0));
   kind_ = memory.array<std::uint8_t>(records_.rows);
   age_ = memory.array<std::int32_t>(records_.rows);
   newest_ = memory.array<std::int32_t>(lanes());
@@ -61,8 +63,50 @@ void ReplayBuffer::push(int lane, const float* actor_observation, const float* c
   *used_slots_ = std::max(*used_slots_, next.slot + 1);
   copy_row(actor_observation, critic_offset_, record(next));
   copy_row(critic_observation, problem_.critic_observation, record(next) + critic_offset_);
+  if (goals().count > 0) record(next)[reward_offset() + 1] = 0;
   kind_[index(next)] = kNoStep;
   age_[index(next)] = age;
+}
+
+void ReplayBuffer::add_hindsight(int lane, int steps_ago, ConstMatrix hindsight, float weight) {
+  device_->for_each(hindsight.rows, [=, buffer = *this](int r) {
+    if (steps_ago - r >= buffer.slots_) return;
+    float* place = buffer.record(buffer.before(buffer.newest(lane), steps_ago - r)) +
+                   buffer.reward_offset() + 1;
+    *place = weight;
+    copy_row(hindsight.row(r), hindsight.cols, place + 1);
+  });
+}
+
+// From the oldest on, the episodes of all lanes are dealt out in the order in which they began.
+void ReplayBuffer::take_episodes(const ReplayBuffer& other) {
+  device_->once([buffer = *this, other] {
+    int turn = 0;
+    for (int age = other.slots_ - 1; age > 0; --age) {
+      for (int lane = 0; lane < other.lanes(); ++lane) {
+        if (other.newest_[lane] < 0) continue;
+        Position at = other.before(other.newest(lane), age);
+        if (!other.has_step(at) || other.has_step(other.before(at, 1))) continue;
+        for (; other.has_step(at); turn = (turn + 1) % buffer.lanes()) {
+          at = buffer.append_episode(turn, other, at);
+        }
+      }
+    }
+  });
+}
+
+/// As much of it as a lane holds. Returns where it stopped.
+ReplayBuffer::Position ReplayBuffer::append_episode(int lane, const ReplayBuffer& other,
+                                                    Position at) const {
+  const bool is_whole = other.is_episode_start(at);
+  for (int used = 1;; ++used, at = other.after(at)) {
+    push(lane, other.actor_observation(at), other.critic_observation(at),
+         is_whole ? other.age_[other.index(at)] : kOldest);
+    if (!other.has_step(at) || used == slots_) return at;
+    copy_row(other.action(at), records_.cols - action_offset_,
+             record(newest(lane)) + action_offset_);
+    kind_[index(newest(lane))] = other.kind_[other.index(at)];
+  }
 }
 
 bool ReplayBuffer::rewind_to_episode_start(Position& at) const {

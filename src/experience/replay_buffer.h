@@ -23,6 +23,15 @@ class ReplayBuffer {
 
   void initialize();
   void add(const Transition& transition);
+
+  /// Gives consecutive steps their hindsight, and a weight in (0, 1] for being drawn. The first of
+  /// them is `steps_ago` before the newest slot, and those that are overwritten by now are passed
+  /// over.
+  void add_hindsight(int lane, int steps_ago, ConstMatrix hindsight, float weight);
+
+  /// Takes the episodes of a buffer with other lanes or another capacity, as far as they fit.
+  void take_episodes(const ReplayBuffer& other);
+
   void list_state(StateList& state);
 
   // The rest is for kernels, which capture a copy of this object.
@@ -46,7 +55,12 @@ class ReplayBuffer {
   const float* actor_observation(Position at) const { return record(at); }
   const float* critic_observation(Position at) const { return record(at) + critic_offset_; }
   const float* action(Position at) const { return record(at) + action_offset_; }
-  float reward(Position at) const { return record(at)[records_.cols - 1]; }
+  float reward(Position at) const { return record(at)[reward_offset()]; }
+
+  const Goals& goals() const { return problem_.goals; }
+  float hindsight_weight(Position at) const { return record(at)[reward_offset() + 1]; }
+  bool has_hindsight(Position at) const { return hindsight_weight(at) != 0; }
+  const float* hindsight(Position at) const { return record(at) + reward_offset() + 2; }
 
   /// Not at an episode's start. Even the oldest slot has it: the newest has not yet got an action
   /// to overwrite it with.
@@ -59,6 +73,8 @@ class ReplayBuffer {
     return static_cast<std::size_t>(at.slot) * lanes() + at.lane;
   }
   float* record(Position at) const { return records_.data + index(at) * records_.cols; }
+  int reward_offset() const { return action_offset_ + problem_.action; }
+  Position append_episode(int lane, const ReplayBuffer& other, Position at) const;
   void add_lane(const Transition& transition, int lane) const;
   void push(int lane, const float* actor_observation, const float* critic_observation,
             int age) const;
@@ -68,7 +84,7 @@ class ReplayBuffer {
   int slots_;  // per lane
   int critic_offset_;
   int action_offset_;
-  Matrix records_;  // observations, action and reward together: one cache miss per draw
+  Matrix records_;  // observations, action, reward and hindsight together: one cache miss per draw
   std::span<std::uint8_t> kind_;
   std::span<std::int32_t> age_;     // steps since the episode's start
   std::span<std::int32_t> newest_;  // per lane; -1 before its first step

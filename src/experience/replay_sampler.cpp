@@ -21,11 +21,27 @@ ReplayBatch::ReplayBatch(const Problem& problem, int batch_size, int window_leng
       next_row(memory.array<int>(trained_rows)),
       weight(memory.array<float>(trained_rows)) {}
 
+/// sample(sampler, begin, end), for each part of a batch with the sampler that fills it.
+template <class Sample>
+void ReplaySampler::for_each_source(int size, const Sample& sample) const {
+  const int own = size - static_cast<int>(std::ceil(demonstration_fraction_ * size));
+  sample(*this, 0, own);
+  if (!demonstrations_) return;
+  ReplaySampler shown = *this;
+  shown.buffer_ = *demonstrations_;
+  shown.options_.recent_steps = 0;
+  sample(shown, own, size);
+}
+
 void ReplaySampler::sample(const ReplayBatch& batch) {
   if (batch.has_windows())
     return device_->once([self = *this, batch] { self.sample_windows(batch); });
-  device_->once([ self = *this, batch ]()
-                    __attribute__((flatten)) { self.sample_transitions(batch); });
+  device_->once([ self = *this, batch ]() __attribute__((flatten)) {
+    self.for_each_source(batch.size, [&](const ReplaySampler& source, int begin, int end) {
+      source.sample_transitions(batch, begin, end);
+    });
+    std::fill(batch.weight.begin(), batch.weight.end(), 1 / static_cast<float>(batch.size));
+  });
 }
 
 void ReplaySampler::sample_windows(const ReplayBatch& batch) const {
@@ -38,34 +54,58 @@ void ReplaySampler::sample_windows(const ReplayBatch& batch) const {
   }
   std::fill(batch.next_row.begin(), batch.next_row.end(), 0);
   std::fill(batch.starts.begin(), batch.starts.end(), 1);
-  for (int window = 0; window < batch.size; ++window) sample_window(window, batch);
+  for_each_source(batch.size, [&](const ReplaySampler& source, int begin, int end) {
+    for (int window = begin; window < end; ++window) source.sample_window(window, batch);
+  });
 
   const auto trained = std::count(batch.weight.begin(), batch.weight.end(), 1.0F);
   const float share = 1 / static_cast<float>(std::max<std::ptrdiff_t>(trained, 1));
   for (float& weight : batch.weight) weight *= share;
 }
 
-void ReplaySampler::sample_transitions(const ReplayBatch& batch) const {
+void ReplaySampler::sample_transitions(const ReplayBatch& batch, int begin, int end) const {
   // Draw first and fetch ahead, so that the cache misses of a large buffer overlap.
   constexpr int kAtOnce = 32;
   std::array<Position, kAtOnce> drawn;
-  for (int first = 0; first < batch.size; first += kAtOnce) {
-    const int count = std::min(kAtOnce, batch.size - first);
+  for (int first = begin; first < end; first += kAtOnce) {
+    const int count = std::min(kAtOnce, end - first);
     for (int i = 0; i < count; ++i) {
       drawn[i] = draw_step();
+      while (is_passed_over(drawn[i])) drawn[i] = draw_step();
       __builtin_prefetch(buffer_.actor_observation(drawn[i]));
       __builtin_prefetch(buffer_.actor_observation(buffer_.after(drawn[i])));
     }
     for (int i = 0; i < count; ++i) {
       const int row = first + i;
       Position at = drawn[i];
+      const int goals = buffer_.goals().count;
+      const int goal = goals > 0 && buffer_.has_hindsight(at) ? random_->below(goals + 1) : goals;
       copy_observations(at, row, batch);
-      copy_step(at, options_.n_step, row, batch);
+      copy_step(at, goal < goals ? 1 : options_.n_step, row, batch);
       copy_observations(at, batch.first_next_row + row, batch);
+      if (goal < goals) copy_in_hindsight(drawn[i], goal, row, batch);
       batch.next_row[row] = row;
     }
   }
-  std::fill(batch.weight.begin(), batch.weight.end(), 1 / static_cast<float>(batch.size));
+}
+
+bool ReplaySampler::is_passed_over(Position at) const {
+  return buffer_.goals().count > 0 && buffer_.has_hindsight(at) &&
+         random_->uniform() >= buffer_.hindsight_weight(at);
+}
+
+void ReplaySampler::copy_in_hindsight(Position at, int which, int row,
+                                      const ReplayBatch& batch) const {
+  const Goals& goals = buffer_.goals();
+  const float* goal = buffer_.hindsight(at) + std::ptrdiff_t{which} * (goals.size + 1);
+  const auto replace = [&](Matrix observation, int column) {
+    if (column < 0 || observation.cols == 0) return;
+    copy_row(goal, goals.size, observation.row(row) + column);
+    copy_row(goal, goals.size, observation.row(batch.first_next_row + row) + column);
+  };
+  replace(batch.actor_observation, goals.actor_column);
+  replace(batch.critic_observation, goals.critic_column);
+  batch.reward[row] = goal[goals.size];
 }
 
 /// Packs pieces of episodes into one window. After an episode's end it goes on with the next

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "alula/random.h"
 #include "experience/replay_buffer.h"
@@ -59,6 +60,13 @@ class ReplaySampler {
 
   void initialize(Random random) { device_->write(random_, random); }
   void set_n_step(int n_step) { options_.n_step = n_step; }
+
+  /// From now on, the last `fraction` of each batch comes from there, all ages alike.
+  void mix_in(const ReplayBuffer& demonstrations, double fraction) {
+    demonstrations_ = demonstrations;
+    demonstration_fraction_ = fraction;
+  }
+
   void sample(const ReplayBatch& batch);
   void list_state(StateList& state) { random_->list_state(state); }
 
@@ -66,7 +74,11 @@ class ReplaySampler {
   using Position = ReplayBuffer::Position;
 
   // These run on the device.
-  void sample_transitions(const ReplayBatch& batch) const;
+  template <class Sample>
+  void for_each_source(int size, const Sample& sample) const;
+  void sample_transitions(const ReplayBatch& batch, int begin, int end) const;
+  bool is_passed_over(Position at) const;
+  void copy_in_hindsight(Position at, int which, int row, const ReplayBatch& batch) const;
   void sample_windows(const ReplayBatch& batch) const;
   void sample_window(int window, const ReplayBatch& batch) const;
   Position draw_slot(int lane) const;
@@ -80,6 +92,8 @@ class ReplaySampler {
   ReplayBuffer buffer_;
   SamplerOptions options_;
   Random* random_;
+  std::optional<ReplayBuffer> demonstrations_;
+  double demonstration_fraction_ = 0;
 };
 
 }  // namespace alula

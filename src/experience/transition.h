@@ -8,23 +8,36 @@
 
 namespace alula {
 
+/// For hindsight replay. A step's hindsight is `count` times a goal and the reward for it.
+struct Goals {
+  int count = 0;
+  int size = 0;
+  int actor_column = -1;  // where the desired goal is in an observation, if it is there
+  int critic_column = -1;
+
+  int hindsight_size() const { return count * (size + 1); }
+};
+
 /// The sizes of a learning problem, as the networks see it.
 struct Problem {
   int envs = 1;
   int agents = 1;
   int actor_observation = 0;  // of one agent
   int critic_observation = 0;
-  int action = 0;                    // of one agent
+  int action = 0;                    // of one agent, as a unit action
+  int discrete_elements = 0;         // of that action, if it is discrete
   bool shares_observation = false;   // the critic sees just what the actor sees
   int imitation_envs = 0;            // the last ones, which learn from a teacher
   Derivative* derivative = nullptr;  // of the environments, for an algorithm that needs it
   int tape_rows = 0;                 // that it takes per step
+  Goals goals{};
+  int demonstration_slots = 0;  // their steps, and one for each episode
 
   int actor_rows() const { return rows_of(envs, agents); }
 };
 
 /// What one network is shown of every environment: a row per agent for the actor, and a row per
-/// environment for the critic. Observations are raw, and actions in [-1, 1].
+/// environment for the critic. Observations are raw, and actions are unit actions.
 struct ObservationBatch {
   ConstMatrix observation;
   ConstMatrix previous_action;  // zeros at a start

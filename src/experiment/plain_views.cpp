@@ -114,11 +114,10 @@ void restore_state(Env& env, std::string_view bytes) {
 
 PolicyFacts facts_of(const Policy& policy) {
   const PolicyData& data = policy.data();
-  const bool clips_action = data.distribution.squash == Distribution::Squash::kClip;
   const auto clip =
       data.observation_mean.empty() ? std::nullopt : std::optional(data.observation_clip);
   return {std::string(name_of(data.activation)),
-          clips_action,
+          std::string(name_of(data.distribution.squash)),
           clip,
           data.previous_action,
           data.memory_size(),
@@ -129,7 +128,8 @@ PolicyFacts facts_of(const Policy& policy) {
           data.algorithm,
           data.seed,
           data.steps,
-          data.metadata};
+          data.metadata,
+          data.observation_count};
 }
 
 PolicyArrays arrays_of(const Policy& policy) {
@@ -140,20 +140,26 @@ PolicyArrays arrays_of(const Policy& policy) {
   return arrays;
 }
 
-Policy make_policy(const PolicyArrays& arrays, const std::string& activation, bool clips_action,
-                   float observation_clip, bool previous_action) {
+Policy make_policy(const PolicyArrays& arrays, const PolicyFacts& facts) {
   PolicyData data;
   for (const auto& [name, array] : arrays) data.put(name, {array.first, array.second});
-  const std::optional<Activation> found = find_activation(activation);
+  const std::optional<Activation> found = find_activation(facts.activation);
   if (!found) {
-    throw ConfigError(fmt::format("unknown activation '{}'; the choices are: {}", activation,
+    throw ConfigError(fmt::format("unknown activation '{}'; the choices are: {}", facts.activation,
                                   fmt::join(kActivationNames, " ")));
   }
   data.activation = *found;
-  data.distribution.squash =
-      clips_action ? Distribution::Squash::kClip : Distribution::Squash::kTanh;
-  if (!data.observation_mean.empty()) data.observation_clip = observation_clip;
-  data.previous_action = previous_action;
+  const std::optional<Distribution::Squash> form = find_squash(facts.squash);
+  if (!form) {
+    throw ConfigError("'squash' must be 'tanh', 'clip' or 'argmax', not " +
+                      in_quotes(facts.squash));
+  }
+  data.distribution.squash = *form;
+  data.metadata = facts.metadata;
+  data.observation_count = facts.observation_count;
+  if (!data.observation_mean.empty())
+    data.observation_clip = facts.observation_clip.value_or(std::numeric_limits<float>::max());
+  data.previous_action = facts.previous_action;
   return Policy(std::move(data));
 }
 

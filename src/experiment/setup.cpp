@@ -58,7 +58,10 @@ bool looks_like_gymnasium_id(const std::string& task) {
 Config resolve(const Config& config, const Hooks& hooks) {
   const std::string task = config.task.value_or("");
   if (task.empty() || find_task(task)) return config.resolved();
-  if (hooks.make_env) return resolve_for_own_env(with_gymnasium_preset(config));
+  if (hooks.make_env) {
+    const bool has_goals = hooks.has_goals && hooks.has_goals(task, config.env);
+    return resolve_for_own_env(with_gymnasium_preset(config, has_goals));
+  }
   if (looks_like_gymnasium_id(task)) refuse_gymnasium_id(task);
   return config.resolved();
 }
@@ -81,6 +84,16 @@ std::unique_ptr<Env> make_outside_env(const std::string& task, int count,
     if (!looks_like_gymnasium_id(task) && nearest(task, detail::task_names())) require_task(task);
     throw;
   }
+}
+
+/// The default algorithm has no discrete actions, and only the environment shows that it has.
+bool calls_for_ppo(const Config& given, const Env* env) {
+  return !given.algorithm && env && env->spec().discrete_actions;
+}
+
+Config with_ppo(Config flags) {
+  flags.algorithm = "ppo";
+  return flags;
 }
 
 }  // namespace
@@ -111,25 +124,35 @@ std::vector<std::string> detail::task_names() {
   return names;
 }
 
-Config detail::resolved_for_gymnasium(const Config& config) {
-  return resolve_for_own_env(with_gymnasium_preset(with_initial_architecture(config)));
+Config detail::resolved_for_gymnasium(const Config& config, bool has_goals) {
+  return resolve_for_own_env(with_gymnasium_preset(with_initial_architecture(config), has_goals));
 }
 
 Config detail::preview_config(const std::string& source, const Config& flags, const Hooks& hooks) {
-  Config config = resolve_config(source, flags, hooks).config;
+  Config given;
+  Config config = resolve_config(source, flags, hooks, &given).config;
   const std::string task = config.task.value_or("");
+  if (find_task(task)) return config;
   // Only making it shows whether a Gymnasium id and its keywords are right.
-  if (!find_task(task)) make_outside_env(task, 1, config.env, {}, 0, hooks);
+  const std::unique_ptr<Env> env = make_outside_env(task, 1, config.env, {}, 0, hooks);
+  if (calls_for_ppo(given, env.get())) return resolve_config(source, with_ppo(flags), hooks).config;
   return config;
 }
 
 Run detail::start_run(const std::string& source, const Config& flags, const std::string& folder,
-                      const Hooks& hooks) {
-  const ConfigFile file = resolve_config(source, flags, hooks);
+                      bool overwrites, const Hooks& hooks) {
+  Config given;
+  ConfigFile file = resolve_config(source, flags, hooks, &given);
   try {
     RunParts parts = make_run_parts(file.config, hooks);
+    if (calls_for_ppo(given, parts.env.get())) {
+      file = resolve_config(source, with_ppo(flags), hooks);
+      parts = make_run_parts(file.config, hooks);
+    }
     defer_interrupts();
-    return Run::start(file.config, folder, std::move(parts));
+    Run run(Trainer(file.config, std::move(parts.env)), parts);
+    run.keep_in(folder, overwrites);
+    return run;
   } catch (const KeyError& error) {
     throw file.locate(error);
   }
@@ -152,9 +175,11 @@ RunParts make_run_parts(const Config& config, const Hooks& hooks, const EnvMetad
   constexpr int kMostEvaluationEnvs = 10;
   const Settings settings = make_settings(config);
   if (find_task(settings.task)) return {};
-  const auto make = [task = std::string(settings.task), keywords = config.env, trained,
+  EnvMetadata metadata = trained;
+  if (!settings.info_keys.empty()) metadata["info_keys_setting"] = settings.info_keys;
+  const auto make = [task = std::string(settings.task), keywords = config.env, metadata,
                      seed = settings.seed, &hooks](int count) {
-    return make_outside_env(task, count, keywords, trained, seed, hooks);
+    return make_outside_env(task, count, keywords, metadata, seed, hooks);
   };
   const int evaluation_count = std::clamp(settings.eval_episodes, 1, kMostEvaluationEnvs);
   return {.env = make(settings.n_envs),

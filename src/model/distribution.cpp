@@ -31,11 +31,12 @@ Block Distribution::parameters(int action_size, float log_std) const {
 
 float Distribution::mean_for(float action) const {
   constexpr float kLargestSquashed = 0.99F;
-  if (squash == Squash::kClip) return action;
+  if (squash != Squash::kTanh) return action;
   return std::atanh(std::clamp(action, -kLargestSquashed, kLargestSquashed));
 }
 
 void Distribution::mode(Device& device, ConstMatrix output, Matrix action) const {
+  if (is_discrete()) return choices.most_likely(device, output, action);
   const ConstMatrix mean = output.col_range(0, action.cols);
   if (squash == Squash::kTanh) return device.activate(Activation::kTanh, mean, action);
   // As one column where that can be, which the compiler vectorises.
@@ -54,6 +55,10 @@ void Distribution::draw(Device& device, ConstMatrix output, const float* log_std
   assert(output.rows == draw.action.rows);
   draw.output = output;
   draw.noise = noise;
+  if (is_discrete()) {
+    choices.draw(device, output, noise, draw.deviation, draw.unsquashed);
+    return device.copy(draw.unsquashed, draw.action);
+  }
   if (spread == Spread::kNone) return mode(device, output, draw.action);
   const int rows = output.rows;
   const int size = noise.cols;
@@ -109,6 +114,7 @@ void Distribution::draw_backward(Device& device, const Draw& draw, const float* 
 // and log(σ₀ / σ) + (σ² + (μ − μ₀)²) / (2 σ₀²) − 1/2 to the KL.
 void Distribution::compare(Device& device, ConstMatrix output, const float* log_std,
                            const Comparison& comparison) const {
+  if (is_discrete()) return choices.compare(device, output, comparison);
   assert(spread == Spread::kParameter);
   const Comparison& with = comparison;
   device.for_each(output.cols, [=, elements = with.elements, old = with.recorded_log_std](int c) {
@@ -146,6 +152,9 @@ void Distribution::compare(Device& device, ConstMatrix output, const float* log_
 void Distribution::compare_backward(Device& device, const Comparison& comparison,
                                     const float* d_log_ratio, const float* d_entropy,
                                     Matrix d_output, float* d_log_std) const {
+  if (is_discrete()) {
+    return choices.compare_backward(device, comparison, d_log_ratio, d_entropy, d_output);
+  }
   assert(spread == Spread::kParameter);
   device.for_each(d_output.cols, [=, with = comparison](int c) {
     const float precision = with.elements[c].precision;

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <optional>
 #include <span>
+#include <string_view>
 
-#include "model/layer.h"
+#include "model/categorical.h"
 
 namespace alula {
 
@@ -44,12 +47,13 @@ struct Comparison {
     float precision, recorded_precision, widening, kl, entropy;
   };
   std::span<Element> elements;
-  Matrix z;
+  Matrix z;  // or of discrete actions, log p
 };
 
-/// How the actor's output becomes an action in [-1, 1]: a = squash(mean + std · noise).
+/// How the actor's output becomes a unit action: a = squash(mean + std · noise), in [-1, 1]. With
+/// the argmax squash the output is logits, which need no spread, and the action is one-hot.
 struct Distribution {
-  enum class Squash { kTanh, kClip };
+  enum class Squash { kTanh, kClip, kArgmax };
   /// Where the log std comes from: there is none, the model's free vector, or further outputs.
   enum class Spread { kNone, kParameter, kOutput };
 
@@ -58,6 +62,10 @@ struct Distribution {
 
   Squash squash;
   Spread spread;
+  Categorical choices{};  // for the argmax squash
+
+  bool is_discrete() const { return squash == Squash::kArgmax; }
+  bool has_noise() const { return spread != Spread::kNone || is_discrete(); }
 
   // What it needs of the actor.
   int outputs(int action_size) const { return (spread == Spread::kOutput ? 2 : 1) * action_size; }
@@ -77,16 +85,29 @@ struct Distribution {
   void draw_backward(Device& device, const Draw& draw, const float* weight, const float* alpha,
                      ConstMatrix dq_da, Matrix d_output) const;
 
-  /// For a log std that is a parameter.
+  /// For a log std that is a parameter, or for discrete actions.
   void compare(Device& device, ConstMatrix output, const float* log_std,
                const Comparison& comparison) const;
 
-  /// Given a loss's gradient by each sample's log ratio and by the entropy of one row.
+  /// Given a loss's gradient by each sample's log ratio and by the entropy: of all rows at once
+  /// where a log std makes them equal, and otherwise of one row.
   void compare_backward(Device& device, const Comparison& comparison, const float* d_log_ratio,
                         const float* d_entropy, Matrix d_output, float* d_log_std) const;
 
   bool operator==(const Distribution&) const = default;
 };
+
+inline constexpr std::array<std::string_view, 3> kSquashNames = {"tanh", "clip", "argmax"};
+
+inline std::string_view name_of(Distribution::Squash squash) {
+  return kSquashNames[static_cast<std::size_t>(squash)];
+}
+
+inline std::optional<Distribution::Squash> find_squash(std::string_view name) {
+  const auto* found = std::ranges::find(kSquashNames, name);
+  if (found == kSquashNames.end()) return std::nullopt;
+  return static_cast<Distribution::Squash>(found - kSquashNames.begin());
+}
 
 inline constexpr Distribution kSquashedGaussian{Distribution::Squash::kTanh,
                                                 Distribution::Spread::kOutput};

@@ -34,7 +34,7 @@ void for_each_array(const Model& model, float* parameters, int action_size, cons
 void load_weights(const PolicyData& data, Device& device, const Network& actor) {
   std::vector<float> parameters = downloaded(device, actor.parameters());
   for_each_array(
-      actor.model(), parameters.data(), data.action_size(),
+      actor.model(), parameters.data(), data.unit_size(),
       [&](const std::string& name, Matrix values, bool /*is_matrix*/) {
         const auto found = data.weights.find(name);
         if (found == data.weights.end()) return;
@@ -53,12 +53,12 @@ void store_weights(Device& device, const Network& actor, int action_size, Policy
                  });
 }
 
-void load_normalizer(const PolicyData& data, InputEncoder& encoder) {
+void load_normalizer(const PolicyData& data, InputEncoder& encoder, double least_count) {
   // Statistics of unknown weight should not be swept away by the first few observations.
   constexpr double kLeastCount = 10'000;
   if (!encoder.normalizer) return;
   encoder.normalizer->assign(data.observation_mean, data.observation_scale, data.observation_clip,
-                             std::max(data.observation_count, kLeastCount));
+                             std::max({data.observation_count, kLeastCount, least_count}));
 }
 
 void store_normalizer(Device& device, const InputEncoder& encoder, PolicyData& data) {

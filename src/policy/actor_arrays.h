@@ -12,7 +12,7 @@ namespace alula {
 void load_weights(const PolicyData& data, Device& device, const Network& actor);
 void store_weights(Device& device, const Network& actor, int action_size, PolicyData& data);
 
-void load_normalizer(const PolicyData& data, InputEncoder& encoder);
+void load_normalizer(const PolicyData& data, InputEncoder& encoder, double least_count = 0);
 void store_normalizer(Device& device, const InputEncoder& encoder, PolicyData& data);
 
 }  // namespace alula

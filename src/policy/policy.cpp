@@ -18,7 +18,7 @@ namespace {
 /// Those of the data, but with the log std's outputs.
 std::vector<Layer> acting_layers(const PolicyData& data) {
   std::vector<Layer> layers = data.layers;
-  layers.back().outputs = data.distribution.outputs(data.action_size());
+  layers.back().outputs = data.distribution.outputs(data.unit_size());
   return layers;
 }
 
@@ -36,8 +36,8 @@ struct Scratch {
   Scratch(const PolicyData& data, const Model& model, int rows, Resources& resources)
       : workspace(model, rows, 1, Workspace::Use::kForward, resources),
         input(resources.memory.matrix(rows, data.layers.front().inputs)),
-        noise(resources.memory.matrix(rows, data.action_size())),
-        draw(rows, data.action_size(), resources.memory),
+        noise(resources.memory.matrix(rows, data.unit_size())),
+        draw(rows, data.unit_size(), resources.memory),
         memory(resources.memory.matrix(rows, data.memory_size())),
         starts(resources.memory.array<std::uint8_t>(rows)) {}
 
@@ -55,9 +55,12 @@ struct Policy::Impl {
   explicit Impl(PolicyData arrays)
       : data(std::move(arrays)),
         layers(acting_layers(data)),
-        model(layers, data.distribution.parameters(data.action_size())),
+        model(layers, data.distribution.parameters(data.unit_size())),
         actor(allocation.build<Actor>(data, model)),
-        bounds(data.action_low, data.action_high) {
+        bounds(data),
+        distribution{data.distribution.squash,
+                     data.distribution.spread,
+                     {bounds.ends().data(), static_cast<int>(bounds.ends().size())}} {
     load_normalizer(data, actor.encoder);
     load_weights(data, device, actor.network);
   }
@@ -75,6 +78,7 @@ struct Policy::Impl {
   Allocation allocation{kCacheLine};
   Actor actor;
   ActionBounds bounds;
+  Distribution distribution;
 };
 
 struct PolicyState::Impl {
@@ -91,7 +95,7 @@ struct PolicyState::Impl {
 void Policy::Impl::check(std::span<const float> observation, std::span<float> action,
                          const PolicyState::Impl& state) const {
   const Impl& other = *state.policy;
-  if (&other != this && (other.layers != layers || other.data.action_size() != data.action_size() ||
+  if (&other != this && (other.layers != layers || other.data.unit_size() != data.unit_size() ||
                          other.data.previous_action != data.previous_action)) {
     throw ConfigError("this PolicyState was made for a policy of another shape");
   }
@@ -126,16 +130,16 @@ void Policy::Impl::step(std::span<const float> observation, std::span<float> act
   const ConstMatrix input = actor.encoder.encode(
       {observation.data(), unit.rows, data.observation_size()}, previous_action, encoded);
   const ConstMatrix output = network.forward({input, 1, starts, layer_memory}, workspace);
-  if (random == nullptr || data.distribution.spread == Distribution::Spread::kNone) {
-    data.distribution.mode(device, output, unit);
+  if (random == nullptr || !distribution.has_noise()) {
+    distribution.mode(device, output, unit);
   } else {
     for (float& element : noise.flat()) element = random->normal();
-    data.distribution.draw(device, output, network.block(model.free()).data, noise, draw);
+    distribution.draw(device, output, network.block(model.free()).data, noise, draw);
   }
   if (std::any_of(unit.data, unit.data + unit.size(), [](float x) { return std::isnan(x); })) {
     throw ConfigError("the observation or memory is so large that the policy overflows");
   }
-  bounds.to_env(unit, {action.data(), unit.rows, unit.cols});
+  bounds.to_env(unit, {action.data(), unit.rows, bounds.size()});
 
   if (!network.is_recurrent()) return;
   fill(memory.col_range(0, 1), 1);

@@ -8,6 +8,7 @@
 #include "alula/errors.h"
 #include "formats/value.h"
 #include "model/architecture.h"
+#include "policy/action_bounds.h"
 
 namespace alula {
 namespace {
@@ -82,6 +83,9 @@ void find_layers(PolicyData& data) {
   data.distribution.spread = data.weights.contains("log_std_output.weight")
                                  ? kOutput
                                  : (has_parameter ? kParameter : kNone);
+  if (data.is_discrete() && data.distribution.spread != kNone) {
+    throw ConfigError("a policy with the argmax squash has no 'log_std' or 'log_std_output'");
+  }
   if (data.distribution.spread != kOutput) return;
   if (has_parameter) throw ConfigError("a policy cannot have both 'log_std_output' and 'log_std'");
   if (data.distribution.squash != Distribution::Squash::kTanh) {
@@ -96,7 +100,7 @@ std::vector<std::pair<std::string, Block>> expected_weights(const PolicyData& da
     layers.emplace_back(data.layers.back()).stack = "log_std_output";
   }
   std::vector<std::pair<std::string, Block>> expected;
-  Model(layers, data.distribution.parameters(data.action_size()))
+  Model(layers, data.distribution.parameters(data.unit_size()))
       .for_each_block([&](const Layer* layer, const Block& block) {
         expected.emplace_back(array_name(layer, block.name), block);
       });
@@ -130,6 +134,24 @@ void check_weights(const PolicyData& data) {
     name.pop_back();
     throw ConfigError(fmt::format("'{}' takes {} inputs, but is given {}", name, layer.inputs,
                                   data.layers[i - 1].outputs));
+  }
+}
+
+void check_bounds(const PolicyData& data) {
+  const int size = data.is_discrete() ? std::max(data.action_size(), 1) : data.unit_size();
+  check_array("action_low", data.action_low, size);
+  check_array("action_high", data.action_high, size);
+  for (int i = 0; i < size; ++i) {
+    if (data.action_low[i] > data.action_high[i]) {
+      throw ConfigError(fmt::format("'action_low' is above 'action_high' in element {}", i));
+    }
+  }
+  if (!data.is_discrete()) return;
+  const std::string flaw = ActionBounds::discrete_flaw(data.action_low, data.action_high);
+  if (!flaw.empty()) throw ConfigError("the argmax squash gives discrete actions, but " + flaw);
+  if (const int choices = ActionBounds(data).unit_size(); choices != data.unit_size()) {
+    throw ConfigError(fmt::format("'output' has {} outputs, but the actions have {} choices in all",
+                                  data.unit_size(), choices));
   }
 }
 
@@ -214,13 +236,7 @@ void complete_policy_data(PolicyData& data) {
           "'observation_count' and 'control_rate_hz' must be finite and not negative");
     }
   }
-  check_array("action_low", data.action_low, data.action_size());
-  check_array("action_high", data.action_high, data.action_size());
-  for (std::size_t i = 0; i < data.action_low.size(); ++i) {
-    if (data.action_low[i] > data.action_high[i]) {
-      throw ConfigError(fmt::format("'action_low' is above 'action_high' in element {}", i));
-    }
-  }
+  check_bounds(data);
   check_names("observation_names", data.observation_names, data.observation_size());
   check_names("action_names", data.action_names, data.action_size());
 }

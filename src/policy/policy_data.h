@@ -32,6 +32,9 @@ struct NamedArray {
 ///   u = squash(layers(x))              the unit action
 ///   action = clamp((high + low) / 2 + u · (high - low) / 2, low, high)
 ///
+/// With the argmax squash, each element of the action has high - low + 1 outputs. In u the first
+/// largest of them is 1 and the others are 0, and the action is low + that one's index.
+///
 /// A recurrent policy's memory is [1, previous unit action if used, each GRU's state], and all
 /// zeros before an episode's first step, where the GRUs take their initial_state.
 struct PolicyData {
@@ -72,8 +75,10 @@ struct PolicyData {
   std::vector<NamedArray> arrays() const;  // in the order of a file
   const std::vector<float>& values(const Layer& layer, const char* block) const;
   void export_layers(Exporter& exporter) const;
-  int action_size() const { return layers.back().outputs; }
-  int previous_action_size() const { return previous_action ? action_size() : 0; }
+  bool is_discrete() const { return distribution.is_discrete(); }
+  int action_size() const { return static_cast<int>(action_low.size()); }
+  int unit_size() const { return layers.back().outputs; }
+  int previous_action_size() const { return previous_action ? unit_size() : 0; }
   int observation_size() const { return layers.front().inputs - previous_action_size(); }
   int memory_size() const;
   bool uses_activation() const;

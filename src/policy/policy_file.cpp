@@ -17,12 +17,10 @@ namespace {
 constexpr std::string_view kEnvPrefix = "env.";
 constexpr std::string_view kMetadataPrefix = "metadata.";
 
-using Squash = Distribution::Squash;
-
 Metadata metadata_of(const PolicyData& data) {
   Metadata metadata = {
       {"activation", std::string(name_of(data.activation))},
-      {"squash", data.distribution.squash == Squash::kTanh ? "tanh" : "clip"},
+      {"squash", std::string(name_of(data.distribution.squash))},
       {"previous_action", json_parameter(data.previous_action)},
       {"observation_clip", json_number(data.observation_clip)},
       {"observation_count", json_number(data.observation_count)},
@@ -68,9 +66,9 @@ void read_function(const SafetensorsReader& file, PolicyData& data) {
   const std::optional<Activation> activation = find_activation(file.text("activation"));
   if (!activation) file.fail_on_value("activation");
   data.activation = *activation;
-  const std::string& squash = file.text("squash");
-  if (squash != "tanh" && squash != "clip") file.fail_on_value("squash");
-  data.distribution.squash = squash == "tanh" ? Squash::kTanh : Squash::kClip;
+  const std::optional<Distribution::Squash> squash = find_squash(file.text("squash"));
+  if (!squash) file.fail_on_value("squash");
+  data.distribution.squash = *squash;
   data.previous_action = file.flag("previous_action");
   data.observation_clip = static_cast<float>(file.number("observation_clip"));
   data.observation_count = file.number("observation_count");

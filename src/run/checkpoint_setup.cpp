@@ -22,6 +22,9 @@ constexpr std::string_view kActionLow = "setup.action_low";
 constexpr std::string_view kActionHigh = "setup.action_high";
 constexpr std::string_view kTeacher = "setup.teacher";
 constexpr const char* kChangedParameters = "changed_parameters";
+constexpr const char* kDiscreteActions = "discrete_actions";
+constexpr const char* kDemonstrationSlots = "demonstration_slots";
+constexpr const char* kChanges = "changes";
 constexpr std::string_view kMetadataPrefix = "metadata.";
 
 struct Size {
@@ -66,6 +69,10 @@ void require_fit(const SafetensorsReader& file, const EnvSpec& spec) {
   }
   const std::vector<float> low = file.read_floats(kActionLow);
   const std::vector<float> high = file.read_floats(kActionHigh);
+  const bool was_discrete = file.metadata().contains(kDiscreteActions);
+  if (spec.discrete_actions != was_discrete) {
+    refuse(kDiscreteActions, spec.discrete_actions, was_discrete);
+  }
   if (spec.action_low != low) refuse("action_low", spec.action_low, low);
   if (spec.action_high != high) refuse("action_high", spec.action_high, high);
 }
@@ -87,7 +94,7 @@ void check_own_env(const SafetensorsReader& file, const Settings& settings, cons
   if (env.size() != settings.n_envs) {
     throw ConfigError(
         fmt::format("the environment has {} instances, but {} has n_envs = {}; pass as many, or "
-                    "start a new run with its policy as initial_policy",
+                    "in Python give alula.load the new n_envs",
                     env.size(), file.name(), settings.n_envs));
   }
   require_room(file, settings, env.spec());
@@ -118,6 +125,19 @@ void choose_teacher(const SafetensorsReader& file, Teacher given, TrainerParts& 
   }
 }
 
+/// What only some runs have.
+void read_additions(const SafetensorsReader& file, TrainerParts& parts) {
+  if (file.metadata().contains(kDemonstrationSlots)) {
+    const std::int64_t slots = file.integer(kDemonstrationSlots);
+    if (slots < 1 || slots > kMostRows) file.fail_on_value(kDemonstrationSlots);
+    parts.demonstration_slots = static_cast<int>(slots);
+  }
+  if (!file.metadata().contains(kChanges)) return;
+  std::optional<std::vector<SettingChange>> changes = parse_changes(file.text(kChanges));
+  if (!changes) file.fail_on_value(kChanges);
+  parts.changes = std::move(*changes);
+}
+
 }  // namespace
 
 Metadata describe_setup(const Trainer::Impl& trainer) {
@@ -126,6 +146,11 @@ Metadata describe_setup(const Trainer::Impl& trainer) {
                        {"teacher", std::string(teacher_kind(trainer))}};
   for (const auto& [name, member] : kSizes)
     metadata[name] = std::to_string(trainer.env->spec().*member);
+  if (trainer.env->spec().discrete_actions) metadata[kDiscreteActions] = json_parameter(true);
+  if (const int slots = trainer.learner->problem.demonstration_slots; slots > 0) {
+    metadata[kDemonstrationSlots] = std::to_string(slots);
+  }
+  if (!trainer.changes.empty()) metadata[kChanges] = pack_changes(trainer.changes);
   if (!trainer.is_built_in_task && !trainer.changed_parameters.empty()) {
     metadata[kChangedParameters] = json_strings(trainer.changed_parameters);
   }
@@ -170,6 +195,7 @@ Trainer build_trainer(const SafetensorsReader& file, std::unique_ptr<Env> env, T
   parts.config.preset = false;
   parts.is_resumed = true;
   parts.changed_parameters = read_changed_parameters(file);
+  read_additions(file, parts);
   const Settings settings = make_settings(parts.config);
   if (env) {
     check_own_env(file, settings, *env);

@@ -11,6 +11,20 @@
 
 namespace alula {
 
+namespace {
+
+/// Where every goal earns the same, as when a block was never touched, there is little to learn.
+float weight_of_episode(std::span<const float> hindsight, const Goals& goals) {
+  constexpr float kOfUneventful = 0.1F;
+  const std::size_t first_reward = goals.size;
+  for (std::size_t i = first_reward; i < hindsight.size(); i += first_reward + 1) {
+    if (hindsight[i] != hindsight[first_reward]) return 1;
+  }
+  return kOfUneventful;
+}
+
+}  // namespace
+
 Collector::Collector(Env& env, Learner& learner, Teaching& teaching, Staging& staging)
     : env_(env),
       spec_(env.spec()),
@@ -19,11 +33,11 @@ Collector::Collector(Env& env, Learner& learner, Teaching& teaching, Staging& st
       teaching_(teaching),
       staging_(staging),
       actor_sees_privileged_(learner.settings.actor_observation == "privileged"),
-      bounds_(spec_.action_low, spec_.action_high),
+      bounds_(spec_),
       seeds_(learner.stream("episodes")),
       outputs_{EnvBuffers(env, reads_privileged()), EnvBuffers(env, reads_privileged())},
       action_(static_cast<std::size_t>(problem_.actor_rows()) * problem_.action),
-      env_action_(action_),
+      env_action_(spec_.action_low.size() * problem_.actor_rows()),
       previous_action_(action_),
       outcome_(problem_.envs),
       starts_(problem_.envs),
@@ -53,7 +67,7 @@ void Collector::step(const std::function<void()>& beside) {
         "the actor's action is not finite; try a lower learning_rate, or "
         "normalize_observations");
   }
-  bounds_.to_env(by_agent(action_), by_agent(env_action_));
+  bounds_.to_env(by_agent(action_), {env_action_.data(), action.rows, bounds_.size()});
   beside ? step_envs_beside(beside) : next_->step(env_, env_action_);
   check_step(*next_, spec_, learner_.steps);
 
@@ -65,6 +79,25 @@ void Collector::step(const std::function<void()>& beside) {
   }
   follow_episodes();
   std::swap(now_, next_);
+  if (problem_.goals.count > 0) add_hindsight();
+}
+
+void Collector::add_hindsight() {
+  const int width = problem_.goals.hindsight_size();
+  learner_.wants_new_episodes = true;  // if this throws, since episodes would then run together
+  for (int env = 0; env < problem_.envs; ++env) {
+    if (outcome_[env] != Outcome::kTerminated && outcome_[env] != Outcome::kTruncated) continue;
+    const std::vector<float> values = dynamic_cast<detail::GoalEnv&>(env_).hindsight(env);
+    if (!all_finite(values)) throw TrainingError("compute_reward gave a reward that is not finite");
+    const ConstMatrix steps(values.data(), static_cast<int>(values.size() / width), width);
+    const float weight = weight_of_episode(values, problem_.goals);
+    for (int step = 0; step < steps.rows; ++step) {
+      staging_.begin();
+      learner_.add_hindsight(env, steps.rows - step, staging_.send(steps.row_range(step, 1)),
+                             weight);
+    }
+  }
+  learner_.wants_new_episodes = false;
 }
 
 void Collector::step_envs_beside(const std::function<void()>& beside) {
@@ -162,6 +195,7 @@ void Collector::follow_episodes() {
       episode_metrics_.add(1, episode_length_[env]);
       episode_metrics_.add(2, outcome == Outcome::kTerminated ? 1 : 0);
       task_metrics_.add_episode(*next_, env);
+      learner_.note_episode(episode_return_[env], static_cast<int>(episode_length_[env]));
     }
     if (outcome != Outcome::kRunning || starts_[env] != 0)
       set_start(env, outcome != Outcome::kRunning);
@@ -183,9 +217,13 @@ void Collector::take_metrics(Metrics& metrics) {
   task_metrics_.take("task/", metrics);
 }
 
-void Collector::list_state(StateList& state) {
+void Collector::list_lasting_state(StateList& state) {
   state.add("stats", episode_metrics_);
   state.add("collector.seeds", seeds_);
+  state.add("collector.task_metrics", task_metrics_);
+}
+
+void Collector::list_passing_state(StateList& state) {
   state.add("collector.observation", now_->observation);
   state.add("collector.privileged", now_->privileged);
   state.add("collector.active", now_->active);
@@ -194,7 +232,6 @@ void Collector::list_state(StateList& state) {
   state.add("collector.agent_starts", agent_starts_);
   state.add("collector.episode_return", episode_return_);
   state.add("collector.episode_length", episode_length_);
-  state.add("collector.task_metrics", task_metrics_);
 }
 
 }  // namespace alula

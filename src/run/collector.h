@@ -22,7 +22,8 @@ class Collector {
   void step(const std::function<void()>& beside = {});
 
   void take_metrics(Metrics& metrics);
-  void list_state(StateList& state);
+  void list_lasting_state(StateList& state);
+  void list_passing_state(StateList& state);
 
  private:
   bool reads_privileged() const { return actor_sees_privileged_ || !problem_.shares_observation; }
@@ -38,6 +39,7 @@ class Collector {
   Matrix by_agent(std::vector<float>& actions) const {
     return {actions.data(), problem_.actor_rows(), problem_.action};
   }
+  void add_hindsight();
   void follow_episodes();
   void set_start(int env, bool is_start);
 

@@ -8,6 +8,7 @@
 
 #include "alula/errors.h"
 #include "ops/cpu/cpu_device.h"
+#include "policy/action_bounds.h"
 
 namespace alula {
 namespace {
@@ -35,6 +36,9 @@ void check_action(const EnvSpec& spec) {
     require(spec.rest_action.empty() || (low <= spec.rest_action[i] && spec.rest_action[i] <= high),
             fmt::format("has element {} of rest_action outside its bounds", i));
   }
+  if (!spec.discrete_actions) return;
+  const std::string flaw = ActionBounds::discrete_flaw(spec.action_low, spec.action_high);
+  require(flaw.empty(), "has discrete actions, but " + flaw);
 }
 
 /// Checks the rows that `is_read` picks, of an array with one row per environment.
@@ -77,6 +81,18 @@ void check_spec(const Env& env) {
   }
 }
 
+std::string doubt_about_bounds(const EnvSpec& spec) {
+  constexpr float kWidestReal = 1e6F;
+  for (std::size_t i = 0; i < spec.action_low.size(); ++i) {
+    if (spec.action_high[i] - spec.action_low[i] < kWidestReal) continue;
+    return fmt::format(
+        "action element {} goes from {:g} to {:g}, which seem to be no real bounds; the agent "
+        "explores that whole range, so give it the one that makes sense for the task",
+        i, spec.action_low[i], spec.action_high[i]);
+  }
+  return {};
+}
+
 void check_fit(const PolicyData& policy, const EnvSpec& spec, const char* role) {
   if (policy.sees_privileged && spec.agents > 1) {
     throw ConfigError(fmt::format(
@@ -87,6 +103,10 @@ void check_fit(const PolicyData& policy, const EnvSpec& spec, const char* role) 
     throw ConfigError(fmt::format("{} takes {} observation of {} elements, but the task's has {}",
                                   role, policy.sees_privileged ? "a privileged" : "an",
                                   policy.observation_size(), offered));
+  }
+  if (policy.is_discrete() != spec.discrete_actions) {
+    throw ConfigError(fmt::format("{} has {} actions, unlike the task", role,
+                                  policy.is_discrete() ? "discrete" : "continuous"));
   }
   if (policy.action_low != spec.action_low || policy.action_high != spec.action_high) {
     throw ConfigError(fmt::format("{} has actions from {} to {}, but the task's go from {} to {}",

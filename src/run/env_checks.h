@@ -11,6 +11,9 @@ namespace alula {
 /// Throws ConfigError unless the environment describes itself consistently.
 void check_spec(const Env& env);
 
+/// A warning if the action's bounds seem to stand for none, or nothing.
+std::string doubt_about_bounds(const EnvSpec& spec);
+
 /// Throws ConfigError unless the policy can act in such an environment. `role` names the policy.
 void check_fit(const PolicyData& policy, const EnvSpec& spec, const char* role);
 

@@ -45,6 +45,11 @@ void adopt_architecture(const PolicyData& policy, Config& config) {
   for (const auto& [key, theirs] : actor_keys(policy)) {
     if (!chosen_value(*key, config)) key->put(config, theirs);
   }
+  // A whole configuration without that key is from a release that always clipped.
+  if (config.algorithm == "ppo" && config.preset.value_or(true) && !config.squash &&
+      policy.distribution.squash == Distribution::Squash::kTanh) {
+    config.squash = "tanh";
+  }
 }
 
 Config with_initial_architecture(Config config) {
@@ -64,11 +69,20 @@ void start_from(const PolicyData& policy, const EnvSpec& spec, const Config& con
                     key->name, to_toml(theirs), to_toml(ours)));
   }
   load_weights(policy, learner.device, learner.actor);
-  load_normalizer(policy, learner.actor_input);
-  if (learner.problem.shares_observation) load_normalizer(policy, learner.critic_input);
+  // New statistics would change what the actor does, and the anchor could not tell.
+  constexpr double kSettledCount = 1e9;
+  const double count = learner.settings.anchor_steps > 0 ? kSettledCount : 0;
+  load_normalizer(policy, learner.actor_input, count);
+  if (learner.problem.shares_observation) load_normalizer(policy, learner.critic_input, count);
   const Block& log_std = learner.actor.model().free();
   if (!learner.settings.learn_std) learner.device.fill(learner.actor.block(log_std), log_std.start);
-  learner.adopt_actor();
+  using enum Distribution::Spread;
+  if (learner.distribution.spread == kOutput && policy.distribution.spread != kOutput) {
+    constexpr float kModestLogStd = -1.5F;
+    const Matrix bias = learner.actor.block(learner.actor.model().layers().back().blocks[1]);
+    learner.device.fill(bias.col_range(policy.unit_size(), policy.unit_size()), kModestLogStd);
+  }
+  learner.adopt_actor(policy.distribution.squash);
 }
 
 }  // namespace alula

@@ -146,10 +146,23 @@ Run::Run(Trainer trainer, const RunParts& parts)
 
 Run Run::start(const Config& config, const std::string& folder, RunParts parts) {
   Run run(Trainer(config, std::move(parts.env), std::move(parts.teacher)), parts);
-  const Config& resolved = run.trainer().config();
-  parse_config(resolved.to_toml(), "this run could not be resumed from its config.toml");
-  run.impl_->keep_files(RunFiles::create(run.trainer(), folder), resolved);
+  run.keep_in(folder, false);
   return run;
+}
+
+void Run::keep_in(const std::string& folder, bool overwrites) {
+  const Config& resolved = trainer().config();
+  parse_config(resolved.to_toml(), "this run could not be resumed from its config.toml");
+  if (overwrites) {
+    remove_run(folder, {resolved.initial_policy.value_or(""), resolved.teacher.value_or("")});
+  }
+  impl_->keep_files(RunFiles::create(trainer(), folder), resolved);
+}
+
+void Run::change(const Config& changes, std::unique_ptr<Env> env) {
+  const std::size_t earlier = trainer().impl().changes.size();
+  change_settings(trainer(), changes, std::move(env));
+  if (trainer().impl().changes.size() > earlier) save();
 }
 
 Run Run::resume(const std::string& folder, std::optional<std::int64_t> steps, RunParts parts) {

@@ -56,14 +56,17 @@ Config load_stated(const std::string& path) {
 
 }  // namespace
 
+void require_total(const Trainer& trainer, std::int64_t total) {
+  if (total >= std::max<std::int64_t>(trainer.steps(), 1)) return;
+  throw ConfigError(
+      fmt::format("'steps' is the new total, and {} is too few: the run has taken {} already",
+                  total, trainer.steps()));
+}
+
 void detail::set_new_total(Trainer& trainer, std::int64_t total) {
   // A finished run may have overshot its total by part of a vector step.
   if (total == trainer.impl().settings().steps) return;
-  if (total < std::max<std::int64_t>(trainer.steps(), 1)) {
-    throw ConfigError(
-        fmt::format("'steps' is the new total, and {} is too few: the run has taken {} already",
-                    total, trainer.steps()));
-  }
+  require_total(trainer, total);
   trainer.impl().set_total_steps(total);
 }
 
@@ -72,10 +75,18 @@ Config apply_run_config(const std::string& path, std::optional<std::int64_t> ste
   std::error_code ignored;
   const bool exists = std::filesystem::exists(path, ignored);
   Config stated = exists ? load_stated(path) : Config();
+  // A kill may have come between the checkpoint with a change and this file.
+  for (const SettingChange& change : trainer.impl().changes) {
+    const Key* key = find_key(change.key);
+    if (key && change.step == trainer.steps() && json_or_null(key->get(stated)) == change.from) {
+      key->put(stated, key->get(trainer.config()));
+    }
+  }
   if (const auto key = first_edited_key(stated, trainer.config(), env_has_changed)) {
     throw ConfigError(fmt::format(
-        "{}: {} differs from the checkpoint, and only 'steps' and 'threads' can change within a "
-        "run; undo the edit, or start a new run from this one with 'initial_policy'",
+        "{}: {} differs from the checkpoint, and only 'steps' and 'threads' can be edited "
+        "there; undo the edit, and use 'alula resume --set' or start a new run from this one with "
+        "'initial_policy'",
         path, in_quotes(*key)));
   }
   // An environment of the user's own may have been given further parameters since.

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "config/keys.h"
 #include "policy/policy_file.h"
 #include "run/run_folder.h"
 #include "run/trainer_impl.h"
@@ -72,6 +73,7 @@ void RunFiles::repair() {
   repair_file(folder_, kPolicyFile, policy_to_bytes(trainer_.policy()));
   repair_file(folder_, kBestPolicyFile, record_.best_policy);
   state_total();
+  state_changes();
 }
 
 void RunFiles::keep_changes(double seconds) {
@@ -99,9 +101,21 @@ void RunFiles::save(double seconds) {
   save_checkpoint(trainer_, folder_.file(kCheckpointFile), &record_, Durability::kSync);
   saved_env_ = trainer_.config().env;
   saved_step_ = trainer_.steps();
+  state_changes();
 }
 
-/// config.toml keeps the task parameters that the run began with, so only its total follows.
+void RunFiles::state_changes() {
+  const std::vector<SettingChange>& changes = trainer_.impl().changes;
+  if (changes.size() == stated_changes_) return;
+  for (const SettingChange& change : changes) {
+    if (const Key* key = find_key(change.key)) key->put(stated_, key->get(trainer_.config()));
+  }
+  repair_file(folder_, kConfigFile, stated_.to_toml());
+  repair_file(folder_, kChangesFile, to_lines(changes));
+  stated_changes_ = changes.size();
+}
+
+/// config.toml keeps the task parameters that the run began with, but its total follows.
 void RunFiles::state_total() {
   if (stated_.steps == trainer_.config().steps) return;
   Config stated = stated_;

@@ -36,6 +36,7 @@ class RunFiles {
 
  private:
   void state_total();
+  void state_changes();
 
   OpenFolder folder_;
   const Trainer& trainer_;
@@ -43,6 +44,7 @@ class RunFiles {
   Config stated_;
   Parameters saved_env_;
   std::int64_t saved_step_;
+  std::size_t stated_changes_ = 0;
   MetricsLog log_;
 };
 

@@ -192,6 +192,28 @@ OpenFolder open_run_folder(const std::string& path) {
   return std::move(*folder);
 }
 
+void remove_run(const std::string& path, std::initializer_list<std::string> inputs) {
+  if (path.empty() || !holds_run(path)) return;
+  for (const std::string& input : inputs) {
+    for (const std::string& own :
+         {path, path_in(path, kPolicyFile), path_in(path, kBestPolicyFile)}) {
+      std::error_code absent;
+      if (!fs::equivalent(input, own, absent)) continue;
+      throw ConfigError(fmt::format(
+          "the new run reads {}, which replacing {} would delete; choose another folder", input,
+          path));
+    }
+  }
+  const std::optional<OpenFolder> folder = try_lock(path);
+  if (!folder) throw_in_use(path);
+  for (const std::string_view name : {kVideoFile, kChangesFile}) folder->remove(name);
+  // The checkpoint goes last, so that what a kill leaves is still a run, and can be replaced.
+  for (const std::string_view name : kRunFiles) {
+    if (name != kCheckpointFile) folder->remove(name);
+  }
+  folder->remove(kCheckpointFile);
+}
+
 void set_results_aside(const OpenFolder& folder) {
   std::string aside = "interrupted-1";
   for (int number = 2; !folder.add_folder(aside); ++number) {
@@ -206,7 +228,8 @@ void set_results_aside(const OpenFolder& folder) {
 void refuse_run_folder(const std::string& path) {
   if (holds_run(path)) {
     throw ConfigError(fmt::format(
-        "{0} already holds a run; choose another folder, or continue it with 'alula resume {0}'",
+        "{0} already holds a run; choose another folder, replace it with --overwrite (in Python, "
+        "overwrite=True), or continue it with 'alula resume {0}'",
         path));
   }
   if (const std::optional<std::string_view> name = first_run_file(path)) {

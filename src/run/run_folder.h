@@ -15,6 +15,8 @@ inline constexpr std::string_view kCheckpointFile = "checkpoint.safetensors";
 inline constexpr std::string_view kPolicyFile = "policy.safetensors";
 inline constexpr std::string_view kBestPolicyFile = "best.safetensors";
 inline constexpr std::string_view kMetricsFile = "metrics.jsonl";
+inline constexpr std::string_view kChangesFile = "changes.jsonl";
+inline constexpr std::string_view kVideoFile = "video.mp4";
 inline constexpr std::string_view kEventsFile = "events.out.tfevents.alula";
 
 std::string path_in(const std::string& folder, std::string_view name);
@@ -41,6 +43,10 @@ std::optional<OpenFolder> create_run_folder(const std::string& path,
 
 /// Locks it. Throws FileError if `path` holds no run, and ConfigError if it is in use.
 OpenFolder open_run_folder(const std::string& path);
+
+/// Deletes a run's own files, if `path` holds one. Throws ConfigError if it is in use, or if
+/// its policies are among `inputs`.
+void remove_run(const std::string& path, std::initializer_list<std::string> inputs);
 
 /// Copies the policies and metrics to the first free `interrupted-N` within the folder.
 void set_results_aside(const OpenFolder& folder);

@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "alula/detail/bindings.h"
 #include "alula/errors.h"
 #include "core/key_error.h"
 #include "os/machine.h"
+#include "policy/action_bounds.h"
 #include "policy/backend.h"
 
 namespace alula {
@@ -54,6 +56,12 @@ Problem make_problem(const Settings& settings, const EnvSpec& spec, bool has_tea
             fmt::format("this task has {} agents, which {} cannot train", spec.agents,
                         settings.algorithm));
   }
+  if (spec.discrete_actions) {
+    require(
+        settings, &Algorithm::takes_discrete_actions,
+        fmt::format("this task has discrete actions, which {} cannot learn", settings.algorithm));
+  }
+  const ActionBounds bounds(spec);
   if (actor_is_privileged && (!has_privileged || spec.agents > 1)) {
     throw ConfigError(
         "actor_observation = \"privileged\" needs a task with a privileged observation and one "
@@ -65,7 +73,8 @@ Problem make_problem(const Settings& settings, const EnvSpec& spec, bool has_tea
       .actor_observation = actor_is_privileged ? spec.privileged_size : spec.observation_size,
       .critic_observation =
           has_privileged ? spec.privileged_size : spec.agents * spec.observation_size,
-      .action = static_cast<int>(spec.action_low.size()),
+      .action = bounds.unit_size(),
+      .discrete_elements = spec.discrete_actions ? bounds.size() : 0,
       .shares_observation = actor_is_privileged || (!has_privileged && spec.agents == 1),
       .imitation_envs = has_teacher ? count_imitation_envs(settings) : 0,
   };
@@ -85,6 +94,31 @@ void add_derivative(const Settings& settings, Env& env, Problem& problem) {
                                settings.algorithm));
   }
   problem.tape_rows = problem.derivative->tape_rows(problem.envs);
+}
+
+void add_goals(const Settings& settings, Env& env, Problem& problem) {
+  if (settings.n_sampled_goal == 0) return;
+  auto* with_goals = dynamic_cast<detail::GoalEnv*>(&env);
+  const auto [size, plain, privileged] =
+      with_goals ? with_goals->goal_place() : detail::GoalEnv::Place();
+  if (size == 0) {
+    throw KeyError({"n_sampled_goal"},
+                   "'n_sampled_goal' needs a Gymnasium environment with the method compute_reward, "
+                   "and the arrays 'achieved_goal' and 'desired_goal' in its observation");
+  }
+  with_goals->sample_goals(settings.n_sampled_goal);
+  problem.goals = {settings.n_sampled_goal, size,
+                   settings.actor_observation == "privileged" ? privileged : plain,
+                   env.spec().privileged_size > 0 ? privileged : plain};
+}
+
+void add_demonstrations(const Settings& settings, int slots, Problem& problem) {
+  if (slots == 0) return;
+  require(settings, &Algorithm::takes_demonstrations,
+          fmt::format("{} cannot mix demonstrations into its batches, though it can start from a "
+                      "policy that was cloned from them",
+                      settings.algorithm));
+  problem.demonstration_slots = slots;
 }
 
 RunSize::RunSize(const Settings& settings, const Problem& problem) {

@@ -16,6 +16,10 @@ Problem make_problem(const Settings& settings, const EnvSpec& spec, bool has_tea
 /// For an algorithm that needs it: prepares the environment's derivative, or throws ConfigError.
 void add_derivative(const Settings& settings, Env& env, Problem& problem);
 
+/// These throw ConfigError where the environment has no goals, or the algorithm no use for them.
+void add_goals(const Settings& settings, Env& env, Problem& problem);
+void add_demonstrations(const Settings& settings, int slots, Problem& problem);
+
 /// What a learner would take, found by building one without memory.
 struct RunSize {
   RunSize(const Settings& settings, const Problem& problem);

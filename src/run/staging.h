@@ -12,7 +12,8 @@ class Staging {
   Staging(const Backend& backend, const Problem& problem) : device_(*backend.device) {
     if (device_.shares_memory()) return;
     const std::size_t floats = 3 * problem.actor_observation + 3 * problem.critic_observation +
-                               8 * problem.agents * problem.action + 4;
+                               8 * problem.agents * problem.action + 4 +
+                               problem.goals.hindsight_size();
     size_ = sizeof(float) * floats * problem.actor_rows() + 64 * kCacheLine;
     block_ = backend.allocate(size_);
   }

@@ -10,9 +10,10 @@ Teaching::Teaching(Teacher function, std::optional<Policy> policy, const EnvSpec
     : function_(std::move(function)),
       policy_(std::move(policy)),
       envs_(envs),
-      bounds_(spec.action_low, spec.action_high),
+      bounds_(spec),
       action_values_(spec.action_low.size() * envs * spec.agents),
-      action_(action_values_.data(), envs * spec.agents, static_cast<int>(spec.action_low.size())) {
+      action_(action_values_.data(), envs * spec.agents, bounds_.size()),
+      unit_values_(static_cast<std::size_t>(action_.rows) * bounds_.unit_size()) {
   if (!policy_) return;
   check_fit(policy_->data(), spec, "the teacher");
   if (envs > 0) policy_state_.emplace(*policy_, action_.rows);
@@ -35,8 +36,9 @@ ConstMatrix Teaching::label(const EnvBuffers& now, std::span<const std::uint8_t>
   if (!all_finite(action_.flat())) {
     throw TrainingError("the teacher gave an action that is not finite");
   }
-  bounds_.to_unit(action_, action_);
-  return action_;
+  const Matrix unit(unit_values_.data(), action_.rows, bounds_.unit_size());
+  bounds_.to_unit(action_, unit);
+  return unit;
 }
 
 void Teaching::ask_policy(const Policy& policy, PolicyState& state, const TeacherInput& input,

@@ -16,9 +16,10 @@ class Teaching {
   Teaching& operator=(const Teaching&) = delete;
 
   bool has_teacher() const { return function_ || policy_; }
+  const Teacher& function() const { return function_; }
   const std::optional<Policy>& policy() const { return policy_; }
 
-  /// Actions in [-1, 1]. The arguments cover all environments; `previous_action` is what was done.
+  /// Unit actions. The arguments cover all environments; `previous_action` is what was done.
   ConstMatrix label(const EnvBuffers& now, std::span<const std::uint8_t> starts,
                     ConstMatrix previous_action);
 
@@ -35,6 +36,7 @@ class Teaching {
   ActionBounds bounds_;
   std::vector<float> action_values_;
   Matrix action_;
+  std::vector<float> unit_values_;
 };
 
 }  // namespace alula

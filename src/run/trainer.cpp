@@ -16,6 +16,7 @@
 #include "ops/cpu/cpu_device.h"
 #include "ops/cpu/target.h"
 #include "policy/actor_arrays.h"
+#include "run/demonstrations.h"
 #include "run/env_checks.h"
 #include "run/fine_tune.h"
 #include "run/run_folder.h"
@@ -31,7 +32,7 @@ std::optional<Policy> load_if_named(const std::optional<std::string>& path) {
   return load_policy(*path);
 }
 
-Config resolve_with(Config config, Env* own_env) {
+Config resolve_with(Config config, Env* own_env, bool is_set_up) {
   if (own_env == nullptr) return config.resolved();
   check_spec(*own_env);
   if (config.n_envs.value_or(own_env->size()) != own_env->size()) {
@@ -41,6 +42,7 @@ Config resolve_with(Config config, Env* own_env) {
   config.n_envs = own_env->size();
   if (!config.task) config.task = own_env->spec().name;
   config = resolve_for_own_env(config);
+  if (is_set_up) return config;
   for (const auto& [key, value] : config.env) own_env->set_parameter(key, value);
   return config;
 }
@@ -59,9 +61,10 @@ struct OutOfMemory : std::bad_alloc {
 };
 
 std::vector<float> to_unit(const EnvSpec& spec, std::span<const float> action) {
-  std::vector<float> unit(action.begin(), action.end());
-  const Matrix row(unit.data(), 1, static_cast<int>(unit.size()));
-  ActionBounds(spec.action_low, spec.action_high).to_unit(row, row);
+  if (action.empty()) return {};
+  const ActionBounds bounds(spec);
+  std::vector<float> unit(bounds.unit_size());
+  bounds.to_unit({action.data(), 1, bounds.size()}, {unit.data(), 1, bounds.unit_size()});
   return unit;
 }
 
@@ -70,8 +73,10 @@ std::vector<float> to_unit(const EnvSpec& spec, std::span<const float> action) {
 Trainer::Impl::Impl(TrainerParts parts) try
     : is_built_in_task(parts.env == nullptr),
       changed_parameters(std::move(parts.changed_parameters)),
+      changes(std::move(parts.changes)),
       env(std::move(parts.env)),
-      allocation(kLearnerObjectBytes, parts.backend) {
+      allocation(kLearnerObjectBytes, parts.backend),
+      backend_(parts.backend) {
   use_simd_target_from_environment();
   std::optional<Policy> initial_policy;
   if (!parts.is_resumed) {
@@ -79,7 +84,7 @@ Trainer::Impl::Impl(TrainerParts parts) try
     if (!parts.teacher_policy) parts.teacher_policy = load_if_named(parts.config.teacher);
   }
   if (initial_policy) adopt_architecture(initial_policy->data(), parts.config);
-  config = resolve_with(std::move(parts.config), env.get());
+  config = resolve_with(std::move(parts.config), env.get(), parts.env_is_set_up);
   const Settings wanted = settings_for_machine(parts.is_resumed);
   if (is_built_in_task && loses_episode_starts(wanted, config.env)) {
     setup_warnings.insert(
@@ -88,7 +93,11 @@ Trainer::Impl::Impl(TrainerParts parts) try
   }
 
   build_learner(wanted, parts);
+  if (const std::string doubt = doubt_about_bounds(env->spec()); !doubt.empty()) {
+    setup_warnings.insert(doubt);
+  }
   if (initial_policy) start_from(initial_policy->data(), env->spec(), config, *learner);
+  show_demonstrations(parts.demonstrations, env->spec(), *learner, *staging);
   set_threads(wanted.threads);
 } catch (const std::bad_alloc&) {
   throw OutOfMemory();
@@ -126,18 +135,24 @@ void Trainer::Impl::build_learner(const Settings& wanted, TrainerParts& parts) {
   Env& known = env ? *env : *sample;
   Problem problem = make_problem(wanted, known.spec(), parts.teacher || parts.teacher_policy);
   add_derivative(wanted, known, problem);
+  add_goals(wanted, known, problem);
+  add_demonstrations(
+      wanted, parts.demonstration_slots + demonstration_slots(parts.demonstrations, known.spec()),
+      problem);
   const RunSize size(wanted, problem);
   size.check();
   useful_threads_ = size.useful_threads();
   if (!env) {
-    env = make_envs(wanted.n_envs);
+    const bool is_kept = parts.built_in_env && parts.built_in_env->size() == wanted.n_envs;
+    env = is_kept ? parts.built_in_env : make_envs(wanted.n_envs);
     add_derivative(wanted, *env, problem);
   }
 
   allocation.allocate(size.learner);
   Resources resources = allocation.resources();
   learner = find_algorithm(wanted.algorithm)->make(wanted, problem, resources);
-  learner->initialize(to_unit(env->spec(), env->spec().rest_action));
+  learner->initialize(to_unit(env->spec(), env->spec().rest_action),
+                      ActionBounds(env->spec()).ends());
   if (wanted.profile) learner->stage_listener = StageTimes::listen;
   staging = std::make_unique<Staging>(parts.backend, problem);
   teaching = std::make_unique<Teaching>(std::move(parts.teacher), std::move(parts.teacher_policy),
@@ -210,12 +225,16 @@ std::string Trainer::Impl::setup_warning() const {
   return fmt::format("{}", fmt::join(setup_warnings, ". Also, "));
 }
 
-void Trainer::Impl::list_state(StateList& state) {
+void Trainer::Impl::list_state(StateList& state, bool only_lasting) {
   add_counter(state, "goal", goal_);
-  learner->list_state(state);
-  collector->list_state(state);
-  state.add("teacher", *teaching);
-  state.add("env", *env);
+  learner->list_lasting_state(state);
+  collector->list_lasting_state(state);
+  if (!only_lasting) {
+    learner->list_passing_state(state);
+    collector->list_passing_state(state);
+    state.add("teacher", *teaching);
+    state.add("env", *env);
+  }
   if (learner->device.shares_memory()) return;
 
   const std::span<std::byte> memory = allocation.memory();
@@ -226,6 +245,19 @@ void Trainer::Impl::list_state(StateList& state) {
       continue;
     array.data = &mirror_[array.data - memory.data()];
   }
+}
+
+TrainerParts Trainer::Impl::parts_for_successor() const {
+  return {.config = config,
+          .env = is_built_in_task ? nullptr : env,
+          .teacher = teaching->function(),
+          .is_resumed = true,
+          .teacher_policy = teaching->policy(),
+          .changed_parameters = changed_parameters,
+          .backend = backend_,
+          .demonstration_slots = learner->problem.demonstration_slots,
+          .changes = changes,
+          .built_in_env = is_built_in_task ? env : nullptr};
 }
 
 void Trainer::Impl::finish_restoring(bool env_was_restored) {
@@ -280,7 +312,7 @@ Policy Trainer::policy() const {
   }
   data.activation = find_activation(learner.settings.actor_activation).value_or(Activation::kNone);
   data.previous_action = learner.actor_input.takes_previous_action();
-  data.distribution = learner.distribution;
+  data.distribution.squash = learner.distribution.squash;
   data.action_low = env.action_low;
   data.action_high = env.action_high;
   data.sees_privileged = learner.settings.actor_observation == "privileged";

@@ -8,19 +8,25 @@
 #include "os/parallel.h"
 #include "os/stage_times.h"
 #include "run/collector.h"
+#include "run/setting_changes.h"
 
 namespace alula {
 
 /// What a Trainer is built from.
 struct TrainerParts {
   Config config;               // resolved or not
-  std::unique_ptr<Env> env{};  // null for the built-in task
+  std::shared_ptr<Env> env{};  // null for the built-in task
   Teacher teacher{};
   /// Set by a checkpoint, which holds all it needs: the files that `config` names are not read.
   bool is_resumed = false;
   std::optional<Policy> teacher_policy{};
   std::vector<std::string> changed_parameters{};
   Backend backend{};
+  detail::Demonstrations demonstrations{};
+  int demonstration_slots = 0;  // in their place, where the state is about to be restored
+  std::vector<SettingChange> changes{};
+  std::shared_ptr<Env> built_in_env{};  // that of an earlier trainer, kept if n_envs is the same
+  bool env_is_set_up = false;           // it has the parameters of `config`
 };
 
 /// Feeds a Learner from an Env.
@@ -49,7 +55,10 @@ struct Trainer::Impl {
   std::string result_warning() const;
 
   /// Everything that changes while training. The environment's own arrays start with "env.".
-  void list_state(StateList& state);
+  void list_state(StateList& state, bool only_lasting = false);
+
+  /// For a trainer that takes this one's place, and shares its environment until then.
+  TrainerParts parts_for_successor() const;
 
   /// Call after a file was read into the state list.
   void finish_restoring(bool env_was_restored);
@@ -58,12 +67,13 @@ struct Trainer::Impl {
   std::string precision;
   bool is_built_in_task;
   std::vector<std::string> changed_parameters;  // by set_env_parameter, since the run began
+  std::vector<SettingChange> changes;
   std::set<std::string> setup_warnings;
   std::set<std::string> result_warnings;
   StageTimes stage_times;  // all zero without `profile`
   StageTimes overlapped_times;
 
-  std::unique_ptr<Env> env;
+  std::shared_ptr<Env> env;
   Allocation allocation;
   Learner* learner = nullptr;  // lives in the allocation
   std::unique_ptr<Staging> staging;
@@ -77,6 +87,7 @@ struct Trainer::Impl {
   void collect();
   void update();
 
+  Backend backend_;
   std::int64_t goal_ = 0;
   std::vector<std::byte> mirror_;  // of a device's memory, while a checkpoint is written or read
   int useful_threads_ = 1;

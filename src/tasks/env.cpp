@@ -33,7 +33,8 @@ void require_same_spec(const EnvSpec& before, const EnvSpec& after, const std::s
   const auto fixed = [](const EnvSpec& spec) {
     return std::tie(spec.name, spec.observation_size, spec.privileged_size, spec.agents,
                     spec.action_low, spec.action_high, spec.observation_names,
-                    spec.privileged_names, spec.action_names, spec.control_rate_hz, spec.metadata);
+                    spec.privileged_names, spec.action_names, spec.control_rate_hz, spec.metadata,
+                    spec.discrete_actions);
   };
   const auto is_same = [](const MetricSpec& a, const MetricSpec& b) {
     return a.name == b.name && a.root_mean_square == b.root_mean_square;

@@ -1,4 +1,5 @@
 import contextlib
+import json
 import os
 import pty
 import re
@@ -150,3 +151,37 @@ def test_the_manual_names_every_command_and_option(alula):
         assert f"alula {command}" in manual
         for option in re.findall(r"--[a-z]+", alula.run(command, "--help").stdout):
             assert option in manual
+
+
+def test_resume_changes_settings_and_records_them(alula, trained):
+    assert "'actor_hidden' cannot change" in alula.refusal("resume", "run", "--set=actor_hidden=9")
+    before = (trained / "config.toml").read_text()
+    assert "'env.gg'" in alula.refusal("resume", "run", "--steps=700", "--set=env.gg=1")
+    assert (trained / "config.toml").read_text() == before
+    changes = ["--set=learning_rate=0.002", "--set=n_envs=4", "--set=env.g=5"]
+    assert alula.json("resume", "run", "--steps=800", *changes)["steps"] == 800
+    lines = map(json.loads, (trained / "changes.jsonl").read_text().splitlines())
+    assert {(line["step"], line["key"], line["to"]) for line in lines} >= {
+        (600, "learning_rate", 0.002),
+        (600, "n_envs", 4),
+    }
+    assert tomllib.loads((trained / "config.toml").read_text())["n_envs"] == 4
+    assert alula.json("resume", "run", "--steps=900")["steps"] == 900
+
+
+def test_overwrite_replaces_a_run_and_leaves_other_files(alula, trained):
+    (trained / "notes.txt").write_text("mine")
+    assert "--overwrite" in alula.refusal("train", "tiny.toml", "--out=run")
+    assert "gamma" in alula.refusal(
+        "train", "tiny.toml", "--out=run", "--overwrite", "--set=gamma=2"
+    )
+    from_itself = ["--out=run", "--overwrite", "--set=initial_policy=run/best.safetensors"]
+    assert "would delete" in alula.refusal("train", "tiny.toml", *from_itself)
+    alula.run("train", "tiny.toml", "--out=run", "--overwrite", "--seed=7")
+    assert tomllib.loads((trained / "config.toml").read_text())["seed"] == 7
+    assert (trained / "notes.txt").read_text() == "mine"
+
+
+def test_what_needs_python_says_so(alula, trained):
+    assert "Python package" in alula.refusal("eval", "run", "--import=mine")
+    assert "'alula report' replays" in alula.refusal("eval", "run", "--video=first.mp4")

@@ -48,6 +48,7 @@ TEST(Resolving, EveryPresetFileIsAppliedUnlessSkipped) {
     if (file.path().extension() != ".toml") continue;
     const auto folder = file.path().parent_path().filename();
     if (folder == "registered" || folder == "airframes") continue;  // see tests/program and flight
+    if (folder == "layers") continue;  // see the tests of goals and fine-tuning
     SCOPED_TRACE(file.path());
     ++count;
     Config config;

@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[2]
 QUADROTOR = ROOT / "tests/samples/quadrotor-ppo.safetensors"
 
 # What write_export_samples.cpp writes.
-FAMILIES = ["relu", "tanh", "fast_tanh", "elu", "gelu", "sac", "td3", "ppo"]
+FAMILIES = ["relu", "tanh", "fast_tanh", "elu", "gelu", "sac", "td3", "ppo", "discrete"]
 KINDS = [*FAMILIES, *(f"{family}_gru" for family in FAMILIES)]
 KINDS += [
     "linear",

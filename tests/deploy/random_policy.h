@@ -41,7 +41,9 @@ inline PolicyData random_policy(const PolicyShape& shape, std::uint64_t seed = 1
     const float bound = std::sqrt(3.0F / static_cast<float>(inputs));
     return draw(outputs * inputs, -bound, bound);
   };
-  int width = shape.observations + (shape.previous_action ? shape.actions : 0);
+  const bool is_discrete = shape.squash == Squash::kArgmax;  // then element i has i + 2 choices
+  const int last = is_discrete ? shape.actions * (shape.actions + 3) / 2 : shape.actions;
+  int width = shape.observations + (shape.previous_action ? last : 0);
   PolicyData data;
   const auto add_dense = [&](const std::string& name, int outputs) {
     const std::vector<float> weight = weights(outputs, std::exchange(width, outputs));
@@ -61,12 +63,16 @@ inline PolicyData random_policy(const PolicyShape& shape, std::uint64_t seed = 1
     width = size;
   });
   add_stack("hidden.", shape.hidden, add_dense);
-  add_dense("output", shape.actions);
+  add_dense("output", last);
   data.activation = shape.activation;
   data.distribution.squash = shape.squash;
   data.previous_action = shape.previous_action;
   data.action_low = draw(shape.actions, -3, 0.5F);
   data.action_high = draw(shape.actions, 1, 10);
+  for (int i = 0; is_discrete && i < shape.actions; ++i) {
+    data.action_low[i] = std::round(data.action_low[i]);
+    data.action_high[i] = data.action_low[i] + static_cast<float>(i + 1);
+  }
   if (shape.normalizes) {
     data.observation_mean = draw(shape.observations, -1, 1);
     data.observation_scale = draw(shape.observations, 0.2F, 2);

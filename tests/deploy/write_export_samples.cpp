@@ -88,6 +88,9 @@ std::vector<std::pair<std::string, Policy>> all_samples() {
     add(std::string(name) + "_gru", shape);
   }
   add("linear", {.observations = 1, .actions = 1, .squash = Squash::kClip});
+  add("discrete", {.actions = 1, .hidden = {9}, .squash = Squash::kArgmax});
+  add("discrete_gru",
+      {.gru = {7}, .squash = Squash::kArgmax, .normalizes = true, .previous_action = true});
   add("bare_gru", {.gru = {1}, .squash = Squash::kClip});
   add("stacked_gru", {.gru = {17, 4, 6}, .previous_action = true});
   add("mlp_64", {.observations = 37, .actions = 4, .hidden = {64, 64}, .normalizes = true});

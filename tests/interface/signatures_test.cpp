@@ -195,11 +195,11 @@ TEST(Structs, KeepTheTypesAndTheOrderOfTheirMembers) {
   using Spec = alula::EnvSpec;
   EXPECT_TRUE((are_in_order<string, int, int, int, vector<float>, vector<float>, vector<float>,
                             vector<string>, vector<string>, vector<string>,
-                            vector<alula::MetricSpec>, double, Text>(
+                            vector<alula::MetricSpec>, double, Text, bool>(
       Spec{}, &Spec::name, &Spec::observation_size, &Spec::privileged_size, &Spec::agents,
       &Spec::action_low, &Spec::action_high, &Spec::rest_action, &Spec::observation_names,
       &Spec::privileged_names, &Spec::action_names, &Spec::metrics, &Spec::control_rate_hz,
-      &Spec::metadata)));
+      &Spec::metadata, &Spec::discrete_actions)));
 
   using Out = alula::EnvOutput;
   EXPECT_TRUE(

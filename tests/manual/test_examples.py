@@ -80,6 +80,8 @@ def run_shell(script):
         program, *words = shlex.split(line, comments=True) or [""]
         if program in ("mpirun", "srun"):  # The same sweep, without the ranks.
             program, *words = words[words.index("alula") :]
+        if "--import" in words:  # Of packages that only the benchmarks install.
+            continue
         if words[:1] == ["identify"]:
             supply_flights(words)
         if program in ("alula", "build/bin/alula") and ">" in words:
@@ -127,7 +129,7 @@ def test_the_examples_run(page):
     names = {}
     for code in [GIVEN_PYTHON.get(page.name, ""), *blocks(page, "python")]:
         # tests/python/test_stable_baselines3.py runs the one that needs their model.
-        if "model.actor" not in code:
+        if "from_stable_baselines3" not in code:
             exec(code, names)
 
 

@@ -275,7 +275,8 @@ TEST(InputEncoder, NormalisesOnlyAfterARefreshAndAppendsThePreviousAction) {
 }
 
 TEST(ActionBounds, MapBothWaysAndNeverLeaveTheBox) {
-  const ActionBounds bounds({0, -3, 4, -3e38F}, {10, -1, 4, 3e38F});
+  const ActionBounds bounds(
+      EnvSpec{.action_low = {0, -3, 4, -3e38F}, .action_high = {10, -1, 4, 3e38F}});
   const float unit[] = {-1, 0.5F, 0.3F, 0, 7, -7, 1, 1};
   const GuardedMatrix action(2, 4, 1);
   bounds.to_env({unit, 2, 4}, action);

@@ -18,12 +18,13 @@ SETTINGS |= {"eval_episodes": 1, "buffer_size": 1000, "n_envs": 1}
 FLAGS = [f"--set={key}={value}" for key, value in SETTINGS.items()]
 MODULE = """
 import gymnasium
-from toy_envs import Dice, Hooked, Target
+from toy_envs import Dice, Fading, Hooked, Target
 
 def fail(step, result):
     raise KeyError("lost in the simulator")
 
 gymnasium.register("Dice-v0", Dice)
+gymnasium.register("Fading-v0", Fading)
 gymnasium.register("Target-v0", Target)
 gymnasium.register("Chatty-v0", lambda: Hooked(lambda *_: print("hello")))
 gymnasium.register("Broken-v0", lambda: Hooked(fail))
@@ -81,7 +82,7 @@ def test_parameters_keep_their_types_and_no_module_of_a_run_is_imported(start, t
 
     (tmp_path / "my_envs.py").write_text("open('imported', 'w').close()")
     for command in ("eval", "resume"):
-        assert "alula.load" in finish(start(command, "run"), 2)
+        assert "--import my_envs" in finish(start(command, "run"), 2)
     assert not (tmp_path / "imported").exists()
 
 
@@ -92,13 +93,20 @@ def test_an_initial_policys_shape_overrides_the_preset(task, start, tmp_path):
     assert config["actor_hidden"] == [7]
 
 
+def test_discrete_actions_get_ppo_unless_an_algorithm_is_named(start, tmp_path):
+    assert finish(start("config", "CartPole-v1", "--json"))["algorithm"] == "ppo"
+    finish(start("train", "CartPole-v1", "--steps=64", "--out=run", "--json"))
+    assert "no parameter 'gg'" in finish(start("resume", "run", "--set=env.gg=1"), 2)
+    assert isinstance(alula.load(tmp_path / "run"), alula.PPO)
+
+
 def test_what_an_environment_prints_stays_out_of_the_json(start):
     assert finish(start("train", "my_envs:Chatty-v0", *FLAGS, "--steps=9", "--json"))["steps"] == 9
 
 
 def test_failures_have_their_status_and_reason(start, tmp_path):
     small(alula.SAC, Counter).policy.save(tmp_path / "own")
-    assert "continuous actions only" in finish(start("train", "CartPole-v1"), 2)
+    assert "use ppo" in finish(start("train", "CartPole-v1", "--algo=sac"), 2)
     assert "only the script" in finish(start("eval", "own"), 2)
     errors = finish(start("train", "my_envs:Broken-v0", *FLAGS), 1)
     assert "lost in the simulator" in errors and "my_envs.py" in errors
@@ -132,3 +140,18 @@ def test_a_sweep_runs_pythons_fork_hooks(start, tmp_path):
         start("sweep", "Pendulum-v1", *FLAGS, "--steps=9", "--seeds=1", "--episodes=1", "--json")
     )
     assert (tmp_path / "forked").exists()
+
+
+def test_import_lets_every_command_make_an_environment_of_ones_own(start, tmp_path):
+    mine = ["--import", "my_envs", "--json"]
+    flags = [*FLAGS, "--steps=100", "--out=run", "--set=info_keys=time:last"]
+    finish(start("train", "Fading-v0", *flags, *mine))
+    assert "add --import MODULE" in finish(start("eval", "run"), 2)
+    assert "--import absent" in finish(start("eval", "run", "--import=absent"), 2)
+    assert finish(start("resume", "run", "--steps=150", "--set=n_envs=2", *mine))["steps"] == 150
+    assert finish(start("eval", "run", "--video=first.mp4", *mine))["mean_return"] == 4
+    assert (tmp_path / "first.mp4").read_bytes()[4:8] == b"ftyp"
+    finish(start("report", "run", "--out=page.html", *mine))
+    assert '"video"' in (tmp_path / "page.html").read_text()
+    lines = map(json.loads, (tmp_path / "run/metrics.jsonl").read_text().splitlines())
+    assert {line["task/time"] for line in lines if "task/time" in line} == {4}

@@ -117,7 +117,7 @@ def test_arrays_are_those_of_the_file_and_build_the_same_policy(kind, tmp_path):
         ({"output.bias": [np.nan]}, {}, "output.bias"),
         ({"action_low": [3]}, {}, "'action_low' is above"),
         ({}, {"activation": "swish"}, "choices are: relu"),
-        ({}, {"squash": "none"}, "'tanh' or 'clip'"),
+        ({}, {"squash": "none"}, "'tanh', 'clip' or 'argmax'"),
     ],
 )
 def test_bad_arrays_are_refused_by_name(changes, keywords, message):

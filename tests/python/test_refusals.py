@@ -1,5 +1,6 @@
 """Bad input gets an error that says what to change, and leaves the agent usable."""
 
+import sys
 import threading
 import traceback
 
@@ -49,7 +50,7 @@ def vector_with(metadata):
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda: "CartPole-v1", r"Discrete\(2\).*continuous actions only"),
+        (lambda: "CartPole-v1", "discrete actions.*use ppo"),
         (lambda: Counter(action_space=Box(0, 5, (1,), np.int64)), "Box of floats"),
         (lambda: Counter(action_space=Dict({"a": Discrete(2)})), "Box of floats"),
         (lambda: Counter(action_space=Box(0, np.float32([1, np.inf]))), "element 1 .* unbounded"),
@@ -157,11 +158,13 @@ def test_bad_files_are_refused(tmp_path):
         alula.load(path, Counter)
 
 
-def test_a_file_cannot_have_a_module_imported(tmp_path):
-    small(alula.SAC, "gymnasium:Pendulum-v1").save(tmp_path / "checkpoint")
+def test_a_file_cannot_have_a_module_imported(tmp_path, monkeypatch):
+    small(alula.SAC, "colorsys:Pendulum-v1").save(tmp_path / "checkpoint")
+    monkeypatch.delitem(sys.modules, "colorsys")
     with pytest.raises(ValueError, match="pass that environment"):
         alula.load(tmp_path / "checkpoint")
-    assert alula.load(tmp_path / "checkpoint", "gymnasium:Pendulum-v1").steps == 0
+    assert "colorsys" not in sys.modules
+    assert alula.load(tmp_path / "checkpoint", "colorsys:Pendulum-v1").steps == 0
 
 
 @pytest.mark.parametrize("where", ["env", "callback", "teacher"])

@@ -236,7 +236,7 @@ def test_a_call_that_changes_nothing_says_so():
 def test_what_would_change_on_loading_is_named(tmp_path):
     path = tmp_path / "agent.safetensors"
     small(alula.PPO, "Pendulum-v1", n_envs=2).save(path)
-    with pytest.raises(ValueError, match=r"n_envs = 2.*initial_policy"):
+    with pytest.raises(ValueError, match=r"n_envs = 2.*the new n_envs"):
         alula.load(path, gymnasium.make_vec("Pendulum-v1", 4))
     with pytest.warns(UserWarning, match="go on naming 'Pendulum-v1'"):
         alula.load(path, "alula/Pendulum-v0")

@@ -69,13 +69,13 @@ CASES = {
     "AddRenderObservation": case(),
     "AddWhiteNoise": case(probability_of_noise_per_pixel=0.5),
     "ArrayConversion": case(extra=True, env_xp=np, target_xp=np),
-    "AtariPreprocessing": case("refused", beneath=atari, extra=True),
+    "AtariPreprocessing": case("needs PPO", beneath=atari, extra=True),
     "Autoreset": case(),
     "ClipAction": case(),
     "ClipReward": case(max_reward=1.0),
     "DelayObservation": case(delay=1),
     "DictInfoToList": case(),
-    "DiscretizeAction": case("refused", bins=3),
+    "DiscretizeAction": case("needs PPO", bins=3),
     "DiscretizeObservation": case(bins=3),
     "DtypeObservation": case(dtype=np.float64),
     "FilterObservation": case(base=Keyed, filter_keys=["a"]),
@@ -127,6 +127,11 @@ def test_a_wrapper_works_or_is_named(module, name, monkeypatch, tmp_path):
     core = base()
     inner = core if module is wrappers else SyncVectorEnv([lambda: core, base])
     env = getattr(module, name)(beneath(inner), **keywords)
+    if outcome == "needs PPO":
+        assert env.action_space.contains(
+            small(alula.PPO, env).learn(32, progress=False).predict(env.reset()[0])[0]
+        )
+        return
     if outcome != "works":
         expect = pytest.warns if outcome == "warns" else pytest.raises
         with expect(UserWarning if outcome == "warns" else ValueError, match=f"wrapper {name} "):

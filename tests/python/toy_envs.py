@@ -130,3 +130,16 @@ class Target(gymnasium.Env):
     def step(self, action):
         reward = self.seen["secret"] - abs(action[0] - self.seen["goal"][0]) / 2
         return self.seen, reward, True, False, {}
+
+
+class Fading(Counter):
+    """Its picture, of an odd size, brightens with each step."""
+
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 5}  # noqa: RUF012
+
+    def __init__(self, render_mode=None, length=4):
+        super().__init__(length)
+        self.render_mode = render_mode
+
+    def render(self):
+        return np.full((31, 45, 3), 40 * self.time, np.uint8)

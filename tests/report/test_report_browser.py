@@ -8,6 +8,7 @@ import runpy
 import shutil
 from pathlib import Path
 
+import imageio_ffmpeg
 import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -91,6 +92,18 @@ def test_the_replay_starts_by_itself_and_pauses(visit, every_task):
         "async () => { for (const _ of [1, 2, 3]) await new Promise(requestAnimationFrame) }"
     )
     assert picture(page) == paused
+
+
+def test_a_runs_video_plays(visit, tmp_path, out):
+    write_run(tmp_path / "run", returns([1, 2]), task="Pendulum-v1")
+    policy = Path(__file__).parents[1] / "samples/v0.1/gymnasium-run/policy.safetensors"
+    shutil.copy(policy, tmp_path / "run")
+    film = imageio_ffmpeg.write_frames(str(tmp_path / "run/video.mp4"), (48, 32))
+    for frame in [None, *[bytes(48 * 32 * 3)] * 8]:
+        film.send(frame)
+    film.close()
+    report(out, tmp_path / "run")
+    expect(visit(out).locator("video")).to_have_js_property("videoWidth", 48)
 
 
 def test_dragging_turns_the_camera(visit, every_task):

@@ -92,6 +92,17 @@ TEST(SealedDevice, TrainsTeamsWithATeacher) {
                           });
 }
 
+TEST(SealedDevice, TrainsDiscreteActionsWithATeacher) {
+  Task task;
+  task.spec.discrete_actions = true;
+  task.spec.action_low = {-1, 0};
+  task.spec.action_high = {1, 3};
+  expect_same_when_sealed(configure("ppo_gru"), task,
+                          [](const TeacherInput& /*input*/, std::span<float> actions) {
+                            std::ranges::fill(actions, 1);
+                          });
+}
+
 TEST(SealedDeviceDeathTest, StopsAHostThatReadsItsMemory) {
   SealedDevice sealed;
   const Trainer trainer = trainer_on(sealed.backend(), configure("sac"), {});

@@ -163,6 +163,10 @@ const std::map<std::string, Entry> kEntries = {
     {"critic_tau", {{"0.5"}}},
     {"n_step", {{"2", "3"}}},
     {"n_step_starts", {{"30", "40"}, "n_step=3"}},
+    {"n_sampled_goal", {}},  // these four have tests in tests/python
+    {"demonstration_fraction", {}},
+    {"anchor_steps", {}},
+    {"info_keys", {}},
     {"shared_batch", {{"false"}}},
     {"actor_batch_size", {{"8"}, "shared_batch=false"}},
     {"alpha", {{"0.1"}}},
@@ -180,6 +184,7 @@ const std::map<std::string, Entry> kEntries = {
     {"bound_coef", {{"2"}, "learning_rate=0.5"}},
     {"initial_std", {{"0.2"}}},
     {"learn_std", {{"false"}}},
+    {"squash", {{"tanh"}}},
     {"normalize_advantage", {{"false"}}},
     {"shuffle", {{"false"}}},
     {"bootstrap_time_limit", {{"false"}}},

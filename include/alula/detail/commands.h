@@ -12,6 +12,7 @@
 
 #include "alula/evaluate.h"
 #include "alula/identify.h"
+#include "alula/report.h"
 #include "alula/run.h"
 #include "alula/sweep.h"
 
@@ -31,6 +32,17 @@ struct Hooks {
   std::function<void()> close_envs{};
   /// Stands in for fork(2), so that an interpreter can prepare for it and recover from it.
   std::function<int()> fork{};
+  /// Whether the environment of that id has goals, for its preset.
+  std::function<bool(const std::string& id, const Parameters& keywords)> has_goals{};
+  /// Imports a Python module, which may register environments. Throws ConfigError.
+  std::function<void(const std::string& name)> import_module{};
+  /// One episode as an MP4 file's bytes. Throws ConfigError. A small one is for a page: it is made
+  /// in a process of its own, and is empty where nobody would expect a video.
+  std::function<std::string(const Policy& policy, const Parameters& changes, std::uint64_t seed,
+                            bool is_small)>
+      record_video{};
+  /// Told what a sweep is about to run.
+  std::function<void(const std::string& text)> announce{};
   /// The MPI module's path from the program's folder; empty in a build without MPI.
   std::string mpi_module{};
 };
@@ -67,8 +79,16 @@ Config preview_config(const std::string& source, const Config& flags, const Hook
 
 /// As Run::start and Run::resume, on any task. They end by deferring interrupts.
 Run start_run(const std::string& source, const Config& flags, const std::string& folder,
-              const Hooks& hooks);
-Run resume_run(const std::string& folder, std::optional<std::int64_t> steps, const Hooks& hooks);
+              bool overwrites, const Hooks& hooks);
+Run resume_run(const std::string& folder, const Config& changes, const Hooks& hooks);
+
+/// As the public call, with videos of Gymnasium environments.
+ReportResult write_report(const std::vector<std::string>& folders, const std::string& path,
+                          const Hooks& hooks);
+
+/// The first episode of `alula eval`. Throws ConfigError or WriteError.
+void write_video(const Policy& policy, const Parameters& changes, std::uint64_t seed,
+                 const std::string& path, const Hooks& hooks);
 
 /// What to tell the user before and after training; each may be empty.
 struct Remarks {
@@ -77,8 +97,6 @@ struct Remarks {
   std::vector<std::pair<std::string, double>> stage_seconds{};  ///< With the key `profile`.
 };
 Remarks remarks_of(const Trainer& trainer);
-
-void set_threads(Trainer& trainer, int threads);
 
 /// A policy file, or a run folder's latest policy. Throws FileError.
 Policy load_policy(const std::string& run_or_policy);

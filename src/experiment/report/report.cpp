@@ -46,12 +46,18 @@ std::vector<std::string> page_scripts() {
 }  // namespace
 
 ReportResult write_report(const std::vector<std::string>& folders, const std::string& path) {
+  return detail::write_report(folders, path, {});
+}
+
+ReportResult detail::write_report(const std::vector<std::string>& folders, const std::string& path,
+                                  const Hooks& hooks) {
   check_path(path);
   if (folders.empty()) throw ConfigError("a report needs the folder of a run or a sweep");
   std::vector<std::string> warnings;
   const std::vector<report::RunRecord> runs = report::find_runs(folders, warnings);
   std::vector<report::Comparison> comparisons = report::compare(runs);
   report::play_policies(comparisons, warnings);
+  report::add_videos(comparisons, hooks, warnings);
   write_file(path, web::page("report", report::page_data(comparisons, warnings), page_scripts()));
   return {static_cast<int>(runs.size()), warnings};
 }

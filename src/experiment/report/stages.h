@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "alula/evaluate.h"
+#include "alula/detail/commands.h"
 #include "tasks/task.h"
 
 // A report is made in stages, each in a file of its own. This is what passes between them.
@@ -77,6 +77,7 @@ struct Group {
   const RunRecord* played = nullptr;
   bool is_own_task = false;  // the user's, even if it has the name of a built-in one
   std::optional<Replay> replay;
+  std::string video;  // an MP4 file's bytes, or none
   std::vector<RobustnessRow> robustness;
 };
 
@@ -109,6 +110,10 @@ std::vector<Comparison> compare(const std::vector<RunRecord>& runs);
 /// Gives a bounded number of groups a replay and a robustness table: each task's best, then each
 /// one's second best, and so on.
 void play_policies(std::vector<Comparison>& comparisons, Warnings& warnings);
+
+/// Gives a few groups a video: their run's own, or else a new one if `hooks` can record it.
+void add_videos(std::vector<Comparison>& comparisons, const detail::Hooks& hooks,
+                Warnings& warnings);
 
 /// A few episodes of a policy for a task with a scene, of bounded size. Episode i is the one that
 /// `evaluate(policy, 1, i)` plays. Throws Error.

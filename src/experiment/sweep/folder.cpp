@@ -59,6 +59,8 @@ std::string adopt(const Manifest& there, Plan& plan) {
                               plan.folder, difference);
     Config given = setting.given;
     given.threads = setting.config.threads;
+    // It may be an initial_policy's, which a release without that key did not take over.
+    if (!there.settings.at(setting.name).contains("squash")) given.squash.reset();
     setting.config = config_from(stored, given);
     difference = describe_difference(stored, keys_of(setting.config));
   }

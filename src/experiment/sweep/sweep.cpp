@@ -56,7 +56,7 @@ std::vector<SweepSetting> stored_results(const Plan& plan, int episodes) {
 /// many of each. Returns false if interrupted.
 bool run_missing_trials(const Plan& plan, int episodes, const OpenFolder& folder,
                         Scheduler& scheduler, const SweepCallbacks& callbacks,
-                        std::vector<SweepSetting>& results) {
+                        const detail::Hooks& hooks, std::vector<SweepSetting>& results) {
   std::vector<std::pair<const Config*, SweepTrial*>> missing;
   double total_steps = 0;
   for (int seed = 0; seed < plan.seeds; ++seed) {
@@ -67,10 +67,10 @@ bool run_missing_trials(const Plan& plan, int episodes, const OpenFolder& folder
     }
   }
   const auto count = static_cast<int>(missing.size());
-  if (count > 0 && callbacks.on_progress) {
-    callbacks.on_message(fmt::format("Running {} of {} trials, {} at a time, in {}", count,
-                                     plan.seeds * results.size(),
-                                     std::min(scheduler.idle.size(), missing.size()), plan.folder));
+  if (count > 0 && hooks.announce) {
+    hooks.announce(fmt::format("Running {} of {} trials, {} at a time, in {}", count,
+                               plan.seeds * results.size(),
+                               std::min(scheduler.idle.size(), missing.size()), plan.folder));
   }
   const auto make = [&](int id) {
     Config config = *missing[id].first;
@@ -98,7 +98,7 @@ bool run_missing_trials(const Plan& plan, int episodes, const OpenFolder& folder
 }
 
 SweepResult lead(Plan plan, const SweepOptions& options, Scheduler& scheduler,
-                 SweepCallbacks callbacks, bool fits_jobs_to_memory) {
+                 SweepCallbacks callbacks, const detail::Hooks& hooks, bool fits_jobs_to_memory) {
   if (!callbacks.on_message) callbacks.on_message = [](const std::string& /*text*/) {};
   if (options.folder.empty()) find_earlier_folder(plan);
   check_folder(plan);
@@ -112,8 +112,8 @@ SweepResult lead(Plan plan, const SweepOptions& options, Scheduler& scheduler,
   const OpenFolder folder = open_folder(plan);
   if (!plan.remark.empty()) callbacks.on_message(plan.remark);
   SweepResult result{plan.folder, stored_results(plan, options.episodes)};
-  result.is_interrupted =
-      !run_missing_trials(plan, options.episodes, folder, scheduler, callbacks, result.settings);
+  result.is_interrupted = !run_missing_trials(plan, options.episodes, folder, scheduler, callbacks,
+                                              hooks, result.settings);
   if (!folder.is_in_place()) {
     throw Error(plan.folder + " was moved or deleted; to finish the sweep, give --out its place");
   }
@@ -165,7 +165,7 @@ std::optional<SweepResult> detail::run_sweep(const std::string& source, const Co
     return std::nullopt;
   }
   return sweep::lead(sweep::make_plan(source, flags, options, hooks), options, scheduler, callbacks,
-                     options.jobs == 0 && !ranks);
+                     hooks, options.jobs == 0 && !ranks);
 }
 
 SweepResult run_sweep(const Config& config, const SweepOptions& options,

@@ -21,7 +21,13 @@ function warningsCard(warnings) {
 function showTask(report) {
   const address = task => `#${encodeURIComponent(task.name)}`;
   const task = report.tasks.find(each => address(each) === location.hash) ?? report.tasks[0];
-  const link = each => html('a', {href: address(each), 'aria-current': each === task}, each.name);
+  // In a notebook's frame, the link itself would lead to the notebook.
+  const follow = event => {
+    event.preventDefault();
+    location.hash = event.target.getAttribute('href');
+  };
+  const link = each =>
+      html('a', {href: address(each), onclick: follow, 'aria-current': each === task}, each.name);
   setChildren(document.getElementById('tasks'), report.tasks.length > 1 && report.tasks.map(link));
   document.title = `${task.name} · Alula report`;
   hideReadout();

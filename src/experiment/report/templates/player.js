@@ -121,6 +121,14 @@ function replayCard(task) {
   const groups = task.groups.filter(group => group.replay);
   const view = group => new Player(group.replay).elements;
   if (groups.length) return groupCard('replay', 'Replay', groups, view);
+  const filmed = task.groups.filter(group => group.video);
+  const video = group => html('video', {
+    src: `data:video/mp4;base64,${group.video}`,
+    controls: '',
+    loop: '',
+    style: {width: '100%', 'max-height': '420px'},
+  });
+  if (filmed.length) return groupCard('replay', 'Video', filmed, video);
   if (!task.scene) return null;
   return card('replay', 'Replay', null, html('p', {class: 'empty'}, 'No policy to replay yet'));
 }
