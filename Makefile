@@ -15,7 +15,7 @@ CXX_FILES = $(shell find include src cli python tests benchmarks examples fuzz \
 JS_FILES = $(shell find src -name '*.js')
 
 .PHONY: program python wheel demo test bench bench-peers lint format install clean configure configure-python
-.PHONY: test-packages bench-flights bench-identify bench-returns
+.PHONY: test-packages bench-flights bench-identify bench-returns bench-head-starts
 .NOTPARALLEL:
 
 ## Builds build/bin/alula.
@@ -72,6 +72,17 @@ bench-returns: python $(BUILD)/returns-env/installed
 $(BUILD)/returns-env/installed: $(VENV)/installed
 	$(VENV)/bin/python -m venv $(@D)
 	$(@D)/bin/pip install --quiet --disable-pip-version-check 'gymnasium[mujoco,box2d]' sbx-rl==0.28.0
+	touch $@
+
+## Measures hindsight, demonstrations or fine-tuning. It installs the tasks under build/.
+bench-head-starts: python $(BUILD)/robotics-env/installed
+	PYTHONPATH=$(abspath $(BUILD))/python \
+	  $(BUILD)/robotics-env/bin/python benchmarks/head_starts.py $(BENCH_OPTIONS)
+
+# The Fetch tasks fail an assertion under MuJoCo 4.
+$(BUILD)/robotics-env/installed: $(VENV)/installed
+	$(VENV)/bin/python -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check gymnasium-robotics 'mujoco<3.12' tqdm
 	touch $@
 
 ## Flies the exported multirotor controller in RotorPy, which it installs under build/.
