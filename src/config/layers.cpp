@@ -166,13 +166,14 @@ std::optional<Config> find_preset(std::string_view task, std::string_view algori
   return parse_config(*text, path);
 }
 
-Config with_gymnasium_preset(const Config& config, bool has_goals) {
+Config with_gymnasium_preset(const Config& config, const std::function<bool()>& has_goals) {
   Config result = checked(config);
   std::optional<Config> preset = find_preset("gymnasium", algorithm_of(result));
   const bool has_gru = !(result.actor_gru.value_or(std::vector<int>()).empty() &&
                          result.critic_gru.value_or(std::vector<int>()).empty());
-  if (has_goals && !has_gru) {
-    add_layer(preset, "goals-" + algorithm_of(result));
+  const std::string for_goals = "goals-" + algorithm_of(result);
+  if (has_goals && !has_gru && find_preset("layers", for_goals) && has_goals()) {
+    add_layer(preset, for_goals);
   }
   if (is_fine_tuning(result)) add_layer(preset, "fine-tune-" + algorithm_of(result));
   if (preset) fit_gymnasium_preset(*preset, result);

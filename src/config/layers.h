@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string_view>
 
@@ -16,7 +17,8 @@ std::optional<Config> find_preset(std::string_view task, std::string_view algori
 
 /// `config` over presets/gymnasium/ for its algorithm, unless it says `preset = false`. Pass the
 /// result to a Trainer with the environment, or to resolve_for_own_env.
-Config with_gymnasium_preset(const Config& config, bool has_goals = false);
+/// `has_goals` may have to make an environment, so it is asked only where that would matter.
+Config with_gymnasium_preset(const Config& config, const std::function<bool()>& has_goals = {});
 
 /// As Config::resolved, for an environment that the user supplies: `task` is only a label, no
 /// task's preset applies, and `env` is passed on unchecked.

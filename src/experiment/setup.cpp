@@ -59,7 +59,7 @@ Config resolve(const Config& config, const Hooks& hooks) {
   const std::string task = config.task.value_or("");
   if (task.empty() || find_task(task)) return config.resolved();
   if (hooks.make_env) {
-    const bool has_goals = hooks.has_goals && hooks.has_goals(task, config.env);
+    const auto has_goals = [&] { return hooks.has_goals && hooks.has_goals(task, config.env); };
     return resolve_for_own_env(with_gymnasium_preset(config, has_goals));
   }
   if (looks_like_gymnasium_id(task)) refuse_gymnasium_id(task);
@@ -125,7 +125,8 @@ std::vector<std::string> detail::task_names() {
 }
 
 Config detail::resolved_for_gymnasium(const Config& config, bool has_goals) {
-  return resolve_for_own_env(with_gymnasium_preset(with_initial_architecture(config), has_goals));
+  return resolve_for_own_env(
+      with_gymnasium_preset(with_initial_architecture(config), [=] { return has_goals; }));
 }
 
 Config detail::preview_config(const std::string& source, const Config& flags, const Hooks& hooks) {
