@@ -19,7 +19,7 @@ int chunk_length(const Settings& settings) {
 Distribution distribution_for(const Settings& settings, const Problem& problem) {
   using enum Distribution::Squash;
   if (problem.discrete_elements > 0) return {kArgmax, Distribution::Spread::kNone};
-  return {settings.squash == "tanh" ? kTanh : kClip, Distribution::Spread::kParameter};
+  return settings.squash == "tanh" ? Distribution{kTanh, kGaussian.spread} : kGaussian;
 }
 
 class Ppo final : public Learner {
