@@ -9,7 +9,7 @@ option(ALULA_INSTALL "Install the library, its headers and the program" ${PROJEC
 option(ALULA_BLAS "Link a CBLAS, for the key blas; BLA_VENDOR picks one" OFF)
 option(ALULA_FUZZ "Build the libFuzzer targets; see fuzz/run" OFF)
 option(ALULA_WERROR "Treat warnings as errors" OFF)
-set(ALULA_MPI AUTO CACHE STRING "Sweeps over MPI ranks: ON, OFF, or AUTO for where MPI is found")
+set(ALULA_MPI AUTO CACHE STRING "Sweeps and runs over MPI ranks: ON, OFF, or AUTO for where MPI is found")
 set(ALULA_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 set(CMAKE_CXX_STANDARD 20)

@@ -120,9 +120,9 @@ class Benchmark:
             self.has_errors = True
             return Outcome(failure=str(error))
 
-    def run_ours(self, job: Job) -> Outcome:
+    def run_ours(self, job: Job, changes: str) -> Outcome:
         settings = [f"steps={job.steps}", f"seed={job.seed}", f"threads={job.threads}"]
-        settings += self.options.set
+        settings += changes.split()
         timing, mean_return = workload.run(self.options.build, job.workload, settings, EPISODES)
         return Outcome(seconds=timing.seconds, mean_return=mean_return)
 
@@ -130,7 +130,9 @@ class Benchmark:
         options, cases = self.options, []
         for library in [each for each, rounds in self.rounds.items() if round_index < rounds]:
             if library == "alula":
-                cases += [Case(name, library, n, " ".join(options.set)) for n in options.threads]
+                for n in options.threads:
+                    variants = [options.set, [*options.set, f"shards={n}"]][: min(n, 2)]
+                    cases += [Case(name, library, n, " ".join(each)) for each in variants]
             else:
                 cases += [Case(name, library, n) for n in options.peer_threads or options.threads]
         return cases
@@ -148,7 +150,11 @@ class Benchmark:
                 seed = 1 + sum(run.case == case for run in runs)
                 job = Job(name, config, steps, seed, case.threads)
                 is_ours = case.library == "alula"
-                outcome = self.run_ours(job) if is_ours else self.run_peer(case.library, job)
+                outcome = (
+                    self.run_ours(job, case.changes)
+                    if is_ours
+                    else self.run_peer(case.library, job)
+                )
                 runs.append(Run(case, seed, gflop, peak, outcome))
                 results.write(path, runs)
                 news = outcome.failure or f"{outcome.seconds:.2f} s, {outcome.mean_return:.0f}"

@@ -43,6 +43,7 @@ std::vector<Command> all_commands() {
   const Option threads{"--threads", "N", "Threads to use; 0 chooses from the sizes"};
   const Option set{"--set", "KEY=VALUE", "Any key, or env.KEY for the task's own; may be repeated"};
   const Option imports{"--import", "MODULE", "A Python module that registers the environment"};
+  const Option mpi{"--mpi", "", "Share the run's shards among the ranks that mpirun has started"};
   const Option quiet{"--quiet", "", "Show no progress"};
   const Option json{"--json", "", "Print the result as one JSON object"};
   const std::string episodes = fmt::format("; {} by default", kDefaultEpisodes);
@@ -53,13 +54,13 @@ std::vector<Command> all_commands() {
        {task, algo, seed, steps, threads, set,
         {"--out", "DIR", "The run's folder; runs/TASK-ALGO-TIME by default"},
         {"--overwrite", "", "Replace the run that is in that folder"},
-        imports, quiet, json}},
+        mpi, imports, quiet, json}},
       {"resume", "Continue or extend a run", resume,
        {{"RUN", "", "The run's folder"},
         {"--steps", "N", "A new total of transitions"},
         {"--threads", "N", "Threads to use; the result does not depend on it"},
         {"--set", "KEY=VALUE", "Go on with another value of a key or env.KEY; may be repeated"},
-        imports, quiet, json}},
+        mpi, imports, quiet, json}},
       {"eval", "Evaluate a policy on the task that it was trained on", eval,
        {policy,
         {"--episodes", "N", "Episodes to run" + episodes},
@@ -105,6 +106,7 @@ std::vector<Command> all_commands() {
         {"--out", "DIR", "Ignored, so that any train command can be previewed"},
         {"--quiet", "", "Ignored likewise"},
         {"--overwrite", "", "Ignored likewise"},
+        {"--mpi", "", "Ignored likewise"},
         imports, json}},
       {"info", "Show the version, SIMD target, threads and optional features", show_info, {json}}};
   // clang-format on

@@ -76,19 +76,16 @@ std::optional<Config> stored_config(const std::string& folder) {
   }
 }
 
-}  // namespace
-
-int train(const Call& call) {
+Run start(const Call& call) {
   const std::string folder = call.out_folder();
   if (call.has("--overwrite") && folder.empty()) {
     throw ConfigError("--overwrite replaces the run in the folder that --out names; give that too");
   }
-  Run run = detail::start_run(call.text("TASK"), call.config_flags(), folder,
-                              call.has("--overwrite"), call.hooks);
-  return train_and_report(run, call);
+  return detail::start_run(call.text("TASK"), call.config_flags(), folder, call.has("--overwrite"),
+                           call.hooks);
 }
 
-int resume(const Call& call) {
+Run reopen(const Call& call) {
   Config flags;
   flags.steps = call.integer("--steps", 1);
   if (call.has("--threads")) flags.set("threads", call.text("--threads"));
@@ -105,7 +102,36 @@ int resume(const Call& call) {
   if (run.trainer().steps() >= total && !call.has("--quiet")) {
     note("The run has all its steps already; --steps N extends it to a total of N.");
   }
-  return train_and_report(run, call);
+  return run;
 }
+
+int open_and_train(Run (&open)(const Call&), Call call) {
+  if (!call.has("--mpi")) {
+    Run run = open(call);
+    return train_and_report(run, call);
+  }
+  call.hooks.ranks = detail::join_job(call.hooks);
+  if (call.hooks.ranks->rank() > 0) {
+    detail::follow_rank_0(call.hooks);
+    return kSuccess;
+  }
+  std::optional<Run> run;
+  try {
+    run.emplace(open(call));
+  } catch (...) {
+    detail::dismiss_ranks(call.hooks);
+    throw;
+  }
+  // From here on, the others may be within a step; after an error, the launcher ends them.
+  detail::lead_ranks(run->trainer(), call.hooks);
+  const int status = train_and_report(*run, call);
+  detail::dismiss_ranks(call.hooks);
+  return status;
+}
+
+}  // namespace
+
+int train(const Call& call) { return open_and_train(start, call); }
+int resume(const Call& call) { return open_and_train(reopen, call); }
 
 }  // namespace alula::cli

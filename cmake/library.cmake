@@ -23,7 +23,7 @@ list(REMOVE_ITEM alula_sources src/os/mpi/module.cpp)  # Loaded at run time.
 set(hot "^src/(ops|model|experience|algorithms|core|os/parallel|formats/checksum|policy/(policy\\.|backend)"
         "|trace/interpreter|tasks/(simulation|pendulum|mountain_car|recall|bottleneck)"
         "|flight/((quadrotor|multirotor)/starts|identify/fit_(rows|regression))"
-        "|run/(collector|trainer|env_checks|teaching))")
+        "|run/(collect|rank_group|trainer|env_checks|teaching))")
 string(JOIN "" hot ${hot})
 foreach(source IN LISTS alula_sources)
   string(REGEX MATCH "^src/([a-z]+)" folder ${source})

@@ -31,12 +31,14 @@ class Options:
     privileged_keys: Sequence[Key] = ()
     info_keys: Mapping[str, str] = field(default_factory=dict)
     is_from_file: bool = False
+    first_instance: int = 0  # Among those of all ranks.
 
     @classmethod
     def from_metadata(cls, metadata: Mapping[str, str]) -> Self:
         spaces = Spaces.from_metadata(metadata)
         keys = spaces.privileged_keys if spaces else ()
-        return cls(keys, info_keys_from_metadata(metadata), is_from_file=True)
+        first = int(metadata.get("first_instance", 0))
+        return cls(keys, info_keys_from_metadata(metadata), is_from_file=True, first_instance=first)
 
     def spaces_of(self, observation: Space[Any], action: Space[Any]) -> Spaces:
         spaces = Spaces.of(observation, action, self.privileged_keys)
@@ -113,6 +115,7 @@ class Batch(ABC):
         self.buffers = Buffers(self.spec, size)
         self._info = InfoTotals(options.info_keys, size)
         self._envs = envs
+        self._first_instance = options.first_instance
         self._actions = self.buffers.actions.reshape(size * agents, *spaces.action_shape)
         self.claim = Claim(envs)
         self.generators = Generators(0)
@@ -196,7 +199,8 @@ class Batch(ABC):
 
     def _seeds(self, seed: int) -> list[int]:
         """Unrelated ones, small enough for any simulator."""
-        seeds: list[int] = (np.random.SeedSequence(seed).generate_state(self.size) >> 2).tolist()
+        words = np.random.SeedSequence(seed).generate_state(self._first_instance + self.size)
+        seeds: list[int] = (words[self._first_instance :] >> 2).tolist()
         return seeds
 
     def _observe(self, observation: Any, rows: int | slice) -> None:

@@ -13,6 +13,7 @@ from alula._arguments import Parameters
 from alula._batch import Batch, Options
 from alula._cloning import CLONED_TASK
 from alula._goals import reward_function
+from alula._mpi import Job
 from alula._source import EnvLike, Source, stored_task
 
 
@@ -48,6 +49,10 @@ class Hooks:
                 with closing(Source(self._env(env_id), keywords, 0)) as source:
                     self._has_goals[env_id] = reward_function(source.first) is not None
         return self._has_goals[env_id]
+
+    def join_job(self) -> Job:
+        self._job = Job()
+        return self._job
 
     def import_module(self, name: str) -> None:
         if os.getcwd() not in sys.path:

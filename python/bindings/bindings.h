@@ -68,6 +68,7 @@ void with_heartbeat(const std::function<void()>& on_beat, const auto& work) {
 
 /// An alula._batch.Batch as an Env; null for None.
 std::unique_ptr<Env> make_python_env(nb::handle batch);
+std::shared_ptr<detail::Collectives> make_python_job(nb::handle job);
 
 /// A function of (observation, privileged, episode_start), each as bytes, that returns float32
 /// actions; empty for None.

@@ -48,7 +48,8 @@ detail::Hooks hooks_of(nb::handle hooks) {
       .fork = fork_interpreter,
       .has_goals = has_goals,
       .import_module = [hooks](const auto& name) { call(hooks, "import_module", kIgnore, name); },
-      .record_video = record_video};
+      .record_video = record_video,
+      .join_job = [hooks] { return call(hooks, "join_job", make_python_job); }};
 }
 
 int run_program(const std::vector<nb::bytes>& arguments, nb::handle hooks) {

@@ -43,10 +43,10 @@ class Stepper {
 /// Standard normal noise for each agent's action, correlated from step to step within an episode.
 class ExplorationNoise {
  public:
-  ExplorationNoise(const Learner& learner, Arena& memory)
+  ExplorationNoise(const Learner& learner, int group, Arena& memory)
       : device_(learner.device),
         correlation_(static_cast<float>(learner.settings.noise_correlation)),
-        random_(learner.stream("exploration")),
+        random_(learner.stream("exploration", group)),
         noise_(memory.charge(Arena::kEnvironments)
                    .matrix(learner.problem.actor_rows(), learner.problem.action)),
         fresh_(memory.matrix(noise_.rows, noise_.cols)) {}

@@ -5,14 +5,18 @@
 
 namespace alula {
 
-Anchor::Anchor(const Learner& learner, const Batch& example, Resources& resources)
+Anchor::Shard::Shard(int /*index*/, const Learner& learner, Resources& resources)
+    : size(learner.settings.actor_batch_size / learner.shards.count),
+      steps(learner.settings.is_recurrent() ? learner.settings.sequence_length : 1),
+      pass(learner.actor.model(), size, steps, Workspace::Use::kForward, resources),
+      first_action(resources.memory.matrix(rows_of(size, steps), learner.problem.action)),
+      action(resources.memory.matrix(first_action.rows, first_action.cols)),
+      stiffness(resources.memory.one<float>()) {}
+
+Anchor::Anchor(const Learner& learner, Resources& resources)
     : learner_(learner),
       first_actor_(learner.actor.model(), resources),
-      pass_(learner.actor.model(), example.size, example.steps, Workspace::Use::kForward,
-            resources),
-      first_action_(resources.memory.matrix(example.trained_rows, learner.problem.action)),
-      action_(resources.memory.matrix(example.trained_rows, learner.problem.action)),
-      stiffness_(resources.memory.one<float>()) {}
+      shards_(make_per_shard<Shard>(learner.shards.count, resources.objects, learner, resources)) {}
 
 void Anchor::hold(Distribution::Squash squash) {
   first_actor_.assign(learner_.actor);
@@ -52,10 +56,11 @@ void Anchor::pull(const Batch& batch, ConstMatrix output, Matrix d_output) {
   if (!holds()) return;
   const auto s = static_cast<float>(slack_);
   Device& device = learner_.device;
-  const int size = action_.cols;
-  const ConstMatrix first_output = first_actor_.forward(batch.actor_now(), pass_);
-  (clips_ ? kClipped : kDeterministic).mode(device, first_output, first_action_);
-  kDeterministic.mode(device, output, action_);
+  Shard& own = shards_[batch.shard];
+  const int size = own.action.cols;
+  const ConstMatrix first_output = first_actor_.forward(batch.actor_now(), own.pass);
+  (clips_ ? kClipped : kDeterministic).mode(device, first_output, own.first_action);
+  kDeterministic.mode(device, output, own.action);
   device.sum<std::array<float, 2>>(
       d_output.rows,
       [=, weight = batch.weight](int r, auto& sums) {
@@ -64,12 +69,12 @@ void Anchor::pull(const Batch& batch, ConstMatrix output, Matrix d_output) {
           sums[1] += weight[r] * weight[r];
         }
       },
-      [=, stiffness = stiffness_](const auto& sums) {
+      [=, stiffness = own.stiffness](const auto& sums) {
         *stiffness = sums[1] > 0 ? (1 - s) * std::sqrt(sums[0] / sums[1]) / kHalfwayDistance : 0;
       });
   device.for_each(d_output.rows, d_output.cols,
-                  [=, weight = batch.weight, stiffness = stiffness_, action = action_,
-                   first = first_action_, limit = clips_ ? kLargestSquashed : 1](int r, int c) {
+                  [=, weight = batch.weight, stiffness = own.stiffness, action = own.action,
+                   first = own.first_action, limit = clips_ ? kLargestSquashed : 1](int r, int c) {
                     const float distance =
                         c < size ? action(r, c) - std::min(std::max(first(r, c), -limit), limit)
                                  : kActionPerLogStd * (output(r, c) - first_output(r, c));

@@ -9,7 +9,7 @@ namespace alula {
 /// to lead it. It lets go episode by episode, and takes a firmer hold when returns fall.
 class Anchor {
  public:
-  Anchor(const Learner& learner, const Batch& example, Resources& resources);
+  Anchor(const Learner& learner, Resources& resources);
 
   /// The actor is now that policy, which had this squash.
   void hold(Distribution::Squash squash);
@@ -23,14 +23,22 @@ class Anchor {
   void list_state(StateList& state);
 
  private:
+  struct alignas(kCacheLine) Shard {
+    Shard(int index, const Learner& learner, Resources& resources);
+
+    int size;
+    int steps;
+    Workspace pass;
+    Matrix first_action;
+    Matrix action;
+    float* stiffness;
+  };
+
   bool is_poor(double episode_return) const;
 
   const Learner& learner_;
   Network first_actor_;
-  Workspace pass_;
-  Matrix first_action_;
-  Matrix action_;
-  float* stiffness_;
+  std::span<Shard> shards_;
   bool clips_ = false;
   double slack_ = 1;  // from 0, where it holds fast, to 1, where it does nothing
   double least_slack_ = 1;

@@ -5,18 +5,24 @@
 
 namespace alula {
 
-/// A replay batch with its rows as the networks take them, and the critics' targets.
+/// One shard's part of a replay batch, with its rows as the networks take them, and the critics'
+/// targets.
 class Batch : public ReplayBatch {
  public:
-  Batch(const Learner& learner, int batch_size, Arena& memory)
-      : ReplayBatch(learner.problem, batch_size,
+  Batch(const Learner& learner, int of_shard, int whole_size, Arena& memory)
+      : ReplayBatch(learner.problem, whole_size / learner.shards.count,
                     learner.settings.is_recurrent() ? learner.settings.sequence_length : 0, memory),
+        shard(of_shard),
         target(memory.array<float>(trained_rows)),
         target_mass(memory.matrix(trained_rows, learner.settings.critic_atoms)),
         steps(has_windows() ? learner.settings.sequence_length : 1),
-        next_steps(has_windows() ? steps + 1 : 1),
+        next_steps(next_steps_for(learner.settings)),
         actor_scratch_(memory.matrix(rows(), learner.actor_input.size())),
         critic_scratch_(memory.matrix(rows(), learner.critic_input.size())) {}
+
+  static int next_steps_for(const Settings& settings) {
+    return settings.is_recurrent() ? settings.sequence_length + 1 : 1;
+  }
 
   /// Call after each sample. Scales the rewards and builds the networks' inputs.
   void encode(const Learner& learner) {
@@ -35,6 +41,7 @@ class Batch : public ReplayBatch {
   Sequences critic_now() const { return now(critic_input_); }
   Sequences critic_next() const { return next(critic_input_); }
 
+  int shard;
   std::span<float> target;  // with atoms, that of the lowest
   Matrix target_mass;       // on each atom
   int steps;                // of the trained rows

@@ -40,7 +40,7 @@ Imitation::Imitation(const Learner& learner, const Rollout& rollout, int max_sam
       labels_(memory.charge(Arena::kRollout)
                   .matrix(is_used() ? rollout.action.rows : 0, rollout.action.cols)),
       own_(memory.matrix(is_used() ? rows_of(max_samples, rollout.agents) : 0, labels_.cols)),
-      numbers_(memory.one<Numbers>()) {}
+      rl_square_norm_(memory.one<float>()) {}
 
 void Imitation::begin_rollout() {
   teacher_drives_ = is_used() && learner_.updates < learner_.settings.teacher_forcing_updates;
@@ -64,47 +64,59 @@ ConstMatrix Imitation::comparable(ConstMatrix output) const {
   return own;
 }
 
-// L = weight · mean (μ − teacher)² / 2, over the elements of the imitation rows. With another
-// squash that is only logged, and the gradient is that of the cross-entropy.
-void Imitation::add_loss(const Minibatches& minibatches, ConstMatrix output, Matrix d_mean) {
-  if (!is_used()) return;
-  const ConstMatrix mean = comparable(output);
-  const auto for_each_error = [=, samples = minibatches.samples(), agents = rollout_.agents,
-                               active = rollout_.active,
-                               labels = labels_](int row, const auto& use) {
+/// A kernel's visit(row, use), which calls use(error, gradient) for each element of an imitation
+/// row.
+auto Imitation::error_visitor(const Minibatches& minibatches, Matrix d_mean) const {
+  return [=, mean = compared_, samples = minibatches.samples(), agents = rollout_.agents,
+          active = rollout_.active, labels = labels_](int row, const auto& use) {
     const auto [kind, index] = samples[row / agents];
     const int recorded = index * agents + row % agents;
     if (kind != Minibatches::Sample::kImitation || active[recorded] == 0) return;
     for (int c = 0; c < mean.cols; ++c) use(mean(row, c) - labels(recorded, c), d_mean(row, c));
   };
-  const Settings& settings = learner_.settings;
-  const WeightRule rule{settings.imitation_weight, settings.imitation_ratio,
-                        settings.imitation_max_weight};
-  Device& device = learner_.device;
-  Numbers* numbers = numbers_;
+}
 
-  device.sum_of_squares(d_mean.flat(), &numbers->rl_square_norm);
-  device.sum<std::array<double, 2>>(
-      mean.rows,
-      [=](int row, auto& sums) {
-        for_each_error(row, [&](float error, float& /*gradient*/) {
+void Imitation::measure(const Minibatches& minibatches, ConstMatrix output, Matrix d_mean,
+                        Errors* errors) {
+  compared_ = comparable(output);
+  learner_.device.sum_of_squares(d_mean.flat(), rl_square_norm_);
+  learner_.device.sum<std::array<double, 2>>(
+      output.rows,
+      [visit = error_visitor(minibatches, d_mean)](int row, auto& sums) {
+        visit(row, [&](float error, float& /*gradient*/) {
           sums[0] += 1;
           sums[1] += error * error;
         });
       },
-      [=, update = learner_.actor_optimizer.update(), stats = learner_.stats](const auto& sums) {
-        const auto [elements, square_error] = sums;
-        if (elements == 0) return;
-        const double weight = rule.choose(std::sqrt(square_error) / elements,
-                                          std::sqrt(numbers->rl_square_norm), *stats);
-        numbers->factor = static_cast<float>(weight / elements);
-        stats->add("imitation/error", square_error / elements);
-        update->loss += weight * square_error / elements / 2;
-        update->is_empty = false;
+      [errors, square = rl_square_norm_](const auto& sums) {
+        *errors = {sums[0], sums[1], *square};
       });
-  device.for_each(mean.rows, [=](int row) {
-    for_each_error(row, [&](float error, float& gradient) { gradient = numbers->factor * error; });
+}
+
+// L = weight · mean (μ − teacher)² / 2, over the elements of the imitation rows. With another
+// squash that is only logged, and the gradient is that of the cross-entropy.
+void Imitation::weigh(const Learner& learner, const Board<Errors>& errors, Weight* weight) {
+  const Settings& settings = learner.settings;
+  const WeightRule rule{settings.imitation_weight, settings.imitation_ratio,
+                        settings.imitation_max_weight};
+  errors.share(learner.shards);
+  learner.device.once([rule, errors, weight, stats = learner.stats] {
+    const auto [elements, square_error, rl_square_norm] = errors.total();
+    *weight = {};
+    if (elements == 0) return;
+    const double chosen = rule.choose(std::sqrt(square_error) / elements,
+                                      std::sqrt(static_cast<float>(rl_square_norm)), *stats);
+    stats->add("imitation/error", square_error / elements);
+    *weight = {chosen * square_error / elements / 2, static_cast<float>(chosen / elements), true};
   });
+}
+
+void Imitation::add_gradient(const Minibatches& minibatches, const Weight* weight,
+                             Matrix d_mean) const {
+  learner_.device.for_each(
+      d_mean.rows, [visit = error_visitor(minibatches, d_mean), weight](int row) {
+        visit(row, [&](float error, float& gradient) { gradient = weight->factor * error; });
+      });
 }
 
 void Imitation::list_state(StateList& state) {

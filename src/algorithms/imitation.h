@@ -17,28 +17,38 @@ class Imitation {
   /// Keeps the teacher's actions for this step, and takes them in place of the student's if due.
   void label(int step, ConstMatrix teacher_action, Matrix action);
 
-  /// Adds the imitation gradient to `d_mean`, which holds PPO's, and the loss to the actor's
-  /// update.
-  void add_loss(const Minibatches& minibatches, ConstMatrix output, Matrix d_mean);
+  /// Elements, their square error, and the square norm of PPO's gradient at the actor's output.
+  using Errors = std::array<double, 3>;
+
+  /// What the errors of all shards come to.
+  struct Weight {
+    double loss;
+    float factor;  // from an error to its gradient
+    bool has_rows;
+  };
+
+  // The three stages of its loss. The pointers are to the device's memory.
+
+  /// `d_mean` holds PPO's gradient.
+  void measure(const Minibatches& minibatches, ConstMatrix output, Matrix d_mean, Errors* errors);
+  static void weigh(const Learner& learner, const Board<Errors>& errors, Weight* weight);
+  void add_gradient(const Minibatches& minibatches, const Weight* weight, Matrix d_mean) const;
 
   void list_state(StateList& state);
 
  private:
-  struct Numbers {
-    float rl_square_norm;
-    float factor;  // from an error to its gradient
-  };
-
   bool is_used() const { return learner_.problem.imitation_envs > 0; }
 
   ConstMatrix comparable(ConstMatrix output) const;
+  auto error_visitor(const Minibatches& minibatches, Matrix d_mean) const;
 
   const Learner& learner_;
   const Rollout& rollout_;
   bool teacher_drives_ = false;
   Matrix labels_;  // in the rollout's rows
   Matrix own_;     // in a minibatch's rows
-  Numbers* numbers_;
+  ConstMatrix compared_;
+  float* rl_square_norm_;
 };
 
 }  // namespace alula

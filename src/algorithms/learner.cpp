@@ -12,9 +12,9 @@ namespace alula {
 namespace {
 
 InputEncoder make_encoder(const Settings& settings, int observation, std::span<const int> gru,
-                          int action, Resources& resources) {
+                          int action, int groups, Resources& resources) {
   const int previous_action = !gru.empty() && settings.previous_action ? action : 0;
-  return {observation, settings.normalize_observations, previous_action, resources};
+  return {observation, settings.normalize_observations, previous_action, resources, groups};
 }
 
 AdamOptions adam_options(const Settings& settings, const char* subject, double beta1, double beta2,
@@ -35,13 +35,14 @@ Learner::Learner(const Settings& run_settings, const Problem& sizes, Distributio
     : device(resources.device),
       settings(run_settings),
       problem(sizes),
+      shards(device, settings.shards),
       choice_ends(resources.memory.array<int>(problem.discrete_elements)),
       distribution{actions.squash, actions.spread, {choice_ends.data(), problem.discrete_elements}},
       has_critic(critic != Critic::kNone),
       actor_input(make_encoder(settings, problem.actor_observation, settings.actor_gru,
-                               problem.action, resources)),
+                               problem.action, problem.groups, resources)),
       critic_input(make_encoder(settings, problem.critic_observation, settings.critic_gru,
-                                problem.agents * problem.action, resources)),
+                                problem.agents * problem.action, problem.groups, resources)),
       critic_model(alula::critic_model(settings, critic_input.size(),
                                        critic == Critic::kOfAction ? problem.action : 0,
                                        resources.objects)),
@@ -53,15 +54,12 @@ Learner::Learner(const Settings& run_settings, const Problem& sizes, Distributio
       actor_optimizer(actor.model(),
                       adam_options(settings, "the actor", settings.actor_adam_beta1,
                                    settings.actor_adam_beta2, settings.actor_adam_epsilon),
-                      resources),
+                      resources, &shards),
       stats(resources.memory.charge(Arena::kEnvironments).one<Stats>()),
       fault(resources.memory.one<Fault>()),
       reward_factor(resources.memory.one<float>()),
-      return_moments_(resources.memory.one<Moments>()),
-      largest_return_(resources.memory.one<double>()),
-      discounted_return_(resources.memory.array<double>(problem.envs)),
-      discounted_steps_(resources.memory.array<double>(problem.envs)),
-      counted_rows_(resources.memory.array<std::uint8_t>(problem.envs + problem.actor_rows())),
+      returns_(problem.groups, resources.memory),
+      groups_(make_per_shard<Group>(problem.groups, resources.objects, problem, resources.memory)),
       value_input_(resources.memory.matrix(1, critic_input.size())),
       no_previous_action_(resources.memory.matrix(1, problem.agents * problem.action)) {}
 
@@ -91,12 +89,12 @@ void Learner::initialize(std::span<const float> rest_action, std::span<const int
   initialize_parts();
 }
 
-void Learner::observe(const Transition& transition) {
-  steps += transition.counts.steps;
+void Learner::observe(int group, const Transition& transition) {
+  const Group& own = groups_[group];
   const Observations& before = transition.before;
   const std::span<const Outcome> outcome = transition.outcome;
   if (actor_input.normalizer && critic_input.normalizer) {
-    std::uint8_t* stepped = counted_rows_.data();
+    std::uint8_t* stepped = own.counted_rows.data();
     std::uint8_t* acted = stepped + problem.envs;
     device.for_each(problem.envs, problem.agents,
                     [=, active = before.active, agents = problem.agents](int env, int agent) {
@@ -104,14 +102,14 @@ void Learner::observe(const Transition& transition) {
                       stepped[env] = outcome[env] != Outcome::kSkipped;
                       acted[row] = stepped[env] != 0 && active[row] != 0;
                     });
-    if (has_critic) critic_input.normalizer->observe(before.critic.observation, stepped);
-    actor_input.normalizer->observe(before.actor.observation, acted);
+    if (has_critic) critic_input.normalizer->observe(before.critic.observation, stepped, group);
+    actor_input.normalizer->observe(before.actor.observation, acted, group);
   }
   if (!settings.scales_rewards()) return;
   device.once([outcome, reward = transition.reward, starts = before.critic.starts,
-               sums = discounted_return_, counts = discounted_steps_, moments = return_moments_,
-               largest = largest_return_, gamma = settings.gamma,
-               never_ends = settings.ignore_termination] {
+               sums = own.discounted_return, counts = own.discounted_steps,
+               moments = &returns_[group]->moments, largest = &returns_[group]->largest,
+               gamma = settings.gamma, never_ends = settings.ignore_termination] {
     for (std::size_t env = 0; env < sums.size(); ++env) {
       if (outcome[env] == Outcome::kSkipped) continue;
       sums[env] = reward[env] + (starts[env] != 0 ? 0 : gamma * sums[env]);
@@ -127,17 +125,19 @@ void Learner::observe(const Transition& transition) {
 }
 
 void Learner::refresh_normalizers() {
-  if (actor_input.normalizer) actor_input.normalizer->refresh();
-  if (critic_input.normalizer) critic_input.normalizer->refresh();
+  if (actor_input.normalizer) actor_input.normalizer->refresh(&shards);
+  if (critic_input.normalizer && has_critic) critic_input.normalizer->refresh(&shards);
 }
 
 void Learner::refresh_reward_factor() {
   if (!settings.scales_rewards()) return;
-  device.once([factor = reward_factor, moments = return_moments_, largest = largest_return_,
-               has_atoms = settings.critic_atoms > 0, scale = settings.reward_scale] {
+  returns_.share(shards);
+  device.once([factor = reward_factor, returns = returns_, has_atoms = settings.critic_atoms > 0,
+               scale = settings.reward_scale] {
     constexpr double kLeastVariance = 1e-12;  // until returns differ there is no scale to divide by
-    const double least_deviation = has_atoms ? *largest / Atoms::kReach : 0;
-    const double variance = std::max(moments->variance(), least_deviation * least_deviation);
+    const auto [moments, largest] = returns.total();
+    const double least_deviation = has_atoms ? largest / Atoms::kReach : 0;
+    const double variance = std::max(moments.variance(), least_deviation * least_deviation);
     if (variance > kLeastVariance) *factor = static_cast<float>(scale / std::sqrt(variance));
   });
 }
@@ -190,16 +190,25 @@ void Learner::list_lasting_state(StateList& state) {
   state.add("actor_adam", actor_optimizer);
   state.add("actor_input", actor_input);
   state.add("critic_input", critic_input);
-  state.add("return_moments", *return_moments_);
-  if (settings.critic_atoms > 0) state.add("largest_return", *largest_return_);
+  list_per_shard(state, groups_.size(), [&](int group) {
+    state.add("return_moments", returns_[group]->moments);
+    if (settings.critic_atoms > 0) state.add("largest_return", returns_[group]->largest);
+    if (group == 0 || !actor_input.normalizer || !critic_input.normalizer) return;
+    Normalizer::OfGroup of_actor{*actor_input.normalizer, group};
+    Normalizer::OfGroup of_critic{*critic_input.normalizer, group};
+    state.add("actor_input.normalizer", of_actor);
+    state.add("critic_input.normalizer", of_critic);
+  });
   state.add("reward_factor", *reward_factor);
   state.add("stats", *stats);
 }
 
 void Learner::list_passing_state(StateList& state) {
   state.add("wants_new_episodes", wants_new_episodes);
-  state.add("discounted_return", discounted_return_);
-  if (settings.critic_atoms > 0) state.add("discounted_steps", discounted_steps_);
+  list_per_shard(state, groups_.size(), [&](int group) {
+    state.add("discounted_return", groups_[group].discounted_return);
+    if (settings.critic_atoms > 0) state.add("discounted_steps", groups_[group].discounted_steps);
+  });
 }
 
 }  // namespace alula

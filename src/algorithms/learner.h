@@ -40,14 +40,23 @@ class Learner {
   /// Told of each episode that has ended, after its last step was recorded.
   virtual void note_episode(double /*episode_return*/, int /*length*/) {}
 
+  // These three are for one group of environments, and may run beside another group's.
+
   /// Writes an exploring unit action for each agent.
-  virtual void act(const Observations& now, Matrix action) = 0;
+  virtual void act(int group, const Observations& now, Matrix action) = 0;
 
   /// What came of that action. If the environment fails, this is never called.
-  virtual void record(const Transition& transition) = 0;
+  virtual void record(int group, const Transition& transition) = 0;
 
   /// The running episodes end here, before their time.
-  virtual void cut_episodes(const Observations& /*last*/) {}
+  virtual void cut_episodes(int /*group*/, const Observations& /*last*/) {}
+
+  /// How often each group may act and record before `end_steps`.
+  virtual int most_steps_apart() const { return 1; }
+
+  /// Call it once all groups have recorded equally often, with the steps that they took in all.
+  /// Until then, `cut_episodes` drops what a group has recorded.
+  virtual void end_steps(int count) = 0;
 
   /// Updates come one small piece at a time, so that a run can stop between any two.
   virtual bool is_update_due() const = 0;
@@ -94,6 +103,7 @@ class Learner {
   Device& device;
   Settings settings;
   const Problem problem;
+  Shards shards;
   const std::span<int> choice_ends;
   const Distribution distribution;
   const bool has_critic;
@@ -127,21 +137,39 @@ class Learner {
   /// The critic's output for one encoded input, if there is a critic.
   virtual const float* estimate(ConstMatrix /*input*/, ConstMatrix /*action*/) { return nullptr; }
 
-  /// Counts a step and adds it to the running statistics.
-  void observe(const Transition& transition);
+  /// Adds a step to the running statistics.
+  void observe(int group, const Transition& transition);
 
   /// Let those statistics take effect.
   void refresh_normalizers();
   void refresh_reward_factor();
 
-  double* largest_return() const { return largest_return_; }
+  double* largest_return() const { return &returns_[0]->largest; }
 
  private:
-  Moments* return_moments_;
-  double* largest_return_;  // in size
-  std::span<double> discounted_return_;
-  std::span<double> discounted_steps_;  // the same sum for rewards of 1
-  std::span<std::uint8_t> counted_rows_;
+  struct Returns {
+    Moments moments;
+    double largest;  // in size
+
+    void operator+=(const Returns& other) {
+      moments += other.moments;
+      largest = std::max(largest, other.largest);
+    }
+  };
+
+  struct Group {
+    Group(int /*index*/, const Problem& problem, Arena& memory)
+        : discounted_return(memory.array<double>(problem.envs)),
+          discounted_steps(memory.array<double>(problem.envs)),
+          counted_rows(memory.array<std::uint8_t>(problem.envs + problem.actor_rows())) {}
+
+    std::span<double> discounted_return;
+    std::span<double> discounted_steps;  // the same sum for rewards of 1
+    std::span<std::uint8_t> counted_rows;
+  };
+
+  Board<Returns> returns_;
+  std::span<Group> groups_;
   Matrix value_input_;
   Matrix no_previous_action_;
 };

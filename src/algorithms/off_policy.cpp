@@ -5,9 +5,21 @@
 namespace alula {
 namespace {
 
-std::optional<Batch> unless_shared(const Learner& learner, int size, Arena& memory) {
+std::optional<Batch> unless_shared(const Learner& learner, int shard, int size, Arena& memory) {
   if (learner.settings.shared_batch) return std::nullopt;
-  return Batch(learner, size, memory);
+  return Batch(learner, shard, size, memory);
+}
+
+SamplerOptions sampler_options(const Learner& learner) {
+  const Settings& settings = learner.settings;
+  return {settings.gamma,
+          settings.n_step,
+          settings.ignore_termination,
+          settings.burn_in,
+          settings.windows_from_start,
+          settings.full_window_probability,
+          static_cast<double>(settings.recent_steps),
+          1 / static_cast<float>(learner.shards.count)};
 }
 
 }  // namespace
@@ -36,6 +48,11 @@ Conflict OffPolicy::check(const Settings& settings) {
         "only with shared_batch = false",
         {"actor_batch_size", "batch_size"}};
   }
+  if (settings.batch_size % settings.shards != 0) return kUnevenBatch;
+  if (settings.actor_batch_size % settings.shards != 0) {
+    return {"'actor_batch_size' ({actor_batch_size}) must be a multiple of 'shards' ({shards})",
+            {"shards", "actor_batch_size"}};
+  }
   return {};
 }
 
@@ -46,41 +63,47 @@ OffPolicy::Proposal::Proposal(const Learner& learner, int sequences, int steps,
       pass(learner.actor.model(), sequences, steps, Workspace::Use::kBackward, resources),
       draw(noise.rows, noise.cols, resources.memory) {}
 
+OffPolicy::Shard::Shard(int own_index, const OffPolicy& learner, Resources& resources)
+    : index(own_index),
+      first_batch(learner, index, learner.settings.batch_size, resources.memory),
+      second_batch(unless_shared(learner, index, learner.settings.batch_size, resources.memory)),
+      own_actor_batch(
+          unless_shared(learner, index, learner.settings.actor_batch_size, resources.memory)),
+      of_critics{&first_batch, second_batch ? &*second_batch : &first_batch},
+      actor_batch(own_actor_batch ? *own_actor_batch : first_batch),
+      next(learner, first_batch.size, first_batch.next_steps, resources),
+      now(learner, actor_batch.size, actor_batch.steps, resources),
+      d_output(resources.memory.matrix(actor_batch.trained_rows, learner.actor.model().outputs())),
+      sampler(learner.replay_, sampler_options(learner), resources),
+      noise_stream(learner.stream("update noise", index)) {
+  if (!learner.demonstrations_) return;
+  sampler.mix_in(*learner.demonstrations_, learner.settings.demonstration_fraction);
+}
+
 OffPolicy::OffPolicy(const Settings& run_settings, const Problem& sizes, Distribution actions,
                      Resources& resources)
     : Learner(run_settings, sizes, actions, Critic::kOfAction, resources),
-      first_batch_(*this, settings.batch_size, resources.memory),
-      second_batch_(unless_shared(*this, settings.batch_size, resources.memory)),
-      own_actor_batch_(unless_shared(*this, settings.actor_batch_size, resources.memory)),
-      actor_batch_(own_actor_batch_ ? *own_actor_batch_ : first_batch_),
-      critics_(*this, first_batch_, std::max(first_batch_.size, actor_batch_.size), resources),
-      next_(*this, first_batch_.size, first_batch_.next_steps, resources),
-      now_(*this, actor_batch_.size, actor_batch_.steps, resources),
-      d_output_(resources.memory.matrix(actor_batch_.trained_rows, actor.model().outputs())),
+      critics_(*this, resources),
       replay_(problem, settings.buffer_size, resources),
-      sampler_(replay_,
-               {settings.gamma, settings.n_step, settings.ignore_termination, settings.burn_in,
-                settings.windows_from_start, settings.full_window_probability,
-                static_cast<double>(settings.recent_steps)},
-               resources),
-      noise_stream_(stream("update noise")),
       stepper_(actor, actor_input, problem.envs, resources),
-      exploration_(*this, resources.memory) {
-  batch_rows = rows_of(std::max(first_batch_.size, actor_batch_.size), first_batch_.next_steps);
-  if (settings.anchor_steps > 0) anchor_.emplace(*this, actor_batch_, resources);
-  if (problem.demonstration_slots == 0) return;
-  Problem shown = problem;
-  shown.envs = 1;
-  shown.goals = {};
-  demonstrations_.emplace(shown, problem.demonstration_slots, resources);
-  sampler_.mix_in(*demonstrations_, settings.demonstration_fraction);
+      exploration_(*this, 0, resources.memory) {
+  batch_rows = rows_of(std::max(settings.batch_size, settings.actor_batch_size),
+                       Batch::next_steps_for(settings));
+  if (settings.anchor_steps > 0) anchor_.emplace(*this, resources);
+  if (problem.demonstration_slots > 0) {
+    Problem shown = problem;
+    shown.envs = 1;
+    shown.goals = {};
+    demonstrations_.emplace(shown, problem.demonstration_slots, resources);
+  }
+  shards_ = make_per_shard<Shard>(shards.count, resources.objects, *this, resources);
 }
 
 void OffPolicy::initialize_parts() {
   critics_.initialize();
   replay_.initialize();
   if (demonstrations_) demonstrations_->initialize();
-  sampler_.initialize(stream("replay"));
+  for (Shard& shard : shards_) shard.sampler.initialize(stream("replay", shard.index));
 }
 
 void OffPolicy::adopt_actor(Distribution::Squash squash) {
@@ -98,7 +121,7 @@ void OffPolicy::succeed(const Learner& old, bool has_only_lasting_state) {
 
 void OffPolicy::demonstrate(const Transition& transition) {
   if (demonstrations_) demonstrations_->add(transition);
-  observe(transition);
+  observe(0, transition);
 }
 
 void OffPolicy::add_hindsight(int env, int steps_ago, ConstMatrix hindsight, float weight) {
@@ -115,7 +138,7 @@ void OffPolicy::add_hindsight(int env, int steps_ago, ConstMatrix hindsight, flo
   });
 }
 
-void OffPolicy::act(const Observations& now, Matrix action) {
+void OffPolicy::act(int /*group*/, const Observations& now, Matrix action) {
   const ConstMatrix noise = exploration_.next(now.actor.starts);
   if (!is_warming_up()) return explore(stepper_.forward(now.actor), noise, action);
   // Φ(noise) is uniform, and keeps the noise's correlation in time.
@@ -124,12 +147,17 @@ void OffPolicy::act(const Observations& now, Matrix action) {
                   [=](int r, int c) { action(r, c) = 2 * action(r, c) - 1; });
 }
 
-void OffPolicy::record(const Transition& transition) {
-  const bool was_warming_up = is_warming_up();
-  if (!was_warming_up) stepper_.commit();
+void OffPolicy::record(int group, const Transition& transition) {
+  if (!is_warming_up()) stepper_.commit();
   if (transition.counts.steps == 0) return;
   replay_.add(transition);
-  observe(transition);
+  observe(group, transition);
+}
+
+void OffPolicy::end_steps(int count) {
+  if (count == 0) return;
+  const bool was_warming_up = is_warming_up();
+  steps += count;
   refresh_normalizers();
   refresh_reward_factor();
 
@@ -155,33 +183,25 @@ int OffPolicy::updates_beside_step() const {
 }
 
 void OffPolicy::update_from(Draws& draws) {
-  const std::array critic_batches = {&first_batch_, second_batch_ ? &*second_batch_ : nullptr};
-  sampler_.set_n_step(steps > settings.n_step_starts ? settings.n_step : 1);
-  Step step{{}, nullptr, draws, updates + 1};
-  const auto refill = [&](Batch& batch) {
-    const InStage sampling(stage_listener, Stage::kSampling);
-    draws.batch(batch);
-    batch.encode(*this);
-  };
-  if (has_started(settings.critic_learning_starts)) {
-    step.critic_batches = std::span(critic_batches).first(second_batch_ ? 2 : 1);
-    for (Batch* batch : step.critic_batches) refill(*batch);
-  }
-  if (has_started(settings.actor_learning_starts) && step.is_every(settings.policy_delay)) {
-    if (own_actor_batch_ || step.critic_batches.empty()) refill(actor_batch_);
-    step.actor_batch = &actor_batch_;
-  }
-  const InStage acting(stage_listener, Stage::kActor);  // all of it but what the critics claim
-  learn(step);
-  ++updates;
+  const std::int64_t number = ++updates;
+  const InStage acting(stage_listener, Stage::kActor);  // all of it but what others claim
+  learn({has_started(settings.critic_learning_starts),
+         has_started(settings.actor_learning_starts) && number % settings.policy_delay == 0, draws,
+         number});
   pending_updates_ = std::max(0, pending_updates_ - 1);
 }
 
-void OffPolicy::step_actor(const Batch& batch, Workspace& pass) {
-  if (anchor_) anchor_->pull(batch, now_.draw.output, d_output_);
-  actor.backward(d_output_, pass, actor_optimizer.gradients());
-  actor_optimizer.step(actor.parameters(), fault);
-  log_step(actor_optimizer, "actor_loss");
+void OffPolicy::sample(Shard& shard, const Step& step) {
+  const InStage sampling(stage_listener, Stage::kSampling);
+  shard.sampler.set_n_step(steps > settings.n_step_starts ? settings.n_step : 1);
+  const auto refill = [&](Batch& batch) {
+    step.draws.batch(shard.index, batch);
+    batch.encode(*this);
+  };
+  for (Batch* batch : shard.critic_batches(step)) refill(*batch);
+  if (step.trains_actor && (shard.own_actor_batch || !step.trains_critics)) {
+    refill(shard.actor_batch);
+  }
 }
 
 const char* OffPolicy::what_delays_updates() const {
@@ -197,8 +217,10 @@ void OffPolicy::list_lasting_state(StateList& state) {
   critics_.list_state(state);
   if (demonstrations_) state.add("demonstrations", *demonstrations_);
   if (anchor_) state.add("anchor", *anchor_);
-  state.add("sampler", sampler_);
-  state.add("update_noise", noise_stream_);
+  list_per_shard(state, shards_.size(), [&](int index) {
+    state.add("sampler", shards_[index].sampler);
+    state.add("update_noise", shards_[index].noise_stream);
+  });
   exploration_.list_lasting_state(state);
 }
 

@@ -11,8 +11,8 @@ namespace alula {
 /// Where an update's randomness comes from. Tests put in their own.
 class Draws {
  public:
-  virtual void batch(const ReplayBatch& batch) = 0;
-  virtual void noise(std::span<float> noise) = 0;
+  virtual void batch(int shard, const ReplayBatch& batch) = 0;
+  virtual void noise(int shard, std::span<float> noise) = 0;
 
  protected:
   ~Draws() = default;
@@ -23,8 +23,9 @@ class OffPolicy : public Learner, protected Draws {
  public:
   static Conflict check(const Settings& settings);
 
-  void act(const Observations& now, Matrix action) final;
-  void record(const Transition& transition) final;
+  void act(int group, const Observations& now, Matrix action) final;
+  void record(int group, const Transition& transition) final;
+  void end_steps(int count) final;
   bool is_update_due() const final { return pending_updates_ > 0 && !settings.overlap; }
   int updates_beside_step() const final;
   void update() final { update_from(*this); }
@@ -41,8 +42,8 @@ class OffPolicy : public Learner, protected Draws {
  protected:
   /// What one update is to do.
   struct Step {
-    std::span<Batch* const> critic_batches;  // none before the critics start, one if shared, or two
-    const Batch* actor_batch;                // null unless the actor is due
+    bool trains_critics;
+    bool trains_actor;
     Draws& draws;
     std::int64_t number;  // from 1
 
@@ -58,6 +59,28 @@ class OffPolicy : public Learner, protected Draws {
     Draw draw;
   };
 
+  struct alignas(kCacheLine) Shard {
+    Shard(int own_index, const OffPolicy& learner, Resources& resources);
+
+    /// None before the critics start, one if it is shared, or two.
+    std::span<Batch* const> critic_batches(const Step& step) const {
+      return std::span(of_critics).first(!step.trains_critics ? 0 : (second_batch ? 2 : 1));
+    }
+
+    int index;
+    Batch first_batch;
+    std::optional<Batch> second_batch;  // these two without shared_batch
+    std::optional<Batch> own_actor_batch;
+    std::array<Batch*, 2> of_critics;
+    Batch& actor_batch;
+    Proposal next;                      // for the critics' targets
+    Proposal now;                       // for the actor's loss
+    Workspace* actor_pass = &now.pass;  // the one that gave `now`
+    Matrix d_output;
+    ReplaySampler sampler;
+    Random noise_stream;
+  };
+
   OffPolicy(const Settings& run_settings, const Problem& sizes, Distribution actions,
             Resources& resources);
   ~OffPolicy() = default;
@@ -69,24 +92,40 @@ class OffPolicy : public Learner, protected Draws {
 
   bool is_anchored() const { return anchor_ && anchor_->holds(); }
 
-  /// Goes back from `d_output_` through the pass that gave `now_`, and steps the actor.
-  void step_actor(const Batch& batch, Workspace& pass);
+  /// Has each shard sample, call set_targets(shard) and find its gradients, and steps the critics.
+  template <class SetTargets>
+  void improve_critics(const Step& step, const SetTargets& set_targets) {
+    shards.each([&](int index) {
+      Shard& shard = shards_[index];
+      sample(shard, step);
+      set_targets(shard);
+      if (step.trains_critics) critics_.find_gradients(*shard.of_critics[0], *shard.of_critics[1]);
+    });
+    if (step.trains_critics) critics_.improve();
+  }
 
- private:
-  Batch first_batch_;
-  std::optional<Batch> second_batch_;  // these two without shared_batch
-  std::optional<Batch> own_actor_batch_;
-  Batch& actor_batch_;
+  /// Has each shard call find_loss(shard, sums), which fills in its d_output, and go back from
+  /// there. Then steps the actor; `describe` is for Adam::step.
+  template <class FindLoss, class Describe>
+  void improve_actor(const FindLoss& find_loss, const Describe& describe) {
+    shards.each([&](int index) {
+      Shard& shard = shards_[index];
+      find_loss(shard, actor_optimizer.sums(index));
+      if (anchor_) anchor_->pull(shard.actor_batch, shard.now.draw.output, shard.d_output);
+      actor.backward(shard.d_output, *shard.actor_pass, actor_optimizer.gradients(index));
+    });
+    actor_optimizer.step(actor.parameters(), fault, describe);
+    log_step(actor_optimizer, "actor_loss");
+  }
 
- protected:
   TwinCritics critics_;
-  Proposal next_;  // for the critics' targets
-  Proposal now_;   // for the actor's loss
-  Matrix d_output_;
 
  private:
-  void batch(const ReplayBatch& batch) final { sampler_.sample(batch); }
-  void noise(std::span<float> noise) final { device.gaussian_noise(noise_stream_.bits(), noise); }
+  void sample(Shard& shard, const Step& step);
+  void batch(int shard, const ReplayBatch& batch) final { shards_[shard].sampler.sample(batch); }
+  void noise(int shard, std::span<float> noise) final {
+    device.gaussian_noise(shards_[shard].noise_stream.bits(), noise);
+  }
   const float* estimate(ConstMatrix input, ConstMatrix action) final {
     return critics_.estimate(input, action);
   }
@@ -99,8 +138,7 @@ class OffPolicy : public Learner, protected Draws {
   ReplayBuffer replay_;
   std::optional<ReplayBuffer> demonstrations_;
   std::optional<Anchor> anchor_;
-  ReplaySampler sampler_;
-  Random noise_stream_;
+  std::span<Shard> shards_;
   Stepper stepper_;
   ExplorationNoise exploration_;
   int steps_since_round_ = 0;

@@ -31,6 +31,7 @@ struct Algorithm {
   std::array<std::string_view, 2> key_groups{};
   std::span<const Default> defaults{};  // where they differ from the keys' own
 
+  bool splits_envs = false;  // among the shards; otherwise only its batches are
   bool trains_teams = false;
   bool takes_teacher = false;
   bool takes_discrete_actions = false;
@@ -43,6 +44,12 @@ struct Algorithm {
   Learner* (*make)(const Settings& settings, const Problem& problem,
                    Resources& resources) = nullptr;
 };
+
+inline constexpr Conflict kUnevenBatch{
+    "'batch_size' ({batch_size}) must be a multiple of 'shards' ({shards})",
+    {"shards", "batch_size"}};
+inline constexpr Conflict kUnevenEnvs{
+    "'n_envs' ({n_envs}) must be a multiple of 'shards' ({shards})", {"shards", "n_envs"}};
 
 /// For Algorithm::check, where there is no divergence to adapt the rate to.
 Conflict refuse_kl_schedule(const Settings& settings);

@@ -74,11 +74,8 @@ class RolloutRunner {
 
   Matrix d_output() const { return d_output_.top(minibatches_.rows() * agents_); }
 
-  /// Goes back from d_output, and steps the network.
-  void improve(Adam& optimizer) {
-    network_.backward(d_output(), pass_, optimizer.gradients());
-    optimizer.step(network_.parameters(), learner_.fault);
-  }
+  /// From d_output.
+  void backward(std::span<float> gradients) { network_.backward(d_output(), pass_, gradients); }
 
   /// Between minibatches: the output for inputs that start an episode.
   ConstMatrix forward(ConstMatrix input) { return network_.forward({input}, pass_); }

@@ -113,11 +113,8 @@ class Sac final : public OffPolicy {
 
   void learn(const Step& step) override {
     const float* alpha = temperature_.alpha();
-    Workspace& actor_pass = propose_and_compute_targets(step, alpha);
-    if (!step.critic_batches.empty()) {
-      critics_.fit(*step.critic_batches.front(), *step.critic_batches.back());
-    }
-    if (step.actor_batch != nullptr) improve_actor(*step.actor_batch, alpha, actor_pass);
+    improve_critics(step, [&](Shard& shard) { propose_and_compute_targets(shard, step, alpha); });
+    if (step.trains_actor) improve_actor_and_temperature(alpha);
     if (step.is_every(settings.target_update_interval)) critics_.track(settings.tau);
   }
 
@@ -125,38 +122,37 @@ class Sac final : public OffPolicy {
     distribution.draw(device, output, nullptr, proposal.noise, proposal.draw);
   }
 
-  /// The actor does not change until improve_actor, so its pass for that can share this stage.
-  /// Returns the workspace that holds it.
-  Workspace& propose_and_compute_targets(const Step& step, const float* alpha) {
-    const Batch* actor_batch = step.actor_batch;
-    if (actor_batch != nullptr) step.draws.noise(now_.noise.flat());
+  /// The actor does not change until its own step, so its pass for that can share this stage.
+  void propose_and_compute_targets(Shard& shard, const Step& step, const float* alpha) {
+    const Batch& actor_batch = shard.actor_batch;
+    if (step.trains_actor) step.draws.noise(shard.index, shard.now.noise.flat());
     // Windows are their own successors, so one pass serves both.
-    const bool is_one_pass = actor_batch != nullptr && actor_batch->has_windows() &&
-                             !step.critic_batches.empty() && actor_batch == step.critic_batches[0];
-    bool is_now_due = actor_batch != nullptr && !is_one_pass;
+    const bool is_one_pass = step.trains_actor && step.trains_critics && settings.shared_batch &&
+                             actor_batch.has_windows();
+    bool is_now_due = step.trains_actor && !is_one_pass;
     const auto propose_now = [&] {
       if (std::exchange(is_now_due, false)) {
-        propose(actor.forward(actor_batch->actor_now(), now_.pass), now_);
+        propose(actor.forward(actor_batch.actor_now(), shard.now.pass), shard.now);
       }
     };
-    for (const Batch* batch : step.critic_batches) {
-      step.draws.noise(next_.noise.flat());
+    for (const Batch* batch : shard.critic_batches(step)) {
+      step.draws.noise(shard.index, shard.next.noise.flat());
       device.side_by_side_if(is_now_due, propose_now, [&] {
-        propose(actor.forward(batch->actor_next(), next_.pass), next_);
+        propose(actor.forward(batch->actor_next(), shard.next.pass), shard.next);
       });
-      compute_targets(*batch, alpha);
+      compute_targets(*batch, shard.next.draw, alpha);
     }
     propose_now();
-    if (is_one_pass) propose(next_.draw.output.top(actor_batch->trained_rows), now_);
-    return is_one_pass ? next_.pass : now_.pass;
+    if (is_one_pass) propose(shard.next.draw.output.top(actor_batch.trained_rows), shard.now);
+    shard.actor_pass = is_one_pass ? &shard.next.pass : &shard.now.pass;
   }
 
   // y = r + γ (min Q′ − α log π′), or with the bonus beside r, or without it
-  void compute_targets(const Batch& batch, const float* alpha) {
+  void compute_targets(const Batch& batch, const Draw& drawn, const float* alpha) {
     const float in_target = settings.entropy_bonus == "target" ? 1 : 0;
     const float in_reward = settings.entropy_bonus == "reward" ? 1 : 0;
-    critics_.set_targets(batch, next_.draw.action,
-                         [=, log_pi = next_.draw.log_probability, reward = batch.reward,
+    critics_.set_targets(batch, drawn.action,
+                         [=, log_pi = drawn.log_probability, reward = batch.reward,
                           discount = batch.discount](int r, int next, float q) {
                            const float bonus = *alpha * log_pi[next];
                            return reward[r] - in_reward * bonus +
@@ -165,34 +161,36 @@ class Sac final : public OffPolicy {
   }
 
   // L = mean (α log π − min Q)
-  void improve_actor(const Batch& batch, const float* alpha, Workspace& pass) {
-    const TwinCritics::Result result =
-        critics_.evaluate(batch, now_.draw.action, TwinCritics::Use::kSmaller);
-    const double rate = settings.actor_learning_rate * schedule();
-    const Matrix deviation = now_.draw.deviation;
-    device.sum<std::array<float, 4>>(
-        batch.trained_rows,
-        [=, q = result.q, weight = batch.weight, log_pi = now_.draw.log_probability](int r,
-                                                                                     auto& sums) {
-          auto& [weights, entropy, value, deviations] = sums;
-          weights += weight[r];
-          entropy -= weight[r] * log_pi[r];
-          value += weight[r] * q[r];
-          for (int c = 0; c < deviation.cols; ++c) deviations += weight[r] * deviation(r, c);
-        },
-        [=, update = actor_optimizer.update(), mean_entropy = entropy_,
-         logged = stats](const auto& sums) {
-          const auto [weights, entropy, value, deviations] = sums;
-          *update = {-*alpha * entropy - value, rate, weights == 0};
-          if (update->is_empty) return;  // nothing but burn-in
-          *mean_entropy = entropy;
-          logged->add("alpha", *alpha);
-          logged->add("entropy", entropy);
-          logged->add("action_std", static_cast<double>(deviations) / deviation.cols);
-        });
-    distribution.draw_backward(device, now_.draw, batch.weight.data(), alpha, result.dq_da,
-                               d_output_);
-    step_actor(batch, pass);
+  void improve_actor_and_temperature(const float* alpha) {
+    enum { kWeights, kEntropy, kValue, kDeviations };
+    const auto find_loss = [&](Shard& shard, Adam::Sums* of_shard) {
+      const Batch& batch = shard.actor_batch;
+      const Draw& drawn = shard.now.draw;
+      const TwinCritics::Result result =
+          critics_.evaluate(batch, drawn.action, TwinCritics::Use::kSmaller);
+      device.sum(batch.trained_rows, of_shard,
+                 [q = result.q, weight = batch.weight, log_pi = drawn.log_probability,
+                  deviation = drawn.deviation](int r, auto& sums) {
+                   sums[kWeights] += weight[r];
+                   sums[kEntropy] -= weight[r] * log_pi[r];
+                   sums[kValue] += weight[r] * q[r];
+                   for (int c = 0; c < deviation.cols; ++c) {
+                     sums[kDeviations] += weight[r] * deviation(r, c);
+                   }
+                 });
+      distribution.draw_backward(device, drawn, batch.weight.data(), alpha, result.dq_da,
+                                 shard.d_output);
+    };
+    improve_actor(find_loss, [alpha, rate = settings.actor_learning_rate * schedule(),
+                              entropy = entropy_, logged = stats, size = problem.action,
+                              is_split = shards.count > 1](const auto& sums, auto& update) {
+      update = {-*alpha * sums[kEntropy] - sums[kValue], rate, sums[kWeights] == 0};
+      if (update.is_empty) return;  // nothing but burn-in, which may also be so of some shards
+      *entropy = is_split ? sums[kEntropy] / sums[kWeights] : sums[kEntropy];
+      logged->add("alpha", *alpha);
+      logged->add("entropy", *entropy);
+      logged->add("action_std", static_cast<double>(sums[kDeviations]) / size);
+    });
     temperature_.tune(entropy_, actor_optimizer.update());
     if (is_anchored()) temperature_.limit();
   }

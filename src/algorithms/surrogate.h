@@ -9,9 +9,25 @@ namespace alula {
 /// loss. The agents of one step are one joint action.
 class Surrogate {
  public:
+  /// What the loss must know of a whole minibatch beforehand. It adds up over the shards.
+  using Survey = std::array<double, 5>;
+
+  /// What follows from it.
+  struct Scales {
+    Scales(const Survey& survey, bool normalizes, double ent_coef, bool is_discrete, int shards);
+
+    double samples;
+    float share;  // of one sample in a mean
+    float advantage_mean = 0;
+    float advantage_scale = 1;
+    float d_entropy;
+    float valued;  // samples that the critic learns from
+  };
+
   /// Means over the samples; all zero if there is none.
   struct Result {
-    double samples;
+    Result(const Adam::Sums& sums, const Scales& scales, double ent_coef);
+
     double loss;
     double entropy;
     double kl;  // KL(current ‖ rollout)
@@ -21,21 +37,18 @@ class Surrogate {
   Surrogate(const Learner& learner, const Rollout& rollout, const Minibatches& minibatches,
             Arena& memory);
 
-  /// Writes the samples' rows of `d_mean`, and `d_log_std`. The result lies on the device.
-  const Result* evaluate(ConstMatrix mean, const float* log_std, Matrix d_mean, float* d_log_std);
+  // The pointers are to the device's memory.
+
+  /// Of this shard's samples. The critic leaves out those of the kind `unvalued`.
+  void survey(Minibatches::Sample::Kind unvalued, Survey* survey);
+
+  /// Writes the samples' rows of `d_mean`, `d_log_std`, and this shard's sums for a Result.
+  void evaluate(const Scales* scales, ConstMatrix mean, const float* log_std, Matrix d_mean,
+                float* d_log_std, Adam::Sums* sums);
 
  private:
-  struct Numbers {
-    Result result;
-    float share;  // of one sample in a mean
-    float advantage_mean;
-    float advantage_scale;
-    float d_entropy;
-  };
-
-  void survey_samples();
-  void clip_ratios();
-  void add_bound_loss(ConstMatrix mean, Matrix d_mean);
+  void clip_ratios(const Scales* scales, Adam::Sums* to);
+  void add_bound_loss(const Scales* scales, ConstMatrix mean, Matrix d_mean, Adam::Sums* to);
 
   const Learner& learner_;
   const Rollout& rollout_;
@@ -44,7 +57,6 @@ class Surrogate {
   std::span<int> recorded_row_;
   std::span<float> advantage_;
   std::span<float> d_log_ratio_;
-  Numbers* numbers_;
 };
 
 }  // namespace alula

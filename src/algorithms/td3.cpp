@@ -40,22 +40,8 @@ class Td3 final : public OffPolicy {
   }
 
   void learn(const Step& step) override {
-    // The actor's own pass does not depend on the critics, so it can run beside the target's.
-    bool is_now_due = step.actor_batch != nullptr;
-    const auto propose_now = [&] {
-      if (std::exchange(is_now_due, false)) propose(actor, step.actor_batch->actor_now(), now_);
-    };
-    for (const Batch* batch : step.critic_batches) {
-      device.side_by_side_if(is_now_due, propose_now,
-                             [&] { propose(target_actor_, batch->actor_next(), next_); });
-      compute_targets(*batch, step.draws);
-    }
-    propose_now();
-
-    if (!step.critic_batches.empty()) {
-      critics_.fit(*step.critic_batches.front(), *step.critic_batches.back());
-    }
-    if (step.actor_batch != nullptr) improve_actor(*step.actor_batch);
+    improve_critics(step, [&](Shard& shard) { propose_and_compute_targets(shard, step); });
+    if (step.trains_actor) follow_first_critic();
     if (step.is_every(settings.critic_target_update_interval)) critics_.track(settings.critic_tau);
     if (step.is_every(settings.actor_target_update_interval)) {
       target_actor_.track(actor, settings.actor_tau);
@@ -66,13 +52,28 @@ class Td3 final : public OffPolicy {
     distribution.draw(device, network.forward(input, proposal.pass), nullptr, {}, proposal.draw);
   }
 
+  /// The actor's own pass does not depend on the critics, so it can run beside the target's.
+  void propose_and_compute_targets(Shard& shard, const Step& step) {
+    bool is_now_due = step.trains_actor;
+    const auto propose_now = [&] {
+      if (std::exchange(is_now_due, false))
+        propose(actor, shard.actor_batch.actor_now(), shard.now);
+    };
+    for (const Batch* batch : shard.critic_batches(step)) {
+      device.side_by_side_if(is_now_due, propose_now,
+                             [&] { propose(target_actor_, batch->actor_next(), shard.next); });
+      compute_targets(*batch, shard.next, step.draws);
+    }
+    propose_now();
+  }
+
   // y = r + γ min Q′(s′, clip(π′(s′) + clip(σ · noise)))
-  void compute_targets(const Batch& batch, Draws& draws) {
-    const Matrix noise = next_.noise;
-    const Matrix action = next_.draw.action;
+  void compute_targets(const Batch& batch, const Proposal& proposal, Draws& draws) {
+    const Matrix noise = proposal.noise;
+    const Matrix action = proposal.draw.action;
     const auto sigma = static_cast<float>(settings.target_policy_noise);
     const auto limit = static_cast<float>(settings.target_noise_clip);
-    draws.noise(noise.flat());
+    draws.noise(batch.shard, noise.flat());
     device.for_ranges(action.rows, [=](int begin, int end) {
       for (std::ptrdiff_t i = begin * action.stride; i < end * action.stride; ++i) {
         const float shift = std::min(std::max(sigma * noise.data[i], -limit), limit);
@@ -85,19 +86,20 @@ class Td3 final : public OffPolicy {
   }
 
   // L = −mean Q1(s, π(s))
-  void improve_actor(const Batch& batch) {
-    const TwinCritics::Result result =
-        critics_.evaluate(batch, now_.draw.action, TwinCritics::Use::kFirst);
+  void follow_first_critic() {
+    const auto find_loss = [&](Shard& shard, Adam::Sums* of_shard) {
+      const Batch& batch = shard.actor_batch;
+      const TwinCritics::Result result =
+          critics_.evaluate(batch, shard.now.draw.action, TwinCritics::Use::kFirst);
+      device.sum(batch.trained_rows, of_shard,
+                 [q = result.q, weight = batch.weight](int r, auto& sums) {
+                   sums[0] += weight[r] * q[r];
+                 });
+      distribution.draw_backward(device, shard.now.draw, batch.weight.data(), nullptr, result.dq_da,
+                                 shard.d_output);
+    };
     const double rate = settings.actor_learning_rate * schedule();
-    device.sum<float>(
-        batch.trained_rows,
-        [q = result.q, weight = batch.weight](int r, float& value) { value += weight[r] * q[r]; },
-        [rate, update = actor_optimizer.update()](float value) {
-          *update = {-value, rate};
-        });
-    distribution.draw_backward(device, now_.draw, batch.weight.data(), nullptr, result.dq_da,
-                               d_output_);
-    step_actor(batch, now_.pass);
+    improve_actor(find_loss, [rate](const auto& sums, auto& update) { update = {-sums[0], rate}; });
   }
 
   Network target_actor_;

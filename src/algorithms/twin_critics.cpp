@@ -4,27 +4,36 @@
 
 namespace alula {
 
-TwinCritics::Twin::Twin(const Learner& learner, int max_size, int max_steps, Resources& resources)
+TwinCritics::Twin::Twin(const Learner& learner, Resources& resources)
     : network(learner.critic_model, resources),
       target(learner.critic_model, resources),
-      optimizer(learner.critic_model, learner.critic_adam_options(), resources),
-      d_output(resources.memory.charge(Arena::kBatches)
-                   .matrix(rows_of(max_size, max_steps), learner.critic_model.outputs())),
-      pass(learner.critic_model, max_size, max_steps, Workspace::Use::kBackward, resources),
+      optimizer(learner.critic_model, learner.critic_adam_options(), resources, &learner.shards),
+      mean_value(resources.memory.one<float>()) {}
+
+TwinCritics::Pass::Pass(const Learner& learner, int max_size, Resources& resources)
+    : d_output(resources.memory.charge(Arena::kBatches)
+                   .matrix(rows_of(max_size, Batch::next_steps_for(learner.settings)),
+                           learner.critic_model.outputs())),
+      workspace(learner.critic_model, max_size, Batch::next_steps_for(learner.settings),
+                Workspace::Use::kBackward, resources),
       own_rows(resources.memory.array<int>(d_output.rows)),
       own_row_count(resources.memory.one<int>()),
-      mean_value(resources.memory.one<float>()),
       reading(d_output.rows, learner.settings.critic_atoms, resources.memory),
       row_loss(resources.memory.array<float>(d_output.cols > 1 ? d_output.rows : 0)) {}
 
-TwinCritics::TwinCritics(Learner& learner, const Batch& example, int max_size, Resources& resources)
+TwinCritics::Shard::Shard(int /*index*/, const Learner& learner, Resources& resources)
+    : max_size(std::max(learner.settings.batch_size, learner.settings.actor_batch_size) /
+               learner.shards.count),
+      passes{Pass(learner, max_size, resources), Pass(learner, max_size, resources)},
+      dq_da(resources.memory.matrix(passes[0].d_output.rows, learner.problem.action)) {}
+
+TwinCritics::TwinCritics(Learner& learner, Resources& resources)
     : learner_(learner),
       device_(learner.device),
-      twins_{Twin(learner, max_size, example.next_steps, resources),
-             Twin(learner, max_size, example.next_steps, resources)},
+      twins_{Twin(learner, resources), Twin(learner, resources)},
+      shards_(make_per_shard<Shard>(learner.shards.count, resources.objects, learner, resources)),
       atoms_(learner.settings.critic_atoms, Atoms::kReach * learner.settings.reward_scale,
-             resources),
-      dq_da_(resources.memory.matrix(rows_of(max_size, example.steps), learner.problem.action)) {}
+             resources) {}
 
 void TwinCritics::initialize() {
   atoms_.initialize();
@@ -35,22 +44,60 @@ void TwinCritics::initialize() {
   }
 }
 
-void TwinCritics::value_by(const Network& network, Twin& twin, const Sequences& input,
+void TwinCritics::value_by(const Network& network, Pass& pass, const Sequences& input,
                            ConstMatrix action) {
-  const ConstMatrix output = network.forward(input, twin.pass, action);
-  twin.value = has_atoms() ? atoms_.read(output, twin.reading) : output.data;
+  const ConstMatrix output = network.forward(input, pass.workspace, action);
+  pass.value = has_atoms() ? atoms_.read(output, pass.reading) : output.data;
 }
 
 TwinCritics::Values TwinCritics::next_values(const Batch& batch, ConstMatrix next_action) {
   const InStage critics(learner_.stage_listener, Stage::kCritics);
+  std::array<Pass, 2>& passes = shards_[batch.shard].passes;
   device_.side_by_side(
-      2, [&](int i) { value_by(twins_[i].target, twins_[i], batch.critic_next(), next_action); });
-  return {{twins_[0].value, twins_[1].value}};
+      2, [&](int i) { value_by(twins_[i].target, passes[i], batch.critic_next(), next_action); });
+  return {{passes[0].value, passes[1].value}};
 }
 
-void TwinCritics::fit(const Batch& first, const Batch& second) {
+void TwinCritics::find_gradients(const Batch& first, const Batch& second) {
   const InStage critics(learner_.stage_listener, Stage::kCritics);
-  device_.side_by_side(2, [&](int i) { fit(twins_[i], i == 0 ? first : second); });
+  device_.side_by_side(2, [&](int i) {
+    find_gradient(twins_[i], shards_[first.shard].passes[i], i == 0 ? first : second);
+  });
+}
+
+// L = mean (Q − y)² / 2, or with atoms the mean cross-entropy
+void TwinCritics::find_gradient(Twin& twin, Pass& pass, const Batch& batch) {
+  value_by(twin.network, pass, batch.critic_now(), batch.action);
+  const Matrix dq = pass.d_output.top(batch.trained_rows);
+  if (has_atoms()) {
+    atoms_.compare(pass.reading, batch.target_mass, batch.weight.data(), pass.row_loss.data(), dq);
+  }
+  device_.sum(dq.rows, twin.optimizer.sums(batch.shard),
+              [=, q = pass.value, row_loss = pass.row_loss, weight = batch.weight,
+               target = batch.target](int r, auto& sums) {
+                float& loss = sums[0];
+                sums[1] += weight[r] * q[r];
+                if (row_loss.empty()) {
+                  const float error = q[r] - target[r];
+                  dq.data[r] = weight[r] * error;
+                  loss += weight[r] * error * error / 2;
+                } else {
+                  loss += weight[r] * row_loss[r];
+                }
+              });
+  twin.network.backward(dq, pass.workspace, twin.optimizer.gradients(batch.shard));
+}
+
+void TwinCritics::improve() {
+  const InStage critics(learner_.stage_listener, Stage::kCritics);
+  const double rate = learner_.settings.critic_learning_rate * learner_.schedule();
+  device_.side_by_side(2, [&](int i) {
+    twins_[i].optimizer.step(twins_[i].network.parameters(), learner_.fault,
+                             [rate, mean = twins_[i].mean_value](const auto& sums, auto& update) {
+                               update = {sums[0], rate};
+                               *mean = sums[1];
+                             });
+  });
   for (const Twin& twin : twins_) {
     learner_.log_step(twin.optimizer, "critic_loss");
     device_.once([stats = learner_.stats, mean = twin.mean_value, factor = learner_.reward_factor] {
@@ -59,50 +106,20 @@ void TwinCritics::fit(const Batch& first, const Batch& second) {
   }
 }
 
-// L = mean (Q − y)² / 2, or with atoms the mean cross-entropy
-void TwinCritics::fit(Twin& twin, const Batch& batch) {
-  value_by(twin.network, twin, batch.critic_now(), batch.action);
-  const Matrix dq = twin.d_output.top(batch.trained_rows);
-  if (has_atoms()) {
-    atoms_.compare(twin.reading, batch.target_mass, batch.weight.data(), twin.row_loss.data(), dq);
-  }
-  const double rate = learner_.settings.critic_learning_rate * learner_.schedule();
-  device_.sum<std::array<float, 2>>(
-      dq.rows,
-      [=, q = twin.value, row_loss = twin.row_loss, weight = batch.weight, target = batch.target](
-          int r, auto& sums) {
-        auto& [loss, value] = sums;
-        value += weight[r] * q[r];
-        if (row_loss.empty()) {
-          const float error = q[r] - target[r];
-          dq.data[r] = weight[r] * error;
-          loss += weight[r] * error * error / 2;
-        } else {
-          loss += weight[r] * row_loss[r];
-        }
-      },
-      [=, update = twin.optimizer.update(), mean_value = twin.mean_value](const auto& sums) {
-        const auto [loss, value] = sums;
-        *update = {loss, rate};
-        *mean_value = value;
-      });
-  twin.network.backward(dq, twin.pass, twin.optimizer.gradients());
-  twin.optimizer.step(twin.network.parameters(), learner_.fault);
-}
-
 TwinCritics::Result TwinCritics::evaluate(const Batch& batch, ConstMatrix action, Use use) {
   const InStage critics(learner_.stage_listener, Stage::kCritics);
   const int used = use == Use::kFirst ? 1 : 2;
   const int rows = action.rows;
+  std::array<Pass, 2>& passes = shards_[batch.shard].passes;
   device_.side_by_side(
-      used, [&](int i) { value_by(twins_[i].network, twins_[i], batch.critic_now(), action); });
+      used, [&](int i) { value_by(twins_[i].network, passes[i], batch.critic_now(), action); });
 
   // Each row goes back through just the critic that valued it, which halves SAC's work here.
-  const Values values{{twins_[0].value, twins_[used - 1].value}};
+  const Values values{{passes[0].value, passes[used - 1].value}};
   device_.side_by_side(used, [&](int i) {
-    Twin& twin = twins_[i];
-    device_.once([=, q = values.of_twin, weight = batch.weight, own_rows = twin.own_rows,
-                  own_row_count = twin.own_row_count] {
+    Pass& pass = passes[i];
+    device_.once([=, q = values.of_twin, weight = batch.weight, own_rows = pass.own_rows,
+                  own_row_count = pass.own_row_count] {
       int count = 0;
       for (int r = 0; r < rows; ++r) {
         own_rows[count] = r;
@@ -112,21 +129,21 @@ TwinCritics::Result TwinCritics::evaluate(const Batch& batch, ConstMatrix action
       }
       *own_row_count = count;
     });
-    const Matrix d_output = twin.d_output.top(rows);
+    const Matrix d_output = pass.d_output.top(rows);
     if (has_atoms()) {
-      atoms_.mean_gradient(twin.reading, twin.own_rows.data(), twin.own_row_count, d_output);
+      atoms_.mean_gradient(pass.reading, pass.own_rows.data(), pass.own_row_count, d_output);
     } else {
       device_.fill(d_output, 1);
     }
-    twin.dq_da =
-        twin.network.side_gradient(twin.own_rows.data(), twin.own_row_count, d_output, twin.pass);
+    pass.dq_da = twins_[i].network.side_gradient(pass.own_rows.data(), pass.own_row_count, d_output,
+                                                 pass.workspace);
   });
 
-  const Matrix dq_da = dq_da_.top(rows);
+  const Matrix dq_da = shards_[batch.shard].dq_da.top(rows);
   device_.fill(dq_da, 0);
-  for (const Twin& twin : std::span(twins_).first(used)) {
-    device_.for_each(twin.dq_da.rows, [dq_da, found = twin.dq_da, own_rows = twin.own_rows,
-                                       count = twin.own_row_count](int k) {
+  for (const Pass& pass : std::span(passes).first(used)) {
+    device_.for_each(pass.dq_da.rows, [dq_da, found = pass.dq_da, own_rows = pass.own_rows,
+                                       count = pass.own_row_count](int k) {
       if (k < *count) copy_row(found.row(k), dq_da.cols, dq_da.row(own_rows[k]));
     });
   }
@@ -139,10 +156,11 @@ void TwinCritics::track(double tau) {
 }
 
 const float* TwinCritics::estimate(ConstMatrix input, ConstMatrix action) {
-  for (Twin& twin : twins_) value_by(twin.network, twin, {input}, action);
-  const Values q{{twins_[0].value, twins_[1].value}};
-  device_.once([q, smaller = dq_da_.data] { *smaller = q[0]; });
-  return dq_da_.data;
+  auto& [max_size, passes, scratch] = shards_.front();
+  for (int i = 0; i < 2; ++i) value_by(twins_[i].network, passes[i], {input}, action);
+  const Values q{{passes[0].value, passes[1].value}};
+  device_.once([q, smaller = scratch.data] { *smaller = q[0]; });
+  return scratch.data;
 }
 
 void TwinCritics::list_state(StateList& state) {

@@ -10,8 +10,7 @@ namespace alula {
 /// The two action-value critics of SAC and TD3, and their targets. The twins run side by side.
 class TwinCritics {
  public:
-  /// For batches like `example`, of up to `max_size` transitions or windows.
-  TwinCritics(Learner& learner, const Batch& example, int max_size, Resources& resources);
+  TwinCritics(Learner& learner, Resources& resources);
 
   void initialize();
 
@@ -26,6 +25,7 @@ class TwinCritics {
   template <class Backup>
   void set_targets(const Batch& batch, ConstMatrix next_action, const Backup& backup) {
     const Values q = next_values(batch, next_action);
+    const std::array<Pass, 2>& passes = shards_[batch.shard].passes;
     device_.for_each(batch.trained_rows,
                      [=, target = batch.target, next_row = batch.next_row, has_atoms = has_atoms(),
                       lowest = atoms_.lowest()](int r) {
@@ -33,12 +33,15 @@ class TwinCritics {
                      });
     if (!has_atoms()) return;
     const InStage critics(learner_.stage_listener, Stage::kCritics);
-    atoms_.project(batch, batch.target.data(), {&twins_[0].reading, &twins_[1].reading},
+    atoms_.project(batch, batch.target.data(), {&passes[0].reading, &passes[1].reading},
                    batch.target_mass);
   }
 
-  /// One step of each critic towards the targets of its batch.
-  void fit(const Batch& first, const Batch& second);
+  /// A shard's part of each critic's gradient towards the targets of its batch.
+  void find_gradients(const Batch& first, const Batch& second);
+
+  /// One step of each critic, once every shard has found its part.
+  void improve();
 
   enum class Use { kFirst, kSmaller };
 
@@ -60,32 +63,46 @@ class TwinCritics {
 
  private:
   struct alignas(kCacheLine) Twin {
-    Twin(const Learner& learner, int max_size, int max_steps, Resources& resources);
+    Twin(const Learner& learner, Resources& resources);
 
     Network network;
     Network target;
     Adam optimizer;
+    float* mean_value;
+  };
+
+  /// Of one twin over one shard's rows. The target's too: one is over before the next starts.
+  struct alignas(kCacheLine) Pass {
+    Pass(const Learner& learner, int max_size, Resources& resources);
+
     Matrix d_output;
-    Workspace pass;  // the target's too: one pass is over before the next starts
+    Workspace workspace;
     std::span<int> own_rows;
     int* own_row_count;
-    float* mean_value;
     Atoms::Reading reading;
     std::span<float> row_loss;
     const float* value = nullptr;  // of each row of the last pass
     ConstMatrix dq_da;
   };
 
+  struct Shard {
+    Shard(int index, const Learner& learner, Resources& resources);
+
+    int max_size;
+    std::array<Pass, 2> passes;
+    Matrix dq_da;
+  };
+
   bool has_atoms() const { return atoms_.count() > 0; }
-  void value_by(const Network& network, Twin& twin, const Sequences& input, ConstMatrix action);
+  void value_by(const Network& network, Pass& pass, const Sequences& input, ConstMatrix action);
   Values next_values(const Batch& batch, ConstMatrix next_action);
-  void fit(Twin& twin, const Batch& batch);
+  void find_gradient(Twin& twin, Pass& pass, const Batch& batch);
 
   Learner& learner_;
   Device& device_;
   std::array<Twin, 2> twins_;
+  std::span<Shard> shards_;
   Atoms atoms_;
-  Matrix dq_da_;
 };
 
 }  // namespace alula

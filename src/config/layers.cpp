@@ -137,6 +137,14 @@ Parameters resolved_parameters(const TaskSchema& task, const Parameters& given) 
   return parameters;
 }
 
+/// A preset's shards give way to sizes that they would cut unevenly, or too fine to pay.
+bool divides_well(int shards, const Config& own) {
+  constexpr int kGrain = 8;
+  return !own.imitation_fraction &&
+         std::ranges::all_of(std::array{own.n_envs, own.batch_size, own.actor_batch_size},
+                             [&](auto size) { return size.value_or(0) % (kGrain * shards) == 0; });
+}
+
 }  // namespace
 
 Parameters overlay(Parameters base, const Parameters& changes) {
@@ -196,6 +204,7 @@ Config Config::resolved() const {
   }
   std::optional<Config> tuned = schema.preset(*config.algorithm);
   if (is_fine_tuning(config)) add_layer(tuned, "fine-tune-" + *config.algorithm);
+  if (tuned && !divides_well(tuned->shards.value_or(1), config)) tuned->shards.reset();
   config = with_defaults(over_preset(tuned, config));
   config.env = resolved_parameters(schema, with_numbers_unquoted(config.env));
   return config;

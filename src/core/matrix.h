@@ -102,6 +102,7 @@ inline void copy(ConstMatrix from, Matrix to) {
   }
   // With a constant width, a narrow row is one or two moves.
   const auto copy_rows = [&](auto cols) {
+#pragma GCC unroll 4
     for (int r = 0; r < from.rows; ++r) std::memcpy(to.row(r), from.row(r), cols * sizeof(float));
   };
   if (from.cols == 1) return copy_rows(std::integral_constant<int, 1>());

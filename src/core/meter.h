@@ -17,6 +17,11 @@ class Meter {
     sum_and_count_[1] += 1;
   }
 
+  void take_over(Meter& other) {
+    const auto [sum, count] = std::exchange(other.sum_and_count_, {});
+    sum_and_count_ = {sum_and_count_[0] + sum, sum_and_count_[1] + count};
+  }
+
   /// NaN if nothing was added.
   double take() {
     const auto [sum, count] = std::exchange(sum_and_count_, {});

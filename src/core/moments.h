@@ -18,6 +18,15 @@ class Moments {
     square_sum_ += offset * offset;
   }
 
+  Moments& operator+=(const Moments& other) {
+    if (count_ == 0) return *this = other;
+    const double shift = other.origin_ - origin_;
+    square_sum_ += other.square_sum_ + shift * (2 * other.sum_ + shift * other.count_);
+    sum_ += other.sum_ + shift * other.count_;
+    count_ += other.count_;
+    return *this;
+  }
+
   double count() const { return count_; }
   double mean() const { return count_ > 0 ? origin_ + sum_ / count_ : 0; }
 

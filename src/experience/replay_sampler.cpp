@@ -40,7 +40,8 @@ void ReplaySampler::sample(const ReplayBatch& batch) {
     self.for_each_source(batch.size, [&](const ReplaySampler& source, int begin, int end) {
       source.sample_transitions(batch, begin, end);
     });
-    std::fill(batch.weight.begin(), batch.weight.end(), 1 / static_cast<float>(batch.size));
+    std::fill(batch.weight.begin(), batch.weight.end(),
+              self.options_.total_weight / static_cast<float>(batch.size));
   });
 }
 
@@ -59,7 +60,8 @@ void ReplaySampler::sample_windows(const ReplayBatch& batch) const {
   });
 
   const auto trained = std::count(batch.weight.begin(), batch.weight.end(), 1.0F);
-  const float share = 1 / static_cast<float>(std::max<std::ptrdiff_t>(trained, 1));
+  const float share =
+      options_.total_weight / static_cast<float>(std::max<std::ptrdiff_t>(trained, 1));
   for (float& weight : batch.weight) weight *= share;
 }
 

@@ -36,7 +36,8 @@ struct ReplayBatch {
   std::span<float> reward;
   std::span<float> discount;
   std::span<int> next_row;  // counted from first_next_row
-  std::span<float> weight;  // in every mean; they sum to 1, and are 0 where there is no loss
+  std::span<float>
+      weight;  // in every mean; they sum to total_weight, and are 0 where there is no loss
 };
 
 struct SamplerOptions {
@@ -47,6 +48,7 @@ struct SamplerOptions {
   bool windows_from_start = false;
   double full_window_probability = 1;
   double recent_steps = 0;
+  float total_weight = 1;  // of a batch
 };
 
 /// Fills batches from a buffer that is not empty.

@@ -66,7 +66,7 @@ void Rollout::compute_advantages(Device& device, const AdvantageOptions& options
   });
 }
 
-double Rollout::explained_variance() const {
+Rollout::Fit Rollout::fit() const {
   Moments error;
   Moments target;
   for (std::size_t i = 0; i < outcome.size(); ++i) {
@@ -74,6 +74,11 @@ double Rollout::explained_variance() const {
     error.add(advantage[i]);
     target.add(value_target[i]);
   }
+  return {error, target};
+}
+
+double Rollout::explained_variance(const Fit& fit) {
+  const auto& [error, target] = fit;
   if (target.variance() == 0) return std::numeric_limits<double>::quiet_NaN();
   return 1 - error.variance() / target.variance();
 }

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "alula/state.h"
+#include "core/moments.h"
 #include "experience/transition.h"
 #include "ops/device.h"
 
@@ -36,8 +37,12 @@ struct Rollout {
   void compute_advantages(Device& device, const AdvantageOptions& options,
                           const float* reward_factor) const;
 
-  /// 1 − var(target − value) / var(target); NaN if the targets are all equal. For kernels.
-  double explained_variance() const;
+  /// Of target − value, and of the target. For kernels.
+  using Fit = std::array<Moments, 2>;
+  Fit fit() const;
+
+  /// 1 − var(target − value) / var(target); NaN if the targets are all equal.
+  static double explained_variance(const Fit& fit);
 
   /// One step's entries of a per-step array, as a column.
   Matrix at_step(std::span<float> values, int step) const {

@@ -20,16 +20,17 @@ struct Goals {
 
 /// The sizes of a learning problem, as the networks see it.
 struct Problem {
-  int envs = 1;
+  int envs = 1;  // in one group
   int agents = 1;
   int actor_observation = 0;  // of one agent
   int critic_observation = 0;
-  int action = 0;                    // of one agent, as a unit action
-  int discrete_elements = 0;         // of that action, if it is discrete
-  bool shares_observation = false;   // the critic sees just what the actor sees
-  int imitation_envs = 0;            // the last ones, which learn from a teacher
-  Derivative* derivative = nullptr;  // of the environments, for an algorithm that needs it
-  int tape_rows = 0;                 // that it takes per step
+  int action = 0;                   // of one agent, as a unit action
+  int discrete_elements = 0;        // of that action, if it is discrete
+  bool shares_observation = false;  // the critic sees just what the actor sees
+  int imitation_envs = 0;           // the last ones, which learn from a teacher
+  int groups = 1;  // of environments: one for each shard, where an algorithm splits them
+  std::span<Derivative* const> derivatives{};  // of each group, for an algorithm that needs them
+  int tape_rows = 0;                           // that it takes per step
   Goals goals{};
   int demonstration_slots = 0;  // their steps, and one for each episode
 
@@ -74,7 +75,7 @@ struct OutcomeCounts {
   int truncated = 0;
 };
 
-/// One step of every environment. Like all batch data, it lies in the device's memory.
+/// One step of every environment of a group. Like all batch data, it lies in the device's memory.
 struct Transition {
   Observations before;
   ConstMatrix action;

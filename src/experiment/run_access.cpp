@@ -43,6 +43,7 @@ Run resume_run(const std::string& folder, const Config& changes, const Hooks& ho
   if (Run::exists(folder)) {  // else Run::resume says what is wrong
     const CheckpointSummary stored = read_checkpoint_summary(path_in(folder, kCheckpointFile));
     const Config changed = check_changes(stored.config, changes);
+    if (hooks.ranks) check_ranks(make_settings(changed), hooks.ranks->size());
     if (!stored.is_built_in_task) parts = make_run_parts(stored.config, hooks, stored.metadata);
     if (parts.env && !changes.env.empty()) {  // to hear of a wrong parameter as a new run would
       Config trial = lay_over(changed, changes);

@@ -14,6 +14,7 @@
 #include "policy/policy_data.h"
 #include "run/evaluation.h"
 #include "run/fine_tune.h"
+#include "run/rank_group.h"
 #include "run/run_folder.h"
 #include "tasks/registry.h"
 
@@ -144,6 +145,7 @@ Run detail::start_run(const std::string& source, const Config& flags, const std:
                       bool overwrites, const Hooks& hooks) {
   Config given;
   ConfigFile file = resolve_config(source, flags, hooks, &given);
+  if (hooks.ranks) check_ranks(make_settings(file.config), hooks.ranks->size());
   try {
     RunParts parts = make_run_parts(file.config, hooks);
     if (calls_for_ppo(given, parts.env.get())) {
@@ -179,12 +181,15 @@ RunParts make_run_parts(const Config& config, const Hooks& hooks, const EnvMetad
   EnvMetadata metadata = trained;
   if (!settings.info_keys.empty()) metadata["info_keys_setting"] = settings.info_keys;
   const auto make = [task = std::string(settings.task), keywords = config.env, metadata,
-                     seed = settings.seed, &hooks](int count) {
-    return make_outside_env(task, count, keywords, metadata, seed, hooks);
+                     seed = settings.seed, &hooks](int first, int count) {
+    EnvMetadata placed = metadata;
+    if (first > 0) placed["first_instance"] = std::to_string(first);
+    return make_outside_env(task, count, keywords, placed, seed, hooks);
   };
   const int evaluation_count = std::clamp(settings.eval_episodes, 1, kMostEvaluationEnvs);
-  return {.env = make(settings.n_envs),
-          .make_evaluation_env = [make, evaluation_count] { return make(evaluation_count); }};
+  return {
+      .env = hooks.ranks ? make_rank_share(settings, *hooks.ranks, make) : make(0, settings.n_envs),
+      .make_evaluation_env = [make, evaluation_count] { return make(0, evaluation_count); }};
 }
 
 }  // namespace alula

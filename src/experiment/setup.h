@@ -21,4 +21,9 @@ ConfigFile resolve_config(const std::string& source, const Config& flags,
 RunParts make_run_parts(const Config& config, const detail::Hooks& hooks,
                         const detail::EnvMetadata& trained = {});
 
+/// Stands for all of a run's instances. make(first, count) gives those of this rank.
+std::unique_ptr<Env> make_rank_share(
+    const Settings& settings, const detail::Collectives& ranks,
+    const std::function<std::unique_ptr<Env>(int first, int count)>& make);
+
 }  // namespace alula

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "model/model.h"
+#include "ops/shards.h"
 
 namespace alula {
 
@@ -26,7 +27,7 @@ struct AdamOptions {
   double max_value = 0;
 };
 
-/// Adam with decoupled weight decay and clipping. It owns the gradient buffer.
+/// Adam with decoupled weight decay and clipping. It owns each shard's gradient, and adds them up.
 class Adam {
  public:
   /// A loss's kernel sets the first three and perhaps the fault's advice, and `step` the rest.
@@ -39,31 +40,66 @@ class Adam {
     Fault fault{};
   };
 
-  Adam(const Model& model, const AdamOptions& options, Resources& resources);
+  /// What a loss adds up over a shard's rows. They travel with the gradient.
+  using Sums = std::array<float, 8>;
+
+  Adam(const Model& model, const AdamOptions& options, Resources& resources,
+       const Shards* shards = nullptr);
 
   void initialize();
-  std::span<float> gradients() const { return gradients_; }
+  std::span<float> gradients(int shard = 0) const { return {parts_.row(shard), mean_.size()}; }
+  Sums* sums(int shard) const { return sums_in(parts_.row(shard)); }
+  /// Over all shards, as of the last step.
+  std::span<float> total_gradient() const { return {total_.data, mean_.size()}; }
   Update* update() const { return &numbers_->update; }
 
   /// Changes nothing if the update is empty or not finite, or after an `earlier` fault.
-  void step(std::span<float> parameters, const Fault* earlier);
+  void step(std::span<float> parameters, const Fault* earlier) {
+    merge();
+    apply(parameters, earlier);
+  }
+
+  /// With a kernel describe(sums, update), which sets the update from all shards' sums.
+  template <class Describe>
+  void step(std::span<float> parameters, const Fault* earlier, const Describe& describe) {
+    describe_update(describe);
+    apply(parameters, earlier);
+  }
+
+  /// The two halves of that.
+  template <class Describe>
+  void describe_update(const Describe& describe) {
+    merge();
+    device_.once(
+        [describe, total = sums_in(total_.data), to = update()] { describe(*total, *to); });
+  }
+  void apply(std::span<float> parameters, const Fault* earlier);
 
   void list_state(StateList& state);
 
  private:
   struct Numbers {
     Update update;
-    float square_norm;
     std::array<double, 2> beta_powers;
     AdamStep step;
   };
 
+  Sums* sums_in(float* row) const { return reinterpret_cast<Sums*>(row + mean_.size()); }
+  int slice_size() const { return parts_.cols / parts_.rows; }
+  template <class Task>
+  void for_each_slice(const Task& task) const;
+  std::span<float> slice(std::span<float> all, int index) const;
+  void merge();
+  void add_slice(int index);
   void decay(std::span<float> parameters);
 
   Device& device_;
   Model model_;
   AdamOptions options_;
-  std::span<float> gradients_;
+  const Shards* shards_;
+  Matrix parts_;  // a row for each shard: its gradient, and then its sums
+  Matrix total_;
+  Board<float> square_norms_;  // of the total's slices
   std::span<float> mean_;
   std::span<float> square_;
   Numbers* numbers_;

@@ -56,10 +56,7 @@ class Dense final : public LayerKind {
                                  gradient_of(kNormBias).data);
     }
     const auto to_inputs = [&] {
-      if (back.dx.empty()) return;
-      const ConstMatrix weight = layer.blocks[kWeight].in(parameters);
-      device.dense_input_gradient(dz, weight.row_range(back.first_input, back.dx.cols), back.below,
-                                  back.dx, layer.multiplier);
+      back.to_inputs(device, dz, layer.blocks[kWeight].in(parameters), layer.multiplier);
     };
     const auto to_weights = [&] {
       if (back.gradients == nullptr) return;

@@ -134,11 +134,9 @@ class Gru final : public LayerKind {
 
   static void to_inputs(Device& device, const Layer& layer, const float* parameters,
                         const Pass& pass, const Backward& back) {
-    if (back.dx.empty()) return;
     const auto& [from_input, from_hidden, previous] = pass.saved;
-    device.dense_input_gradient(from_input.top(back.dz.rows),
-                                layer.blocks[kInputWeight].in(parameters), back.below, back.dx,
-                                layer.multiplier);
+    back.to_inputs(device, from_input.top(back.dz.rows), layer.blocks[kInputWeight].in(parameters),
+                   layer.multiplier);
   }
 
   void export_to(Exporter& exporter, const Layer& layer) const override { exporter.gru(layer); }

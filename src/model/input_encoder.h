@@ -10,11 +10,11 @@ namespace alula {
 class InputEncoder {
  public:
   InputEncoder(int observation_size, bool normalizes, int previous_action_size,
-               Resources& resources)
+               Resources& resources, int groups = 1)
       : device_(resources.device),
         observation_size_(observation_size),
         previous_action_size_(previous_action_size) {
-    if (normalizes) normalizer.emplace(observation_size, resources);
+    if (normalizes) normalizer.emplace(observation_size, resources, groups);
   }
 
   int size() const { return observation_size_ + previous_action_size_; }

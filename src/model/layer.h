@@ -95,6 +95,17 @@ struct Backward {
   Slope below;
   Matrix dx;  // for as many inputs as it has columns, from `first_input` on
   int first_input = 0;
+  ConstMatrix transposed_weight{};  // the first block's, where many small passes share it
+
+  /// dx = (dy · weightᵀ) ⊙ f′
+  void to_inputs(Device& device, ConstMatrix dy, ConstMatrix weight, Multiplier by) const {
+    if (dx.empty()) return;
+    if (transposed_weight.empty()) {
+      return device.dense_input_gradient(dy, weight.row_range(first_input, dx.cols), below, dx, by);
+    }
+    assert(below.f == Activation::kNone);
+    device.dense_forward(dy, transposed_weight, nullptr, Activation::kNone, dx, by);
+  }
 };
 
 /// The operations that policies are exported in. Each maps the running vector to the next one.
@@ -127,7 +138,9 @@ class LayerKind {
   /// To the inputs of one step, from the last to the first.
   virtual void step_back(Device& device, const Layer& layer, const float* parameters,
                          const Pass& step, const Backward& back, bool /*is_last*/) const {
-    backward(device, layer, parameters, step, {back.dz, nullptr, back.below, back.dx});
+    Backward only_inputs = back;
+    only_inputs.gradients = nullptr;
+    backward(device, layer, parameters, step, only_inputs);
   }
   /// Then to the weights, for all steps at once.
   virtual void finish_back(Device& device, const Layer& layer, const float* parameters,

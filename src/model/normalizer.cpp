@@ -9,16 +9,14 @@
 
 namespace alula {
 
-Normalizer::Normalizer(int size, Resources& resources) : device_(resources.device), size_(size) {
+Normalizer::Normalizer(int size, Resources& resources, int groups)
+    : device_(resources.device), size_(size), groups_(groups) {
   Arena& memory = resources.memory.charge(Arena::kNetworks);
   const auto doubles = [&] { return memory.array<double>(size); };
   on_device_ = {memory.one<double>(),
                 doubles(),
                 doubles(),
-                memory.one<double>(),
-                doubles(),
-                doubles(),
-                doubles(),
+                memory.array<double>(groups * Arrays::fresh_size(size)),
                 memory.array<float>(size),
                 memory.array<float>(size)};
 }
@@ -28,9 +26,9 @@ void Normalizer::initialize(double epsilon) {
   device_.fill({on_device_.applied_scale.data(), 1, size_}, 1);
 }
 
-void Normalizer::observe(ConstMatrix rows, const std::uint8_t* counts) {
-  const Arrays& all = on_device_;
-  device_.once([=, new_count = all.new_count, origin = all.new_origin] {
+void Normalizer::observe(ConstMatrix rows, const std::uint8_t* counts, int group) {
+  const Fresh fresh = on_device_.fresh(group);
+  device_.once([=, new_count = fresh.count, origin = fresh.origin] {
     int count = 0;
     for (int r = 0; r < rows.rows; ++r) {
       if (counts[r] != 0 && count++ == 0 && *new_count == 0) {
@@ -39,28 +37,34 @@ void Normalizer::observe(ConstMatrix rows, const std::uint8_t* counts) {
     }
     *new_count += count;
   });
-  device_.add_moments(rows, counts, all.new_origin.data(), all.new_sum.data(),
-                      all.new_square_sum.data());
+  device_.add_moments(rows, counts, fresh.origin.data(), fresh.sum.data(), fresh.square_sum.data());
+}
+
+void Normalizer::refresh(const Shards* shards) {
+  if (shards != nullptr) {
+    shards->share(on_device_.of_groups.data(), Arrays::fresh_size(size_) * sizeof(double));
+  }
+  for (int group = 0; group < groups_; ++group) merge(on_device_.fresh(group));
 }
 
 // Chan's merge: var = (1 − s) var_old + s var_new + s (1 − s) δ², for the new rows' share s.
-void Normalizer::refresh() {
-  device_.for_ranges(size_, [all = on_device_, epsilon = epsilon_](int begin, int end) {
-    if (*all.new_count == 0) return;
-    const double share = *all.new_count / (*all.count + *all.new_count);
-    const double per_row = 1 / *all.new_count;
+void Normalizer::merge(Fresh fresh) {
+  device_.for_ranges(size_, [fresh, all = on_device_, epsilon = epsilon_](int begin, int end) {
+    if (*fresh.count == 0) return;
+    const double share = *fresh.count / (*all.count + *fresh.count);
+    const double per_row = 1 / *fresh.count;
     for (int i = begin; i < end; ++i) {
-      const double offset = std::exchange(all.new_sum[i], 0) * per_row;
-      const double mean_square = std::exchange(all.new_square_sum[i], 0) * per_row;
+      const double offset = std::exchange(fresh.sum[i], 0) * per_row;
+      const double mean_square = std::exchange(fresh.square_sum[i], 0) * per_row;
       const double new_variance = std::max(0.0, mean_square - offset * offset);
-      const double delta = all.new_origin[i] + offset - all.mean[i];
+      const double delta = fresh.origin[i] + offset - all.mean[i];
       all.mean[i] += share * delta;
       all.variance[i] += share * (new_variance - all.variance[i] + (1 - share) * delta * delta);
       all.applied_mean[i] = static_cast<float>(all.mean[i]);
       all.applied_scale[i] = static_cast<float>(1 / std::sqrt(all.variance[i] + epsilon));
     }
   });
-  device_.once([count = on_device_.count, new_count = on_device_.new_count] {
+  device_.once([count = on_device_.count, new_count = fresh.count] {
     *count += std::exchange(*new_count, 0);
   });
 }
@@ -86,13 +90,18 @@ void Normalizer::list_state(StateList& state) {
   add_counter(state, "count", *on_device_.count, kLargest);
   state.add("mean", on_device_.mean);
   state.add("variance", on_device_.variance);
-  add_counter(state, "new_count", *on_device_.new_count, kLargest);
-  state.add("new_origin", on_device_.new_origin);
-  state.add("new_sum", on_device_.new_sum);
-  state.add("new_square_sum", on_device_.new_square_sum);
+  list_group(state, 0);
   state.add("applied_mean", on_device_.applied_mean);
   state.add("applied_scale", on_device_.applied_scale);
   add_counter(state, "limit", limit_, kLargest);
+}
+
+void Normalizer::list_group(StateList& state, int group) {
+  const Fresh fresh = on_device_.fresh(group);
+  add_counter(state, "new_count", *fresh.count, std::numeric_limits<double>::max());
+  state.add("new_origin", fresh.origin);
+  state.add("new_sum", fresh.sum);
+  state.add("new_square_sum", fresh.square_sum);
 }
 
 }  // namespace alula

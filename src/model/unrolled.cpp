@@ -15,15 +15,19 @@ Unrolled::Unrolled(const Network& network, int sequences, int steps, Resources& 
   const int rows = rows_of(sequences, steps);
   Arena& memory = resources.memory.charge(Arena::kEnvironments);
   memory_ = memory.matrix(sequences, network.model().memory_size());
-  d_input_ = memory.matrix(sequences, layers.front().inputs);
+  constexpr int kGrain = 16;  // whole vectors, which are faster than fewer columns
+  d_input_ = memory.matrix(sequences, ceil_div(layers.front().inputs, kGrain) * kGrain);
   inputs_ = memory.charge(Arena::kRollout).matrix(1.0 * sequences * steps, layers.front().inputs);
   starts_ = memory.array<std::uint8_t>(rows);
   int remembered = 0;
   for (std::size_t i = 0; i < layers.size(); ++i) {
     const Layer& layer = layers[i];
-    new (&layers_[i]) Stored{layer.kind->reserve(layer, rows, sequences, memory),
-                             memory.matrix(rows, layer.outputs),
-                             {}};
+    const bool is_plain = i == 0 || layers[i - 1].f == Activation::kNone;
+    new (&layers_[i]) Stored{
+        layer.kind->reserve(layer, rows, sequences, memory),
+        memory.matrix(rows, layer.outputs),
+        memory.matrix(is_plain ? layer.blocks[0].cols : 0, i == 0 ? d_input_.cols : layer.inputs),
+        {}};
     if (!layer.has_memory || !memory.fits()) continue;
     layers_[i].memory = memory_.col_range(remembered, layer.outputs);
     remembered += layer.outputs;
@@ -54,10 +58,15 @@ Matrix Unrolled::step_back(int step, std::span<float> gradients) const {
       back.dx = at(layers_[i - 1].dz, step);
     }
     const Layer& layer = network_.model().layers()[i];
+    const Matrix transposed = layers_[i].transposed_weight;
+    if (step == steps_ - 1 && !transposed.empty()) {
+      device_.transpose(network_.block(layer.blocks[0]), transposed.col_range(0, layer.inputs));
+    }
+    back.transposed_weight = transposed;
     layer.kind->step_back(device_, layer, network_.parameters().data(), pass_at(i, step), back,
                           step == steps_ - 1);
   }
-  return d_input;
+  return step > 0 ? d_input.col_range(0, inputs_.cols) : d_input;
 }
 
 void Unrolled::finish(std::span<float> gradients) const {
@@ -69,6 +78,17 @@ void Unrolled::finish(std::span<float> gradients) const {
                             gradients.data());
     if (layer.has_memory) device_.copy(at(pass.output, steps_ - 1), layers_[i].memory);
   });
+}
+
+void Unrolled::prefetch(int step, bool with_gradients) const {
+  device_.prefetch(at(inputs_, step));
+  for (const Stored& layer : layers_) {
+    device_.prefetch(at(layer.pass.output, step));
+    for (const Matrix& saved : layer.pass.saved) {
+      if (!saved.empty()) device_.prefetch(at(saved, step));
+    }
+    if (with_gradients) device_.prefetch(at(layer.dz, step));
+  }
 }
 
 void Unrolled::list_state(StateList& state, int steps) {

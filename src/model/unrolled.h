@@ -32,13 +32,17 @@ class Unrolled {
   void finish(std::span<float> gradients) const;
 
   /// What the first `steps` were given. After a restore, make their forward passes again.
+  /// A window does not fit in a core's own cache.
+  void prefetch(int step, bool with_gradients) const;
+
   void list_state(StateList& state, int steps);
 
  private:
   struct Stored {
     Pass pass;
     Matrix dz;
-    Matrix memory;  // at the window's start
+    Matrix transposed_weight;  // unless an activation lies below
+    Matrix memory;             // at the window's start
   };
 
   Matrix at(const Matrix& all, int step) const {

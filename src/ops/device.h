@@ -60,6 +60,9 @@ class Device {
   /// `*count`, or `bound` if learning it would mean a wait. For work that is harmless to overdo.
   virtual int count_or_bound(const int* count, int bound) = 0;
 
+  /// A hint that these contiguous rows will soon be used.
+  virtual void prefetch(ConstMatrix /*rows*/) {}
+
   virtual void launch(int items, Kernel kernel) = 0;
 
   /// Runs host code whose operations touch different data, and so may overlap.
@@ -67,7 +70,7 @@ class Device {
 
   // The three products of a dense layer. Weights are inputs × outputs.
 
-  /// y = f(x · w + bias)
+  /// y = f(x · w + bias), where the bias may be null.
   virtual void dense_forward(ConstMatrix x, ConstMatrix w, const float* bias, Activation f,
                              Matrix y, Multiplier by) = 0;
   /// dx = (dy · wᵀ) ⊙ f′
@@ -178,6 +181,11 @@ class Device {
       for (int i = 0; i < items; ++i) add(i, sums);
       finish(sums);
     });
+  }
+
+  template <class Sums, class Add>
+  void sum(int items, Sums* to, const Add& add) {
+    sum<Sums>(items, add, [to](const Sums& sums) { *to = sums; });
   }
 
   void copy(ConstMatrix from, Matrix to) {

@@ -60,23 +60,26 @@ bool is_one_of_several_ranks(const std::string& module) {
                   size ? std::to_string(*size) : "several"));
 }
 
-std::unique_ptr<Ranks> join_ranks(const std::string& module) {
+std::unique_ptr<Ranks> load_ranks(const std::string& module) {
   // Global, because MPI's own plug-ins look its symbols up.
   void* library = ::dlopen((program_folder() + "/" + module).c_str(), RTLD_NOW | RTLD_GLOBAL);
-  void* entry = library ? ::dlsym(library, "alula_join_ranks_v2") : nullptr;
+  void* entry = library ? ::dlsym(library, "alula_join_ranks_v3") : nullptr;
   if (!entry) {
     throw FileError(
         fmt::format("cannot load the MPI module, which 'make install' puts beside the "
                     "program: {}",
                     ::dlerror()));
   }
-  std::unique_ptr<Ranks> ranks(reinterpret_cast<decltype(&alula_join_ranks_v2)>(entry)());
+  return std::unique_ptr<Ranks>(reinterpret_cast<decltype(&alula_join_ranks_v3)>(entry)());
+}
+
+void require_company(detail::Collectives& ranks) {
   const long launched = launched_ranks().value_or(variable("PMIX_RANK").value_or(0) + 1);
-  if (ranks->size() > 1 || launched == 1) return ranks;
-  ranks->finish();
+  if (ranks.size() > 1 || launched == 1) return;
+  ranks.finish();
   throw ConfigError(
-      "the sweep was started on several ranks, but MPI sees each alone; use the mpirun of the MPI "
-      "that alula was built with, srun --mpi=pmix, or --local");
+      "several ranks were started, but MPI sees each alone; use the mpirun of the MPI that alula "
+      "was built with, srun --mpi=pmix, or for a sweep --local");
 }
 
 }  // namespace alula

@@ -90,9 +90,10 @@ void RunRecord::list_state(StateList& state) {
   state.add("env_has_changed", env_has_changed);
 }
 
-void save_checkpoint(const Trainer& trainer, const Location& target, const RunRecord* record,
-                     Durability durability) {
-  const std::optional<Policy>& teacher_policy = trainer.impl().teaching->policy();
+static void write_checkpoint(const Trainer& trainer, const RunRecord* record,
+                             const std::function<void(std::string_view)>& write) {
+  trainer.impl().gather();
+  const std::optional<Policy>& teacher_policy = trainer.impl().collection->teaching().policy();
   const std::string teacher = teacher_policy ? policy_to_bytes(*teacher_policy) : std::string();
   std::optional<RunRecord> listed_record;
   StateList state;
@@ -102,11 +103,20 @@ void save_checkpoint(const Trainer& trainer, const Location& target, const RunRe
     state.add("run", listed_record.emplace(*record));
     add_constant<char>(state, kBestPolicy, record->best_policy);
   }
+  write_safetensors(kCheckpointFormat, describe_setup(trainer.impl()), state.arrays(), write);
+}
 
+void save_checkpoint(const Trainer& trainer, const Location& target, const RunRecord* record,
+                     Durability durability) {
   AtomicFile file(target);
-  write_safetensors(kCheckpointFormat, describe_setup(trainer.impl()), state.arrays(),
-                    [&file](std::string_view bytes) { file.write(bytes); });
+  write_checkpoint(trainer, record, [&file](std::string_view bytes) { file.write(bytes); });
   file.commit(durability);
+}
+
+std::string checkpoint_bytes(const Trainer& trainer) {
+  std::string all;
+  write_checkpoint(trainer, nullptr, [&all](std::string_view bytes) { all += bytes; });
+  return all;
 }
 
 Restored load_checkpoint(ByteSource source, std::unique_ptr<Env> env, Teacher teacher) {
@@ -118,7 +128,11 @@ Restored load_checkpoint(ByteSource source, std::unique_ptr<Env> env, Teacher te
 }
 
 detail::CheckpointSummary detail::read_checkpoint_summary(const std::string& path) {
-  const SafetensorsReader file(ByteSource::open(path), kCheckpointFormat);
+  return summary_of(ByteSource::open(path));
+}
+
+detail::CheckpointSummary summary_of(ByteSource source) {
+  const SafetensorsReader file(std::move(source), kCheckpointFormat);
   return {read_config(file), file.flag("built_in_task"), read_env_metadata(file),
           read_changed_parameters(file)};
 }

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "alula/detail/bindings.h"
 #include "alula/trainer.h"
 #include "os/file.h"
 
@@ -29,6 +30,9 @@ struct RunRecord {
 /// Trainer::save, with a run's record if there is one.
 void save_checkpoint(const Trainer& trainer, const Location& target, const RunRecord* record,
                      Durability durability);
+
+std::string checkpoint_bytes(const Trainer& trainer);
+detail::CheckpointSummary summary_of(ByteSource source);
 
 struct Restored {
   Trainer trainer;

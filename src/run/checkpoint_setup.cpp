@@ -55,8 +55,8 @@ std::string without_comments(std::string_view commented) {
 }
 
 std::string_view teacher_kind(const Trainer::Impl& trainer) {
-  if (trainer.teaching->policy()) return "policy";
-  return trainer.teaching->has_teacher() ? "function" : "none";
+  if (trainer.collection->teaching().policy()) return "policy";
+  return trainer.collection->teaching().has_teacher() ? "function" : "none";
 }
 
 void require_fit(const SafetensorsReader& file, const EnvSpec& spec) {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <functional>
-
 #include "algorithms/learner.h"
 #include "alula/detail/bindings.h"
 #include "policy/action_bounds.h"
@@ -12,47 +10,55 @@
 
 namespace alula {
 
-/// Steps the environments for a learner, and keeps track of their episodes.
-class Collector {
+/// Takes one group of environments through the stages of a step, and keeps track of their episodes.
+class alignas(kCacheLine) Collector {
  public:
-  Collector(Env& env, Learner& learner, Teaching& teaching, Staging& staging);
+  Collector(int group, const EnvSpec& spec, Learner& learner, Random episode_seeds,
+            const Teacher& teacher, const std::optional<Policy>& teacher_policy,
+            const Backend& backend);
 
-  /// If the environment throws or gives a number that is not finite, nothing of the step is kept
-  /// and the next one starts new episodes. `beside` runs while the environment steps.
-  void step(const std::function<void()>& beside = {});
+  /// Where the environments write. It counts only once `start_episodes` or `record` is called.
+  EnvBuffers& next() { return *next_; }
+  void start_episodes();
 
-  void take_metrics(Metrics& metrics);
+  // A step, in its order.
+  void ask_teacher();
+  void act();
+  std::span<const float> env_action() const { return env_action_; }
+  /// `own_rewards` are for the metrics, if they differ from those that are learnt from.
+  void record(std::span<const float> own_rewards);
+  int steps_taken() const { return steps_taken_; }
+  void add_hindsight(detail::GoalEnv& with_goals);
+
   void list_lasting_state(StateList& state);
   void list_passing_state(StateList& state);
 
+  Random seeds;
+  std::uint64_t episode_seed = 0;  // the last of them
+  Teaching teaching;
+  Staging staging;
+  TaskMetrics episode_metrics{{{"episode_return"}, {"episode_length"}, {"terminated_share"}}};
+  TaskMetrics task_metrics;
+
  private:
   bool reads_privileged() const { return actor_sees_privileged_ || !problem_.shares_observation; }
-  void step_envs_beside(const std::function<void()>& beside);
-  float difficulty() const;
-  void start_episodes();
   Observations send_observations();
   ConstMatrix for_actor(const std::vector<float>& observation,
                         const std::vector<float>& privileged) const;
   ConstMatrix for_critic(const std::vector<float>& observation,
                          const std::vector<float>& privileged) const;
-  Transition transition_from(const Observations& before, ConstMatrix action);
+  Transition transition();
   Matrix by_agent(std::vector<float>& actions) const {
     return {actions.data(), problem_.actor_rows(), problem_.action};
   }
-  void add_hindsight();
-  void follow_episodes();
+  void follow_episodes(std::span<const float> rewards);
   void set_start(int env, bool is_start);
 
-  Env& env_;
-  const detail::ReshapedEnv* reshaped_ = dynamic_cast<const detail::ReshapedEnv*>(&env_);
-  const EnvSpec& spec_;
+  int group_;
   Learner& learner_;
   const Problem& problem_;
-  Teaching& teaching_;
-  Staging& staging_;
   bool actor_sees_privileged_;
   ActionBounds bounds_;
-  Random seeds_;
 
   std::array<EnvBuffers, 2> outputs_;
   EnvBuffers* now_ = &outputs_.front();
@@ -65,8 +71,12 @@ class Collector {
   std::vector<std::uint8_t> agent_starts_;
   std::vector<double> episode_return_;
   std::vector<double> episode_length_;
-  TaskMetrics episode_metrics_{{{"episode_return"}, {"episode_length"}, {"terminated_share"}}};
-  TaskMetrics task_metrics_;
+
+  // Of the step in progress.
+  ConstMatrix teacher_action_;
+  Observations before_;
+  Matrix sent_action_;
+  int steps_taken_ = problem_.envs;  // which stays so in the groups of other ranks
 };
 
 }  // namespace alula

@@ -11,6 +11,7 @@
 #include "core/key_error.h"
 #include "formats/json_text.h"
 #include "run/run_config.h"
+#include "run/state_bytes.h"
 
 namespace alula {
 namespace {
@@ -36,23 +37,15 @@ bool is_among(std::string_view list, const Key& key) {
 
 /// Into arrays of the same names, in the same order, with room for them.
 void copy_state(StateList& from, StateList& to) {
-  using detail::ElementType;
   for (std::size_t i = 0; i < from.arrays().size(); ++i) {
     const detail::StateArray& source = from.arrays()[i];
     const detail::StateArray& target = to.arrays().at(i);
     assert(source.name == target.name && source.cols == target.cols);
     assert(source.rows <= target.max_rows);
     if (source.data == target.data || source.cols == 0) continue;  // as the environment's own
-    const bool is_wide = source.type == ElementType::kI64 || source.type == ElementType::kU64 ||
-                         source.type == ElementType::kF64;
-    const std::size_t size = source.type == ElementType::kU8 ? 1 : (is_wide ? 8 : 4);
-    const std::size_t run = source.col_stride == size ? source.cols : 1;
-    for (std::size_t r = 0; r < source.rows; ++r) {
-      for (std::size_t c = 0; c < source.cols; c += run) {
-        std::memcpy(target.data + r * target.row_stride + c * target.col_stride,
-                    source.data + r * source.row_stride + c * source.col_stride, run * size);
-      }
-    }
+    for_each_stretch(source, [&](std::size_t row, std::size_t col, std::size_t bytes) {
+      std::memcpy(element_of(target, row, col), element_of(source, row, col), bytes);
+    });
   }
 }
 

@@ -31,16 +31,17 @@ void require(const Settings& settings, bool Algorithm::*ability, const std::stri
   throw ConfigError(fmt::format("{}; use {}", complaint, (*able)->name));
 }
 
-int count_imitation_envs(const Settings& settings) {
+int count_imitation_envs(const Settings& settings, int envs) {
   require(settings, &Algorithm::takes_teacher,
           fmt::format("{} cannot learn from a teacher", settings.algorithm));
   const double fraction = settings.imitation_fraction;
-  const auto count = static_cast<int>(std::lround(fraction * settings.n_envs));
-  if ((count == 0 && fraction > 0) || (count == settings.n_envs && fraction < 1)) {
+  const auto count = static_cast<int>(std::lround(fraction * envs));
+  if ((count == 0 && fraction > 0) || (count == envs && fraction < 1)) {
     throw ConfigError(fmt::format(
-        "imitation_fraction leaves none of the {} environments for {}; raise n_envs or change the "
+        "imitation_fraction leaves none of the {} environments{} for {}; raise n_envs or change "
+        "the "
         "fraction",
-        settings.n_envs, count == 0 ? "imitation" : "PPO"));
+        envs, envs < settings.n_envs ? " of a shard" : "", count == 0 ? "imitation" : "PPO"));
   }
   return count;
 }
@@ -62,13 +63,14 @@ Problem make_problem(const Settings& settings, const EnvSpec& spec, bool has_tea
         fmt::format("this task has discrete actions, which {} cannot learn", settings.algorithm));
   }
   const ActionBounds bounds(spec);
+  const int groups = find_algorithm(settings.algorithm)->splits_envs ? settings.shards : 1;
   if (actor_is_privileged && (!has_privileged || spec.agents > 1)) {
     throw ConfigError(
         "actor_observation = \"privileged\" needs a task with a privileged observation and one "
         "agent");
   }
   return {
-      .envs = settings.n_envs,
+      .envs = settings.n_envs / groups,
       .agents = spec.agents,
       .actor_observation = actor_is_privileged ? spec.privileged_size : spec.observation_size,
       .critic_observation =
@@ -76,24 +78,25 @@ Problem make_problem(const Settings& settings, const EnvSpec& spec, bool has_tea
       .action = bounds.unit_size(),
       .discrete_elements = spec.discrete_actions ? bounds.size() : 0,
       .shares_observation = actor_is_privileged || (!has_privileged && spec.agents == 1),
-      .imitation_envs = has_teacher ? count_imitation_envs(settings) : 0,
+      .imitation_envs = has_teacher ? count_imitation_envs(settings, settings.n_envs / groups) : 0,
+      .groups = groups,
   };
 }
 
-void add_derivative(const Settings& settings, Env& env, Problem& problem) {
-  if (!find_algorithm(settings.algorithm)->needs_derivative) return;
-  problem.derivative = dynamic_cast<Derivative*>(&env);
-  if (problem.derivative == nullptr ||
-      !problem.derivative->prepare({static_cast<float>(-settings.reward_scale),
-                                    static_cast<float>(settings.gamma),
-                                    settings.actor_observation == "privileged"})) {
+Derivative* add_derivative(const Settings& settings, Env& env, Problem& problem) {
+  if (!find_algorithm(settings.algorithm)->needs_derivative) return nullptr;
+  auto* derivative = dynamic_cast<Derivative*>(&env);
+  if (derivative == nullptr || !derivative->prepare({static_cast<float>(-settings.reward_scale),
+                                                     static_cast<float>(settings.gamma),
+                                                     settings.actor_observation == "privileged"})) {
     throw KeyError({"algorithm"},
                    fmt::format("{} needs the derivative of a task's step, and this task has none; "
                                "use ppo, sac or td3, or write the step in C++ over a number type, "
                                "as the manual's page on differentiable tasks shows",
                                settings.algorithm));
   }
-  problem.tape_rows = problem.derivative->tape_rows(problem.envs);
+  problem.tape_rows = derivative->tape_rows(problem.envs);
+  return derivative;
 }
 
 void add_goals(const Settings& settings, Env& env, Problem& problem) {
@@ -122,19 +125,20 @@ void add_demonstrations(const Settings& settings, int slots, Problem& problem) {
 }
 
 RunSize::RunSize(const Settings& settings, const Problem& problem) {
-  const Allocation allocation(kLearnerObjectBytes);
+  const Allocation allocation(learner_object_bytes(settings));
   Resources measuring = allocation.resources();
   const Learner& measured = *find_algorithm(settings.algorithm)->make(settings, problem, measuring);
   learner = measuring.memory;
   needs = learner.needs();
   // The collector holds observations and last observations, of this step and the next.
   needs[Arena::kEnvironments].bytes +=
-      4.0 * sizeof(float) * problem.envs *
+      4.0 * sizeof(float) * problem.envs * problem.groups *
       (1.0 * problem.agents * (problem.actor_observation + problem.action) +
        (problem.shares_observation ? 0 : problem.critic_observation));
   for (const Arena::Need& need : needs) bytes += need.bytes;
   multiply_adds = static_cast<double>(measured.critic_model.size()) * measured.batch_rows;
   overlaps = settings.overlap;
+  shards = settings.shards;
   refusal = measured.refusal;
 }
 
@@ -160,8 +164,9 @@ void RunSize::check() const {
 int RunSize::useful_threads() const {
   // Two threads each take a network. Further pairs split its products, which pays much later.
   constexpr double kWorkPerFurtherPair = 30.0 * kMultiplyAddsPerShare;
-  if (multiply_adds < kMultiplyAddsPerShare && !overlaps) return 1;
-  const double wanted = 2 * (1 + std::floor(multiply_adds / kWorkPerFurtherPair));
+  const bool is_small = multiply_adds < kMultiplyAddsPerShare * shards && !overlaps;
+  const double wanted =
+      shards * (is_small ? 1 : 2 * (1 + std::floor(multiply_adds / shards / kWorkPerFurtherPair)));
   return static_cast<int>(std::min<double>(wanted, available_cores()));
 }
 

@@ -8,13 +8,15 @@
 namespace alula {
 
 /// Holds the objects of a learner with as many layers as a configuration may have.
-inline constexpr std::size_t kLearnerObjectBytes = 256 << 10;
+inline std::size_t learner_object_bytes(const Settings& settings) {
+  return (std::size_t{256} << 10U) * settings.shards;
+}
 
 /// Throws ConfigError where the settings and the environment do not go together.
 Problem make_problem(const Settings& settings, const EnvSpec& spec, bool has_teacher = false);
 
 /// For an algorithm that needs it: prepares the environment's derivative, or throws ConfigError.
-void add_derivative(const Settings& settings, Env& env, Problem& problem);
+Derivative* add_derivative(const Settings& settings, Env& env, Problem& problem);
 
 /// These throw ConfigError where the environment has no goals, or the algorithm no use for them.
 void add_goals(const Settings& settings, Env& env, Problem& problem);
@@ -35,6 +37,7 @@ struct RunSize {
   double bytes = 0;                                 // once the buffers are full
   double multiply_adds = 0;                         // of one of the critic's passes
   bool overlaps = false;
+  int shards = 1;
   const char* refusal = nullptr;
 };
 

@@ -24,6 +24,10 @@ class TaskMetrics {
     meters_[metric].add(specs_[metric].root_mean_square ? value * value : value);
   }
 
+  void take_over(TaskMetrics& other) {
+    for (std::size_t i = 0; i < meters_.size(); ++i) meters_[i].take_over(other.meters_[i]);
+  }
+
   /// Adds those that any episode has given since the last call.
   void take(const std::string& prefix, std::map<std::string, double>& metrics) {
     for (std::size_t i = 0; i < specs_.size(); ++i) {

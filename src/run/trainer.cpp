@@ -75,7 +75,7 @@ Trainer::Impl::Impl(TrainerParts parts) try
       changed_parameters(std::move(parts.changed_parameters)),
       changes(std::move(parts.changes)),
       env(std::move(parts.env)),
-      allocation(kLearnerObjectBytes, parts.backend),
+      allocation(0),
       backend_(parts.backend) {
   use_simd_target_from_environment();
   std::optional<Policy> initial_policy;
@@ -97,7 +97,7 @@ Trainer::Impl::Impl(TrainerParts parts) try
     setup_warnings.insert(doubt);
   }
   if (initial_policy) start_from(initial_policy->data(), env->spec(), config, *learner);
-  show_demonstrations(parts.demonstrations, env->spec(), *learner, *staging);
+  show_demonstrations(parts.demonstrations, env->spec(), *learner, collection->staging());
   set_threads(wanted.threads);
 } catch (const std::bad_alloc&) {
   throw OutOfMemory();
@@ -123,15 +123,31 @@ Settings Trainer::Impl::settings_for_machine(bool is_resumed) {
   return wanted;
 }
 
+std::vector<std::shared_ptr<Env>> Trainer::Impl::make_groups(const Settings& wanted,
+                                                             const Problem& problem,
+                                                             const TrainerParts& parts) const {
+  if (env && problem.groups > 1 && problem.tape_rows > 0) {
+    throw KeyError({"shards"},
+                   "each of apg's shards needs environments of its own, so register the task and "
+                   "name it, or leave 'shards' at 1");
+  }
+  if (env) return {env};
+  const std::vector<std::shared_ptr<Env>>& earlier = parts.built_in_envs;
+  if (!earlier.empty() && earlier.front()->size() == problem.envs) return earlier;
+  std::vector<std::shared_ptr<Env>> groups(problem.groups);
+  for (std::shared_ptr<Env>& group : groups) {
+    group = make_task(std::string(wanted.task), problem.envs, config.env, TaskMode::kTraining);
+  }
+  return groups;
+}
+
 /// Nothing large is made until the run is known to fit.
 void Trainer::Impl::build_learner(const Settings& wanted, TrainerParts& parts) {
   if (parts.teacher && parts.teacher_policy) {
     throw ConfigError("there are two teachers, a file and a function; give one");
   }
-  const auto make_envs = [&](int count) {
-    return make_task(std::string(wanted.task), count, config.env, TaskMode::kTraining);
-  };
-  const std::unique_ptr<Env> sample = env ? nullptr : make_envs(1);
+  const std::unique_ptr<Env> sample =
+      env ? nullptr : make_task(std::string(wanted.task), 1, config.env, TaskMode::kTraining);
   Env& known = env ? *env : *sample;
   Problem problem = make_problem(wanted, known.spec(), parts.teacher || parts.teacher_policy);
   add_derivative(wanted, known, problem);
@@ -142,38 +158,77 @@ void Trainer::Impl::build_learner(const Settings& wanted, TrainerParts& parts) {
   const RunSize size(wanted, problem);
   size.check();
   useful_threads_ = size.useful_threads();
-  if (!env) {
-    const bool is_kept = parts.built_in_env && parts.built_in_env->size() == wanted.n_envs;
-    env = is_kept ? parts.built_in_env : make_envs(wanted.n_envs);
-    add_derivative(wanted, *env, problem);
+  std::vector<std::shared_ptr<Env>> groups = make_groups(wanted, problem, parts);
+  env = groups.front();
+  for (const std::shared_ptr<Env>& group : groups) {
+    if (Derivative* own = add_derivative(wanted, *group, problem)) derivatives_.push_back(own);
   }
+  problem.derivatives = derivatives_;
 
+  allocation = Allocation(learner_object_bytes(wanted), parts.backend);
   allocation.allocate(size.learner);
   Resources resources = allocation.resources();
   learner = find_algorithm(wanted.algorithm)->make(wanted, problem, resources);
   learner->initialize(to_unit(env->spec(), env->spec().rest_action),
                       ActionBounds(env->spec()).ends());
   if (wanted.profile) learner->stage_listener = StageTimes::listen;
-  staging = std::make_unique<Staging>(parts.backend, problem);
-  teaching = std::make_unique<Teaching>(std::move(parts.teacher), std::move(parts.teacher_policy),
-                                        env->spec(), problem.imitation_envs);
-  collector = std::make_unique<Collector>(*env, *learner, *teaching, *staging);
+  collection = std::make_unique<Collection>(std::move(groups), *learner, parts.teacher,
+                                            parts.teacher_policy, parts.backend);
 }
 
 bool Trainer::Impl::advance_to(std::int64_t step, const std::function<bool()>& should_stop) {
   goal_ = step;
   const ThreadPool::Scope scope(*pool_);
   const StageTimes::Scope timing(stage_times);
-  while (learner->is_update_due() || learner->steps < step) {
+  while (has_work(step)) {
     if (should_stop && should_stop()) return false;
-    learner->is_update_due() ? update() : collect();
+    if (group_) group_->agree({RankGroup::Order::kWork, step});
+    work(step);
   }
   return true;
 }
 
-void Trainer::Impl::collect() {
+/// One step or update; on ranks a few, since each order costs a message.
+void Trainer::Impl::work(std::int64_t step) {
+  constexpr int kPiecesPerOrder = 16;
+  for (int left = group_ ? kPiecesPerOrder : 1; left > 0 && has_work(step); --left) {
+    learner->is_update_due() ? update() : collect(step);
+  }
+}
+
+void Trainer::Impl::join(std::shared_ptr<detail::Collectives> ranks) {
+  if (ranks->size() > 1) useful_threads_ = 1;  // they may all see the cores of one machine
+  group_ = std::make_unique<RankGroup>(std::move(ranks), learner->shards);
+  set_threads(settings().threads);
+}
+
+void Trainer::Impl::follow() {
+  using enum RankGroup::Order::Kind;
+  const ThreadPool::Scope scope(*pool_);
+  for (RankGroup::Order order{}; (order = group_->agree()).kind != kFinish;) {
+    if (order.kind == kWork) {
+      work(order.number);
+      continue;
+    }
+    StateList state;
+    list_state(state);
+    group_->gather(state, order.kind == kSendMetrics);
+    if (Metrics sent; order.kind == kSendMetrics) collection->take_metrics(sent);
+  }
+}
+
+void Trainer::Impl::gather(bool only_metrics) {
+  using enum RankGroup::Order::Kind;
+  if (!group_) return;
+  group_->agree({only_metrics ? kSendMetrics : kSendState, 0});
+  StateList state;
+  list_state(state);
+  group_->gather(state, only_metrics);
+}
+
+void Trainer::Impl::collect(std::int64_t goal) {
   const int updates = learner->updates_beside_step();
-  if (updates == 0) return collector->step();
+  if (updates == 0) return collection->step(goal);
   std::exception_ptr failure;  // held back, so that the step is still recorded
   const auto make_updates = [&] {
     const StageTimes::Scope timing(overlapped_times);
@@ -183,7 +238,7 @@ void Trainer::Impl::collect() {
       failure = std::current_exception();
     }
   };
-  collector->step(std::ref(make_updates));
+  collection->step(goal, std::ref(make_updates));
   if (failure) std::rethrow_exception(failure);
 }
 
@@ -228,12 +283,10 @@ std::string Trainer::Impl::setup_warning() const {
 void Trainer::Impl::list_state(StateList& state, bool only_lasting) {
   add_counter(state, "goal", goal_);
   learner->list_lasting_state(state);
-  collector->list_lasting_state(state);
+  collection->list_lasting_state(state);
   if (!only_lasting) {
     learner->list_passing_state(state);
-    collector->list_passing_state(state);
-    state.add("teacher", *teaching);
-    state.add("env", *env);
+    collection->list_passing_state(state);
   }
   if (learner->device.shares_memory()) return;
 
@@ -248,16 +301,17 @@ void Trainer::Impl::list_state(StateList& state, bool only_lasting) {
 }
 
 TrainerParts Trainer::Impl::parts_for_successor() const {
-  return {.config = config,
-          .env = is_built_in_task ? nullptr : env,
-          .teacher = teaching->function(),
-          .is_resumed = true,
-          .teacher_policy = teaching->policy(),
-          .changed_parameters = changed_parameters,
-          .backend = backend_,
-          .demonstration_slots = learner->problem.demonstration_slots,
-          .changes = changes,
-          .built_in_env = is_built_in_task ? env : nullptr};
+  return {
+      .config = config,
+      .env = is_built_in_task ? nullptr : env,
+      .teacher = collection->teaching().function(),
+      .is_resumed = true,
+      .teacher_policy = collection->teaching().policy(),
+      .changed_parameters = changed_parameters,
+      .backend = backend_,
+      .demonstration_slots = learner->problem.demonstration_slots,
+      .changes = changes,
+      .built_in_envs = is_built_in_task ? collection->envs() : std::vector<std::shared_ptr<Env>>()};
 }
 
 void Trainer::Impl::finish_restoring(bool env_was_restored) {
@@ -291,7 +345,8 @@ Metrics Trainer::take_metrics() {
   for (std::size_t i = 0; i < means.size(); ++i) {
     if (!std::isnan(means.at(i))) metrics[std::string(kStatNames.at(i))] = means.at(i);
   }
-  impl_->collector->take_metrics(metrics);
+  impl_->gather(/*only_metrics=*/true);
+  impl_->collection->take_metrics(metrics);
   if (!impl_->settings().profile) return metrics;
   for (std::size_t i = 0; i < kStageNames.size(); ++i) {
     metrics[fmt::format("time/{}", kStageNames.at(i))] =
@@ -347,17 +402,17 @@ float Trainer::value(std::span<const float> observation, std::span<const float> 
   }
   const std::vector<float> unit_action = to_unit(impl_->env->spec(), action);
   const std::lock_guard lock(impl_->value_mutex);
-  impl_->staging->begin();
-  return learner.value(
-      impl_->staging->send(ConstMatrix(observation.data(), 1, problem.critic_observation)),
-      impl_->staging->send(ConstMatrix(unit_action.data(), 1, action_size)));
+  Staging& staging = impl_->collection->staging();
+  staging.begin();
+  return learner.value(staging.send(ConstMatrix(observation.data(), 1, problem.critic_observation)),
+                       staging.send(ConstMatrix(unit_action.data(), 1, action_size)));
 }
 
 void Trainer::set_env_parameter(const std::string& key, const Parameter& value) {
   Config changed = impl_->config;
   changed.env = overlay(changed.env, {{key, value}});
   if (impl_->is_built_in_task) changed = changed.resolved();
-  impl_->env->set_parameter(key, value);
+  for (const auto& env : impl_->collection->envs()) env->set_parameter(key, value);
   impl_->config.env = std::move(changed.env);
   if (std::ranges::count(impl_->changed_parameters, key) == 0)
     impl_->changed_parameters.push_back(key);

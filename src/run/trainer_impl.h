@@ -7,7 +7,8 @@
 #include "alula/trainer.h"
 #include "os/parallel.h"
 #include "os/stage_times.h"
-#include "run/collector.h"
+#include "run/collection.h"
+#include "run/rank_group.h"
 #include "run/setting_changes.h"
 
 namespace alula {
@@ -25,8 +26,8 @@ struct TrainerParts {
   detail::Demonstrations demonstrations{};
   int demonstration_slots = 0;  // in their place, where the state is about to be restored
   std::vector<SettingChange> changes{};
-  std::shared_ptr<Env> built_in_env{};  // that of an earlier trainer, kept if n_envs is the same
-  bool env_is_set_up = false;           // it has the parameters of `config`
+  std::vector<std::shared_ptr<Env>> built_in_envs{};  // an earlier trainer's, kept if they fit
+  bool env_is_set_up = false;                         // it has the parameters of `config`
 };
 
 /// Feeds a Learner from an Env.
@@ -63,6 +64,15 @@ struct Trainer::Impl {
   /// Call after a file was read into the state list.
   void finish_restoring(bool env_was_restored);
 
+  /// From now on it runs only this rank's shards. Rank 0 goes on as usual, and the others `follow`.
+  void join(std::shared_ptr<detail::Collectives> ranks);
+
+  /// Does as rank 0 orders, until that says to finish.
+  void follow();
+
+  /// On rank 0, call it before reading what belongs to shards.
+  void gather(bool only_metrics = false);
+
   Config config;
   std::string precision;
   bool is_built_in_task;
@@ -73,21 +83,27 @@ struct Trainer::Impl {
   StageTimes stage_times;  // all zero without `profile`
   StageTimes overlapped_times;
 
-  std::shared_ptr<Env> env;
+  std::shared_ptr<Env> env;  // the first of the collection's
   Allocation allocation;
   Learner* learner = nullptr;  // lives in the allocation
-  std::unique_ptr<Staging> staging;
-  std::unique_ptr<Teaching> teaching;
-  std::unique_ptr<Collector> collector;
+  std::unique_ptr<Collection> collection;
   std::mutex value_mutex;  // `value` is const, but uses the learner's scratch space
 
  private:
   Settings settings_for_machine(bool is_resumed);
+  std::vector<std::shared_ptr<Env>> make_groups(const Settings& wanted, const Problem& problem,
+                                                const TrainerParts& parts) const;
   void build_learner(const Settings& wanted, TrainerParts& parts);
-  void collect();
+  bool has_work(std::int64_t step) const {
+    return learner->is_update_due() || learner->steps < step;
+  }
+  void work(std::int64_t step);
+  void collect(std::int64_t goal);
   void update();
 
   Backend backend_;
+  std::vector<Derivative*> derivatives_;
+  std::unique_ptr<RankGroup> group_;
   std::int64_t goal_ = 0;
   std::vector<std::byte> mirror_;  // of a device's memory, while a checkpoint is written or read
   int useful_threads_ = 1;

@@ -18,10 +18,10 @@
 namespace alula {
 namespace {
 
-using trace::kBlock;
+using trace::kNarrowBlock, trace::kWideBlock;
 
 /// A few microseconds of work, the least that is worth handing to another thread.
-constexpr int kInstancesPerTask = 4 * kBlock;
+constexpr int kInstancesPerTask = 4 * kWideBlock;
 
 /// Zeroed floats that begin on a cache line.
 class AlignedFloats {
@@ -41,11 +41,11 @@ class AlignedFloats {
 
 /// This thread's room for one run of a program.
 struct Scratch {
-  Scratch(const trace::Program& program, int input_rows, int output_rows) {
+  Scratch(const trace::Program& program, int input_rows, int output_rows, int block) {
     thread_local AlignedFloats floats;
-    input = {floats.reserve(std::size_t{kBlock} * (input_rows + output_rows + program.slots)),
-             input_rows, kBlock};
-    output = {input.row(input_rows), output_rows, kBlock};
+    input = {floats.reserve(std::size_t{kWideBlock} * (input_rows + output_rows + program.slots)),
+             input_rows, block};
+    output = {input.row(input_rows), output_rows, block};
     slots = output.row(output_rows);
   }
 
@@ -61,6 +61,7 @@ class Simulation final : public Env, public Derivative {
         spec_(task_->spec()),
         fields_(std::move(fields)),
         count_(count),
+        block_(block_for(count)),
         actions_(static_cast<int>(spec_.action_low.size())) {
     detail::check_batch(spec_, count, task_->has_privileged, task_->has_metrics);
     if (spec_.agents != 1) throw ConfigError("make_env: a differentiable task has one agent");
@@ -68,7 +69,7 @@ class Simulation final : public Env, public Derivative {
       for (int i = 0; i < field.count; ++i) rows_.fields.push_back(field.first + i);
     }
     // An odd number of cache lines, so that the rows do not all compete for a few cache sets.
-    const std::ptrdiff_t stride = std::ptrdiff_t{ceil_div(count, kBlock)} * kBlock + kBlock / 2;
+    const std::ptrdiff_t stride = std::ptrdiff_t{ceil_div(count, block_)} * block_ | kNarrowBlock;
     state_ = {storage_.reserve(rows_.count() * stride), rows_.count(), count, stride};
     random_.resize(count);
   }
@@ -82,14 +83,14 @@ class Simulation final : public Env, public Derivative {
       random_[i] = Random(seed, "env", i);
       begin_episode(i);
     }
-    for (int first = 0; first < count_; first += kBlock) observe(first, output);
+    for (int first = 0; first < count_; first += block_) observe(first, output);
   }
 
   void step(std::span<const float> actions, const EnvOutput& output) override {
     compile_once();
     parallel_for(ceil_div(count_, kInstancesPerTask), [&](int task) {
       const int end = std::min(count_, (task + 1) * kInstancesPerTask);
-      for (int first = task * kInstancesPerTask; first < end; first += kBlock) {
+      for (int first = task * kInstancesPerTask; first < end; first += block_) {
         step_block(first, {actions.data(), count_, actions_}, output);
       }
     });
@@ -135,21 +136,24 @@ class Simulation final : public Env, public Derivative {
 
   // A block's rows lie together, so that going back reads the tape in one sweep.
   int tape_rows(int envs) const override {
-    static_assert(kTapeCols == kBlock);
-    return rows_of(ceil_div(envs, kBlock), rows_.count());
+    static_assert(kTapeCols == kWideBlock);
+    const int rows = rows_of(ceil_div(envs, kWideBlock), rows_.count());
+    return ceil_div(rows, kTapeCols / block_for(envs));
   }
 
   void set_difficulty(float difficulty) override { difficulty_ = difficulty; }
 
   void record(Matrix tape) const override {
-    for (int first = 0; first < count_; first += kBlock) {
-      const Matrix block = tape.row_range(tape_rows(first), rows_.count());
+    for (int first = 0; first < count_; first += block_) {
+      const Matrix block = block_in(tape, first);
       // Every row, since a change of parameter within a window can make the derivative need more,
       // and no idle lane, whose leftovers would reach checkpoints.
       const int lanes = lanes_from(first);
       for (int row = 0; row < block.rows; ++row) {
-        if (lanes == kBlock) {  // a constant size is copied inline
-          std::memcpy(block.row(row), &state_(row, first), sizeof(float) * kBlock);
+        if (lanes == kWideBlock) {  // a constant size is copied inline
+          std::memcpy(block.row(row), &state_(row, first), sizeof(float) * kWideBlock);
+        } else if (lanes == kNarrowBlock) {
+          std::memcpy(block.row(row), &state_(row, first), sizeof(float) * kNarrowBlock);
         } else {
           std::copy_n(&state_(row, first), lanes, block.row(row));
         }
@@ -160,7 +164,7 @@ class Simulation final : public Env, public Derivative {
   void step_back(const Step& step) const override {
     parallel_for(ceil_div(count_, kInstancesPerTask), [&](int task) {
       const int end = std::min(count_, (task + 1) * kInstancesPerTask);
-      for (int first = task * kInstancesPerTask; first < end; first += kBlock) {
+      for (int first = task * kInstancesPerTask; first < end; first += block_) {
         step_block_back(first, step);
       }
     });
@@ -185,11 +189,19 @@ class Simulation final : public Env, public Derivative {
     if (programs_.step.runs.empty()) programs_ = compile(*task_);
   }
 
-  int lanes_from(int first) const { return std::min(kBlock, count_ - first); }
+  static int block_for(int count) { return count > kNarrowBlock ? kWideBlock : kNarrowBlock; }
+  int lanes_from(int first) const { return std::min(block_, count_ - first); }
+
+  template <class T>
+  MatrixView<T> block_in(MatrixView<T> tape, int first) const {
+    return {tape.row(tape_rows(first)), rows_.count(), block_};
+  }
 
   void run(const trace::Program& program, int first, const Scratch& scratch) const {
-    program.run({{{&state_(0, first), state_.stride}, {scratch.input.data}, {scratch.output.data}}},
-                scratch.slots);
+    program.run({{{&state_(0, first), state_.stride},
+                  {scratch.input.data, block_},
+                  {scratch.output.data, block_}}},
+                scratch.slots, block_);
   }
 
   std::span<float> plain_state() const {
@@ -224,7 +236,7 @@ class Simulation final : public Env, public Derivative {
     const int lanes = lanes_from(first);
     const bool writes_both = !output.privileged.empty();
     const trace::Program& program = writes_both ? programs_.observe_both : programs_.observe;
-    const Scratch scratch(program, 0, spec_.observation_size + spec_.privileged_size);
+    const Scratch scratch(program, 0, spec_.observation_size + spec_.privileged_size, block_);
     run(program, first, scratch);
     const auto write = [&](int row, int width, std::span<float> to) {
       transpose(scratch.output.row_range(row, width).col_range(0, lanes),
@@ -236,7 +248,7 @@ class Simulation final : public Env, public Derivative {
 
   void step_block(int first, ConstMatrix actions, const EnvOutput& output) {
     const int lanes = lanes_from(first);
-    const Scratch scratch(programs_.step, actions_, trace::kStepOutputs);
+    const Scratch scratch(programs_.step, actions_, trace::kStepOutputs, block_);
     transpose(actions.row_range(first, lanes), scratch.input.col_range(0, lanes));
     run(programs_.step, first, scratch);
     const float* terminated = scratch.output.row(trace::kTerminated);
@@ -261,9 +273,9 @@ class Simulation final : public Env, public Derivative {
   void step_block_back(int first, const Step& step) const {
     const int lanes = lanes_from(first);
     const int seen = options_->of_privileged ? spec_.privileged_size : spec_.observation_size;
-    const Scratch scratch(programs_.backward, actions_ + seen, actions_);
+    const Scratch scratch(programs_.backward, actions_ + seen, actions_, block_);
     const Matrix d_seen = scratch.input.row_range(actions_, seen).col_range(0, lanes);
-    const Matrix d_state = step.d_state.row_range(tape_rows(first), rows_.count());
+    const Matrix d_state = block_in(step.d_state, first);
     const auto cut = [&](int lane, int count) {
       fill(d_seen.col_range(lane, count), 0);
       for (const auto [row, slot] : programs_.backward.loads[trace::kStateGradient])
@@ -278,11 +290,11 @@ class Simulation final : public Env, public Derivative {
         if (step.next_starts[first + lane] != 0) cut(lane, 1);
       }
     }
-    programs_.backward.run({{{const_cast<float*>(step.tape.row(tape_rows(first)))},
-                             {scratch.input.data},
-                             {scratch.output.data},
-                             {d_state.data}}},
-                           scratch.slots);
+    programs_.backward.run({{{const_cast<float*>(block_in(step.tape, first).data), block_},
+                             {scratch.input.data, block_},
+                             {scratch.output.data, block_},
+                             {d_state.data, block_}}},
+                           scratch.slots, block_);
     transpose(scratch.output.col_range(0, lanes), step.d_action.row_range(first, lanes));
   }
 
@@ -290,6 +302,7 @@ class Simulation final : public Env, public Derivative {
   EnvSpec spec_;
   std::vector<StateField> fields_;
   int count_;
+  int block_;
   int actions_;
   trace::StateRows rows_;
   std::optional<Options> options_;

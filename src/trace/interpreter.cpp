@@ -15,11 +15,12 @@ HWY_BEFORE_NAMESPACE();
 namespace alula::HWY_NAMESPACE {
 namespace {
 
-using trace::kBlock, trace::Op;
+using trace::Op;
 using Instruction = trace::Program::Instruction;
 using Run = std::span<const Instruction>;
 
 /// One vector of each of an instruction's operands.
+template <int kBlock>
 struct Operands {
   const Instruction& instruction;
   std::uint64_t packed;
@@ -39,33 +40,34 @@ struct Operands {
 };
 
 /// All of a block is read before any of it is written, so that no load waits for a store.
-template <class Read>
+template <int kBlock, class Read>
 HWY_INLINE void write_block(float* to, const Read& read) {
   Vec values[kBlock / kLanes];
   for (int v = 0; v < kBlock / kLanes; ++v) values[v] = read(v * kLanes);
   for (int v = 0; v < kBlock / kLanes; ++v) hn::Store(values[v], Floats(), to + v * kLanes);
 }
 
-template <class Formula>
+template <int kBlock, class Formula>
 HWY_INLINE void compute(Run run, float* slots, const Formula& formula) {
   for (const Instruction& each : run) {
     const std::uint64_t packed = each.slots;
-    write_block(slots + (packed & 0xFFFFU) * kBlock, [&](int lane) HWY_ATTR {
-      return formula(Operands{each, packed, slots + lane});
+    write_block<kBlock>(slots + (packed & 0xFFFFU) * kBlock, [&](int lane) HWY_ATTR {
+      return formula(Operands<kBlock>{each, packed, slots + lane});
     });
   }
 }
 
-template <bool kLoads>
+template <int kBlock, bool kLoads>
 HWY_INLINE void move(const trace::Program::Moves& moves, std::span<const trace::Port> ports,
                      float* slots) {
   for (std::size_t port = 0; port < ports.size(); ++port) {
     const auto [data, stride] = ports[port];
     for (const trace::Program::Move each : moves[port]) {
       float* row = data + each.row * stride;
-      const float* from = kLoads ? row : slots + each.slot;
-      write_block(kLoads ? slots + each.slot : row,
-                  [=](int lane) HWY_ATTR { return hn::Load(Floats(), from + lane); });
+      float* slot = slots + std::size_t{each.slot} * kBlock;
+      const float* from = kLoads ? row : slot;
+      write_block<kBlock>(kLoads ? slot : row,
+                          [=](int lane) HWY_ATTR { return hn::Load(Floats(), from + lane); });
     }
   }
 }
@@ -81,14 +83,15 @@ HWY_INLINE Vec logarithm(Vec x) {
 
 }  // namespace
 
-#define ALULA_COMPUTE(op, formula)                                           \
-  case Op::op:                                                               \
-    compute(run, slots, [](const Operands& o) HWY_ATTR { return formula; }); \
+#define ALULA_COMPUTE(op, formula)                                                           \
+  case Op::op:                                                                               \
+    compute<kBlock>(run, slots, [](const Operands<kBlock>& o) HWY_ATTR { return formula; }); \
     break
 
-HWY_FLATTEN void interpret(const trace::Program& program, std::span<const trace::Port> ports,
-                           float* slots) {
-  move<true>(program.loads, ports, slots);
+template <int kBlock>
+HWY_NOINLINE HWY_FLATTEN void interpret_block(const trace::Program& program,
+                                              std::span<const trace::Port> ports, float* slots) {
+  move<kBlock, true>(program.loads, ports, slots);
   const Instruction* next = program.instructions.data();
   for (const auto [op, count] : program.runs) {
     const Run run(next, count);
@@ -129,10 +132,16 @@ HWY_FLATTEN void interpret(const trace::Program& program, std::span<const trace:
         break;
     }
   }
-  move<false>(program.stores, ports, slots);
+  move<kBlock, false>(program.stores, ports, slots);
 }
 
 #undef ALULA_COMPUTE
+
+void interpret(const trace::Program& program, std::span<const trace::Port> ports, float* slots,
+               int block) {
+  if (block == trace::kWideBlock) return interpret_block<trace::kWideBlock>(program, ports, slots);
+  interpret_block<trace::kNarrowBlock>(program, ports, slots);
+}
 
 }  // namespace alula::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -142,8 +151,8 @@ namespace alula {
 
 HWY_EXPORT(interpret);
 
-void trace::Program::run(std::span<const Port> ports, float* scratch) const {
-  HWY_DYNAMIC_DISPATCH(interpret)(*this, ports, scratch);
+void trace::Program::run(std::span<const Port> ports, float* scratch, int block) const {
+  HWY_DYNAMIC_DISPATCH(interpret)(*this, ports, scratch, block);
 }
 
 }  // namespace alula

@@ -77,7 +77,7 @@ Program::Program(const Graph& graph) {
     }
     const auto move = [&](Moves& moves, std::uint32_t slot) {
       moves.at(static_cast<std::size_t>(node.c))
-          .push_back({static_cast<std::uint32_t>(node.d), kBlock * slot});
+          .push_back({static_cast<std::uint32_t>(node.d), slot});
     };
     if (node.op == Op::kStore) {
       move(stores, slot_of[node.in[0]]);

@@ -9,13 +9,14 @@
 
 namespace alula::trace {
 
-/// An instruction works on this many environments, which repays the cost of reading it.
-inline constexpr int kBlock = 32;
+/// An instruction works on a block of environments, which repays the cost of reading it.
+inline constexpr int kWideBlock = 32;
+inline constexpr int kNarrowBlock = 16;
 
-/// Rows of kBlock floats, aligned to a cache line, that a program loads and stores.
+/// Rows of a block's floats, aligned to a cache line, that a program loads and stores.
 struct Port {
   float* data;
-  std::ptrdiff_t stride = kBlock;
+  std::ptrdiff_t stride;
 };
 
 /// What a graph stores, as instructions on numbered slots. It loads everything before it stores
@@ -44,8 +45,8 @@ struct Program {
   /// Throws ConfigError if it needs more slots than an instruction can name.
   explicit Program(const Graph& graph);
 
-  /// `scratch` has `slots` rows.
-  void run(std::span<const Port> ports, float* scratch) const;
+  /// `block` is one of the two above, and `scratch` has `slots` rows of it.
+  void run(std::span<const Port> ports, float* scratch, int block) const;
 
   Moves loads;
   std::vector<Instruction> instructions;

@@ -63,7 +63,7 @@ Problem problem_of(const Case& each, const Settings& settings) {
                                             .agents = each.number("agents", 1),
                                             .action_low = {-1, -1},
                                             .action_high = {1, 1}});
-  problem.imitation_envs = each.number("imitation_envs");
+  problem.imitation_envs = each.number("imitation_envs") / problem.groups;
   return problem;
 }
 
@@ -94,8 +94,9 @@ void expect_result(const Case& each, Learner& learner) {
   }
 }
 
-Learner& start_learner(const Case& each, Resources& resources) {
-  const Settings settings = settings_of(each);
+Learner& start_learner(const Case& each, Resources& resources, int shards = 1) {
+  Settings settings = settings_of(each);
+  settings.shards = shards;
   Learner& learner =
       *find_algorithm(settings.algorithm)->make(settings, problem_of(each, settings), resources);
   learner.initialize();
@@ -107,44 +108,66 @@ Learner& start_learner(const Case& each, Resources& resources) {
 /// The fixture's batches and noise, with random numbers of the given size as padding.
 class RecordedDraws final : public Draws {
  public:
-  RecordedDraws(const Case& each, float padding) : case_(each), padding_(padding) {}
+  RecordedDraws(const Case& each, const Learner& learner, float padding)
+      : case_(each),
+        shards_(learner.shards.count),
+        actions_(learner.problem.action),
+        padding_(padding),
+        batches_(shards_),
+        noises_(shards_) {}
 
-  void batch(const ReplayBatch& batch) override {
-    const std::string prefix = "batch." + std::to_string(batches_++) + ".";
-    read(prefix + "actor_observation", batch.actor_observation.flat());
-    read(prefix + "critic_observation", batch.critic_observation.flat());
-    read(prefix + "action", batch.action.flat());
-    read<float>(prefix + "reward", batch.reward);
-    read<float>(prefix + "discount", batch.discount);
-    read<float>(prefix + "weight", batch.weight);
-    read<int>(prefix + "next_row", batch.next_row);
+  void batch(int shard, const ReplayBatch& batch) override {
+    const std::string prefix = "batch." + std::to_string(batches_[shard]++) + ".";
+    const auto read_rows = [&]<class T>(const char* name, std::span<T> to, int width) {
+      read(prefix + name, to, shard, batch.size * width);
+    };
+    const auto read_matrix = [&](const char* name, Matrix to) {
+      read_rows(name, to.flat(), to.cols);
+    };
+    read_matrix("actor_observation", batch.actor_observation);
+    read_matrix("critic_observation", batch.critic_observation);
+    read_matrix("action", batch.action);
+    read_rows("reward", batch.reward, 1);
+    read_rows("discount", batch.discount, 1);
+    read_rows("weight", batch.weight, 1);
+    read_rows("next_row", batch.next_row, 1);
+    for (int& row : batch.next_row)
+      row = row / (batch.size * shards_) * batch.size + row % batch.size;
+    size_ = batch.size;
     if (!batch.has_windows()) return;
-    read(prefix + "previous_action", batch.previous_action.flat());
-    read<std::uint8_t>(prefix + "starts", batch.starts);
+    read_matrix("previous_action", batch.previous_action);
+    read_rows("starts", batch.starts, 1);
   }
 
-  void noise(std::span<float> noise) override { read("noise." + std::to_string(noises_++), noise); }
+  void noise(int shard, std::span<float> noise) override {
+    read("noise." + std::to_string(noises_[shard]++), noise, shard, size_ * actions_);
+  }
 
  private:
+  /// The shards take `run` values in turn.
   template <class T>
-  void read(const std::string& name, std::span<T> to) {
+  void read(const std::string& name, std::span<T> to, int shard, std::size_t run) {
     const std::vector<double>& values = case_.input(name);
-    ASSERT_EQ(to.size(), values.size()) << name;
+    ASSERT_EQ(to.size() * shards_, values.size()) << name;
     for (std::size_t i = 0; i < to.size(); ++i) {
-      to[i] = static_cast<T>(std::isnan(values[i]) ? padding_ * random_.normal() : values[i]);
+      const double value = values[(i / run * shards_ + shard) * run + i % run];
+      to[i] = static_cast<T>(std::isnan(value) ? padding_ * random_.normal() : value);
     }
   }
 
   const Case& case_;
+  int shards_;
+  int actions_;
   float padding_;
   Random random_;
-  int batches_ = 0;
-  int noises_ = 0;
+  std::vector<int> batches_;
+  std::vector<int> noises_;
+  int size_ = 0;
 };
 
-Learner& run_updates(const Case& each, float padding, Resources& resources) {
-  auto& learner = static_cast<OffPolicy&>(start_learner(each, resources));
-  RecordedDraws draws(each, padding);
+Learner& run_updates(const Case& each, float padding, Resources& resources, int shards = 1) {
+  auto& learner = static_cast<OffPolicy&>(start_learner(each, resources, shards));
+  RecordedDraws draws(each, learner, padding);
   for (int i = 0; i < each.number("updates"); ++i) learner.update_from(draws);
   return learner;
 }
@@ -156,6 +179,10 @@ TEST_P(OffPolicyUpdates, AgreeWithAutodiff) {
     OwnResources resources(device);
     Learner& learner = run_updates(GetParam(), 0, resources);
     expect_result(GetParam(), learner);
+    if (learner.settings.batch_size == learner.settings.actor_batch_size) {
+      SCOPED_TRACE("with a shard for each row or window");
+      expect_result(GetParam(), run_updates(GetParam(), 0, resources, learner.settings.batch_size));
+    }
     if (!learner.settings.is_recurrent()) return;
 
     Learner& with_garbage = run_updates(GetParam(), 1000, resources);
@@ -164,7 +191,7 @@ TEST_P(OffPolicyUpdates, AgreeWithAutodiff) {
   });
 }
 
-/// Plays the fixture's environments to PPO, one step at a time.
+/// Plays the fixture's environments to PPO, one step of one group at a time.
 class RecordedSteps {
  public:
   RecordedSteps(const Case& each, const Problem& problem)
@@ -220,31 +247,56 @@ class RecordedSteps {
   std::vector<Outcome> outcome_;
 };
 
-void expect_ppo_iterations(const Case& each, Device& device) {
-  OwnResources resources(device);
-  Learner& ppo = start_learner(each, resources);
+Learner& run_iterations(const Case& each, Resources& resources, int shards = 1) {
+  Learner& ppo = start_learner(each, resources, shards);
   EXPECT_STREQ(ppo.refusal, nullptr);
 
   const RecordedSteps steps(each, ppo.problem);
   const Matrix action = resources.memory.matrix(ppo.problem.actor_rows(), ppo.problem.action);
   auto samples = each.input("sample").begin();
-  for (int step = 0; step < steps.count(); ++step) {
-    ppo.act(steps.at(step).before, action);
-    ppo.record(steps.at(step));
+  std::vector<std::vector<double>> sampled(shards);
+  for (int part = 0; part < steps.count();) {
+    int count = 0;
+    for (int shard = 0; shard < shards; ++shard, ++part) {
+      ppo.act(shard, steps.at(part).before, action);
+      ppo.record(shard, steps.at(part));
+      count += steps.at(part).counts.steps;
+      for (std::size_t i = 0; i < action.size(); ++i) sampled[shard].push_back(*samples++);
+    }
+    ppo.end_steps(count);
     if (!ppo.is_update_due()) continue;
     // The reference's samples take the place of our own.
-    const auto size = std::ssize(action.flat()) * ppo.settings.n_steps;
-    StateAccess(ppo).write("rollout.action", {samples, samples + size});
-    samples += size;
+    for (int shard = 0; shard < shards; ++shard) {
+      const std::string prefix = shard == 0 ? "" : "shard" + std::to_string(shard) + ".";
+      StateAccess(ppo).write(prefix + "rollout.action", std::exchange(sampled[shard], {}));
+    }
     while (ppo.is_update_due()) ppo.update();
   }
-  expect_result(each, ppo);
+  return ppo;
 }
 
 class PpoIterations : public testing::TestWithParam<Case> {};
 
 TEST_P(PpoIterations, AgreeWithAutodiff) {
-  on_each_device([](Device& device) { expect_ppo_iterations(GetParam(), device); });
+  on_each_device([](Device& device) {
+    OwnResources resources(device);
+    expect_result(GetParam(), run_iterations(GetParam(), resources));
+  });
+}
+
+// With one minibatch for all samples, since shards divide a rollout into minibatches otherwise.
+TEST(PpoShards, LearnWhatOneDoesFromTheSameSamples) {
+  for (Case each : read_cases("ppo")) {
+    if (each.keys.at("n_envs") != "2") continue;
+    SCOPED_TRACE(each.name);
+    each.keys["batch_size"] = "48";
+    OwnResources resources;
+    Learner& whole = run_iterations(each, resources);
+    Learner& split = run_iterations(each, resources, 2);
+    for (const char* name : {"actor.", "actor_adam.mean", "critic.", "critic_adam.mean", "stats"}) {
+      expect_close(name, StateAccess(split).read_all(name), StateAccess(whole).read_all(name));
+    }
+  }
 }
 
 const testing::PrintToStringParamName kNamed;

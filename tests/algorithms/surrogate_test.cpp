@@ -30,9 +30,14 @@ TEST(Surrogate, TheBoundLossMatchesNumbersOnPaper) {
   std::array<float, 8> d_mean{};
   std::array<float, 2> d_log_std{};
 
-  const Surrogate::Result result =
-      *Surrogate(ppo, rollout, minibatches, resources.memory)
-           .evaluate({mean.data(), 4, 2}, log_std.data(), {d_mean.data(), 4, 2}, d_log_std.data());
+  Surrogate surrogate(ppo, rollout, minibatches, resources.memory);
+  Surrogate::Survey survey{};
+  surrogate.survey(Minibatches::Sample::kNone, &survey);
+  const Surrogate::Scales scales(survey, true, 0, false, 1);
+  Adam::Sums sums{};
+  surrogate.evaluate(&scales, {mean.data(), 4, 2}, log_std.data(), {d_mean.data(), 4, 2},
+                     d_log_std.data(), &sums);
+  const Surrogate::Result result(sums, scales, 0);
   EXPECT_DOUBLE_EQ(result.loss, 3 * (0.25 + 4 + 0.0625) / 2 / 2);
   EXPECT_THAT(d_mean, testing::ElementsAre(0, 0.75, -3, 0, 0.375, 0, 0, 0));
   EXPECT_THAT(d_log_std, testing::Each(0));

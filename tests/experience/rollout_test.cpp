@@ -114,11 +114,11 @@ TEST(Rollout, ExplainedVarianceLeavesOutSkippedSteps) {
   rollout.outcome[2] = kSkipped;
   rollout.value[2] = 50;
   compute_advantages(rollout, {}, 1);
-  EXPECT_TRUE(std::isnan(rollout.explained_variance()));
+  EXPECT_TRUE(std::isnan(Rollout::explained_variance(rollout.fit())));
   rollout.reward[1] = 4;  // targets 0 and 4, errors 0 and 2
   rollout.value[1] = 2;
   compute_advantages(rollout, {}, 1);
-  EXPECT_DOUBLE_EQ(rollout.explained_variance(), 0.75);
+  EXPECT_DOUBLE_EQ(Rollout::explained_variance(rollout.fit()), 0.75);
 }
 
 struct Selected {

@@ -38,11 +38,12 @@ class Task final : public Derivative {
 };
 
 Task the_task;
+constexpr std::array<Derivative*, 1> kTasks = {&the_task};
 constexpr Problem kProblem{.actor_observation = 1,
                            .critic_observation = 1,
                            .action = 1,
                            .shares_observation = true,
-                           .derivative = &the_task,
+                           .derivatives = kTasks,
                            .tape_rows = 1};
 
 std::array<std::byte, 1 << 15> object_block;
@@ -83,10 +84,11 @@ float train(Learner& learner) {
     const std::array outcome = {Outcome::kTerminated};
     const ObservationBatch batch{ConstMatrix(&seen, 1, 1), {}, yes};
     const Observations now{batch, batch, yes, {}};
-    learner.act(now, {&action, 1, 1});
+    learner.act(0, now, {&action, 1, 1});
     const std::array reward = {-std::abs(action - seen)};
-    learner.record({now, ConstMatrix(&action, 1, 1), reward, outcome, batch.observation,
-                    batch.observation, OutcomeCounts(outcome)});
+    learner.record(0, {now, ConstMatrix(&action, 1, 1), reward, outcome, batch.observation,
+                       batch.observation, OutcomeCounts(outcome)});
+    learner.end_steps(1);
     while (learner.is_update_due()) learner.update();
     if (learner.steps > learner.settings.steps - 500) reward_sum += reward[0];
   }

@@ -96,3 +96,20 @@ def running(process):
         finally:
             if process.poll() is None:
                 kill(process, [process.pid, *descendants(process.pid)])
+
+
+LOCAL_ONLY = {
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_mpi_yield_when_idle": "1",  # there are more ranks than cores
+    "OMPI_MCA_oob_tcp_if_include": "lo",
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+}
+
+
+def finish(job, status=0):
+    with job as process:
+        stdout, stderr = process.communicate(timeout=120)
+    assert process.returncode == status, stderr
+    return stdout, stderr

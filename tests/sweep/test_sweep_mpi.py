@@ -11,50 +11,18 @@ from pathlib import Path
 
 import pytest
 from sweep_support import (
+    LOCAL_ONLY,
     LONG,
     SWEEP,
     children,
     descendants,
+    finish,
     kill,
     logged_steps,
     results,
     running,
     wait_until,
 )
-
-LOCAL_ONLY = {
-    "OMPI_MCA_pml": "ob1",
-    "OMPI_MCA_btl": "self,vader",
-    "OMPI_MCA_oob_tcp_if_include": "lo",
-    "OMPI_ALLOW_RUN_AS_ROOT": "1",
-    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-}
-
-
-@pytest.fixture
-def mpirun(alula):
-    if not shutil.which("mpirun") or "Open MPI" not in subprocess.getoutput("mpirun --version"):
-        pytest.skip("needs Open MPI")
-    if "mpi" not in alula.json("info")["features"]:
-        pytest.skip("the program was built without MPI")
-
-    def start(*arguments, ranks=3):
-        command = ["mpirun", "--host", "localhost:3", "--oversubscribe", "--bind-to", "none"]
-        command += ["-n", str(ranks), alula.path, *arguments]
-        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        variables = os.environ | LOCAL_ONLY
-        return running(
-            subprocess.Popen(command, cwd=alula.folder, env=variables, text=True, **pipes)
-        )
-
-    return start
-
-
-def finish(job, status=0):
-    with job as process:
-        stdout, stderr = process.communicate(timeout=120)
-    assert process.returncode == status, stderr
-    return stdout, stderr
 
 
 def test_three_ranks_give_the_results_of_a_local_sweep(alula, mpirun):

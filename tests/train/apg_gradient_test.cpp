@@ -32,7 +32,7 @@ float* weights_in(const Trainer& trainer) {
 }
 
 float* gradients_in(const Trainer& trainer) {
-  return trainer.impl().learner->actor_optimizer.gradients().data();
+  return trainer.impl().learner->actor_optimizer.total_gradient().data();
 }
 
 struct Case {
@@ -107,6 +107,7 @@ const std::vector<Case> kCases = {
     {"PastTheBounds", "bound_coef=2", 1},
     {"Resets", "env.episode_steps=5"},
     {"SeveralBlocksOfEnvironments", "n_envs=35"},
+    {"Shards", "n_envs=6 shards=3 actor_gru=3 actor_hidden=[] env.episode_steps=6"},
     {"Privileged", "task=pendulum-velocity actor_observation=privileged"},
     {"Gru", "task=pendulum-position actor_gru=3 previous_action=false"},
     {"GruWithThePreviousAction", "task=pendulum-velocity actor_gru=3 actor_hidden=[]"},

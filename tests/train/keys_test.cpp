@@ -88,6 +88,7 @@ const std::map<std::string, Entry> kEntries = {
     {"steps", {{"200"}, "steps=100 lr_schedule=linear"}},
     {"n_envs", {{"3"}, "task=pendulum n_envs=2", weights_on_built_in}},
     {"threads", {{"2", "3"}, "", threads}},
+    {"shards", {{"2"}, "task=pendulum n_envs=2", weights_on_built_in}},
     {"precision", {}},  // these three have tests in speed_keys_test.cpp
     {"blas", {}},
     {"profile", {}},

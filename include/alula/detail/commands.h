@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "alula/detail/process.h"
 #include "alula/evaluate.h"
 #include "alula/identify.h"
 #include "alula/report.h"
@@ -43,6 +44,10 @@ struct Hooks {
       record_video{};
   /// Told what a sweep is about to run.
   std::function<void(const std::string& text)> announce{};
+  /// Stands in for the MPI module in a run on several ranks. Throws ConfigError.
+  std::function<std::shared_ptr<Collectives>()> join_job{};
+  /// Set for such a run, to what `join_job` below gives.
+  std::shared_ptr<Collectives> ranks{};
   /// The MPI module's path from the program's folder; empty in a build without MPI.
   std::string mpi_module{};
 };
@@ -81,6 +86,13 @@ Config preview_config(const std::string& source, const Config& flags, const Hook
 Run start_run(const std::string& source, const Config& flags, const std::string& folder,
               bool overwrites, const Hooks& hooks);
 Run resume_run(const std::string& folder, const Config& changes, const Hooks& hooks);
+
+// With --mpi, every rank joins the job. Rank 0 starts or resumes the run, leads, trains as usual
+// and dismisses the others, which follow it meanwhile.
+std::shared_ptr<Collectives> join_job(const Hooks& hooks);
+void lead_ranks(Trainer& trainer, const Hooks& hooks);
+void dismiss_ranks(const Hooks& hooks);
+void follow_rank_0(const Hooks& hooks);
 
 /// As the public call, with videos of Gymnasium environments.
 ReportResult write_report(const std::vector<std::string>& folders, const std::string& path,

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <span>
 #include <string_view>
 
 namespace alula::detail {
@@ -27,5 +28,27 @@ std::size_t terminal_columns();
 
 /// fork(2).
 int fork_process();
+
+/// The processes of an MPI job, for calls that all of them make together. Sizes are in bytes, one
+/// for each rank, and the ranks' pieces of a buffer follow each other.
+class Collectives {
+ public:
+  virtual ~Collectives() = default;
+
+  virtual int rank() const = 0;
+  virtual int size() const = 0;
+
+  /// From rank 0.
+  virtual void broadcast(std::span<std::byte> bytes) = 0;
+
+  /// Each rank has filled in its own piece, and gets the others.
+  virtual void all_gather(std::span<std::byte> pieces, std::span<const int> sizes) = 0;
+
+  virtual void all_to_all(std::span<std::byte> sent, std::span<const int> sent_sizes,
+                          std::span<std::byte> received, std::span<const int> received_sizes) = 0;
+
+  /// Every rank calls it last. One that exits without it ends the job.
+  virtual void finish() = 0;
+};
 
 }  // namespace alula::detail

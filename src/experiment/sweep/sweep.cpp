@@ -157,7 +157,8 @@ std::optional<SweepResult> detail::run_sweep(const std::string& source, const Co
   // Before the plan is made, so that no trial pays for the size of the grid.
   Workers workers(std::clamp(jobs, 1, trials), {run, hooks.close_envs, hooks.fork});
 
-  const std::unique_ptr<Ranks> ranks = uses_mpi ? join_ranks(hooks.mpi_module) : nullptr;
+  const std::unique_ptr<Ranks> ranks = uses_mpi ? load_ranks(hooks.mpi_module) : nullptr;
+  if (ranks) require_company(*ranks);
   sweep::Scheduler scheduler(workers, ranks.get(), sweep::identity_of(first, options),
                              callbacks.should_stop);
   if (ranks && ranks->rank() != 0) {

@@ -18,6 +18,7 @@ class CpuDevice final : public HostDevice {
   explicit constexpr CpuDevice(Threads threads) : threads_(threads) {}
 
   void run_tasks(int count, Task task, const void* closure) override;
+  void prefetch(ConstMatrix rows) override;
   void dense_forward(ConstMatrix x, ConstMatrix w, const float* bias, Activation f, Matrix y,
                      Multiplier by) override;
   void dense_input_gradient(ConstMatrix dy, ConstMatrix w, const Slope& slope, Matrix dx,

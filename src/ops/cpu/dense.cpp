@@ -65,6 +65,12 @@ void CpuDevice::run_tasks(int count, Task task, const void* closure) {
   threads_.run(count, task, closure);
 }
 
+void CpuDevice::prefetch(ConstMatrix rows) {
+  for (std::size_t i = 0; i < rows.size(); i += kCacheLine / sizeof(float)) {
+    __builtin_prefetch(rows.data + i, 0, 2);
+  }
+}
+
 void CpuDevice::dense_forward(ConstMatrix x, ConstMatrix w, const float* bias, Activation f,
                               Matrix y, Multiplier by) {
   assert(x.cols == w.rows && y.rows == x.rows && y.cols == w.cols);
@@ -91,8 +97,7 @@ void CpuDevice::dense_weight_gradient(ConstMatrix x, ConstMatrix dy, Matrix dw, 
   }
   if (dy.cols <= kFewOutputs) return narrow_weight_gradient(*this, x, dy, dw, dbias);
   multiply_shared(*this, {operand(x).transposed(), operand(dy), x.rows, dw}, for_layer(by, dw));
-  constexpr float kOne = 1;
-  multiply({{&kOne, 0, 0}, operand(dy), dy.rows, Matrix(dbias, 1, dy.cols)});
+  sum_columns(dy, dbias);
 }
 
 void CpuDevice::add_product(ConstMatrix a, ConstMatrix b, Matrix c, Multiplier by) {

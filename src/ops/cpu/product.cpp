@@ -85,7 +85,33 @@ HWY_NOINLINE void multiply_copied_block(Product p) {
   multiply_block<MulAdd>(p);
 }
 
+/// As many columns as fill kVectors at a time, since each sum waits for the one before it.
+template <int kVectors>
+HWY_INLINE void sum_columns_from(int& col, ConstMatrix x, float* to) {
+  for (; col + kVectors * kLanes <= x.cols; col += kVectors * kLanes) {
+    Vec sums[kVectors];
+    for (Vec& sum : sums) sum = zeros();
+    for (int row = 0; row < x.rows; ++row) {
+      HWY_UNROLL(8)
+      for (int v = 0; v < kVectors; ++v) sums[v] += AllLanes::load(&x(row, col + v * kLanes));
+    }
+    for (int v = 0; v < kVectors; ++v) AllLanes::store(sums[v], to + col + v * kLanes);
+  }
+}
+
 }  // namespace
+
+HWY_FLATTEN void sum_columns(ConstMatrix x, float* to) {
+  int col = 0;
+  sum_columns_from<6>(col, x, to);
+  sum_columns_from<4>(col, x, to);
+  sum_columns_from<2>(col, x, to);
+  for_each_vector(x.cols - col, [&](std::size_t i, auto lanes) HWY_ATTR {
+    Vec sum = zeros();
+    for (int row = 0; row < x.rows; ++row) sum += lanes.load(x.row(row) + col + i);
+    lanes.store(sum, to + col + i);
+  });
+}
 
 void multiply(const Product& product) {
   if (product.c.empty()) return;
@@ -108,9 +134,12 @@ HWY_AFTER_NAMESPACE();
 namespace alula {
 
 HWY_EXPORT(multiply);
+HWY_EXPORT(sum_columns);
 HWY_EXPORT(transpose_matrix);
 
 void multiply(const Product& product) { HWY_DYNAMIC_DISPATCH(multiply)(product); }
+
+void sum_columns(ConstMatrix x, float* to) { HWY_DYNAMIC_DISPATCH(sum_columns)(x, to); }
 
 void transpose(ConstMatrix from, Matrix to) { HWY_DYNAMIC_DISPATCH(transpose_matrix)(from, to); }
 

@@ -45,6 +45,8 @@ struct Product {
 /// Runs on the calling thread. A row of the result has the same bits whatever rows are beside it.
 void multiply(const Product& product);
 
+void sum_columns(ConstMatrix x, float* to);
+
 void transpose(ConstMatrix from, Matrix to);
 
 /// Applies the product's activation or slope, for loops that do not fuse it.

@@ -126,9 +126,25 @@ HWY_NOINLINE HWY_FLATTEN inline void multiply_by_dots(const Product p) {
     const float* start = p.start + col;
     float* c = p.c.data + col;
     const float* a = p.a.data;
-    for (int row = 0; row < block_rows; row += 4, a += 4 * step) {
-      four_dots({a, a + step, a + 2 * step, a + 3 * step}, p.b.at(0, col), p.depth, sums);
-      for (int i = 0; i < 4; ++i, c += p.c.stride, start += p.start_stride) *c = *start + sums[i];
+    const float* b = p.b.at(0, col);
+    const auto sweep = [&](auto depth) HWY_ATTR {
+      for (int row = 0; row < block_rows; row += 4, a += 4 * step) {
+        four_dots({a, a + step, a + 2 * step, a + 3 * step}, b, depth, sums);
+        if (p.c.stride == 1 && p.start_stride == 0) {
+          const float bias = *start;
+          for (int i = 0; i < 4; ++i) c[row + i] = bias + sums[i];
+          continue;
+        }
+        for (int i = 0; i < 4; ++i, c += p.c.stride, start += p.start_stride) *c = *start + sums[i];
+      }
+    };
+    // A loop of so few vectors costs as much as its body, unless it is unrolled.
+    if (p.depth == 32) {
+      sweep(std::integral_constant<int, 32>());
+    } else if (p.depth == 64) {
+      sweep(std::integral_constant<int, 64>());
+    } else {
+      sweep(p.depth);
     }
   }
   // The last rows take four columns at a time instead.

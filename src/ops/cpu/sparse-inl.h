@@ -19,18 +19,6 @@ namespace alula::HWY_NAMESPACE {
 inline constexpr int kSparseCols = kWideVectors * kLanes;
 inline constexpr int kSparseDepth = 64;  // a row's non-zeros are the bits of one word
 
-/// Bit k says whether values[k] is not zero.
-HWY_INLINE std::uint64_t find_nonzeros(const float* values, int count) {
-  std::uint64_t found = 0;
-  for_each_vector(count, [&](std::size_t k, auto lanes) HWY_ATTR {
-    std::uint8_t bytes[8] = {};
-    hn::StoreMaskBits(Floats(), hn::Eq(lanes.load(values + k), zeros()), bytes);
-    const unsigned zero_bits = kLanes > 8 ? bytes[0] | (unsigned{bytes[1]} << 8U) : bytes[0];
-    found |= std::uint64_t{zero_bits ^ ((1U << kLanes) - 1)} << k;
-  });
-  return found;
-}
-
 /// Whether skipping pays, judged from a few of a's contiguous lines.
 inline bool is_mostly_zero(const Product& p) {
   constexpr int kLines = 4;

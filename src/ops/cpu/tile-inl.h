@@ -7,6 +7,9 @@
 #define ALULA_CPU_TILE_INL_H
 #endif
 
+#include <bit>
+#include <cstdint>
+
 #include "ops/cpu/math-inl.h"
 #include "ops/cpu/product.h"
 
@@ -71,6 +74,48 @@ HWY_INLINE void finish_tile(const Product& p, int row, const Vec (&sums)[kRows][
   }
 }
 
+/// Bit k says whether any of kRows rows has something but zero in its column k, of at most 64.
+template <int kRows = 1>
+HWY_INLINE std::uint64_t find_nonzeros(const float* values, int count, std::ptrdiff_t stride = 0) {
+  std::uint64_t found = 0;
+  for_each_vector(count, [&](std::size_t k, auto lanes) HWY_ATTR {
+    Vec any = lanes.load(values + k);
+    HWY_UNROLL(8)
+    for (int r = 1; r < kRows; ++r) any = hn::Or(any, lanes.load(values + r * stride + k));
+    std::uint8_t bytes[8] = {};
+    hn::StoreMaskBits(Floats(), hn::Eq(any, zeros()), bytes);
+    const unsigned zero_bits = kLanes > 8 ? bytes[0] | (unsigned{bytes[1]} << 8U) : bytes[0];
+    found |= std::uint64_t{zero_bits ^ ((1U << kLanes) - 1)} << k;
+  });
+  return found;
+}
+
+/// Whole tiles, which pass over the units that are silent in all their rows.
+template <int kVectors>
+HWY_NOINLINE HWY_FLATTEN void multiply_live_tiles(const Product& p, int end) {
+  std::uint64_t next = find_nonzeros<kTileRows>(p.a.data, p.depth, p.a.row_step);
+  for (int row = 0; row < end; row += kTileRows) {
+    std::uint64_t live = next;
+    const float* a = p.a.at(row, 0);
+    if (row + kTileRows < end)
+      next = find_nonzeros<kTileRows>(p.a.at(row + kTileRows, 0), p.depth, p.a.row_step);
+    Vec sums[kTileRows][kVectors];
+    start_tile(p, row, sums);
+    for (; live != 0; live &= live - 1) {
+      const std::ptrdiff_t k = __builtin_ctzll(live);
+      const float* b = p.b.data + k * p.b.row_step;
+      HWY_UNROLL(8)
+      for (int r = 0; r < kTileRows; ++r) add_multiple<MulAdd>(a[r * p.a.row_step + k], b, sums[r]);
+    }
+    finish_tile(p, row, sums);
+  }
+}
+
+inline bool has_silent_units(const Product& p) {
+  if (p.a.col_step != 1 || p.depth < 32 || p.depth > 64) return false;
+  return 8 * std::popcount(find_nonzeros<kTileRows>(p.a.data, p.depth, p.a.row_step)) < 7 * p.depth;
+}
+
 /// kRows × kVectors of c, from `row` on.
 template <class Step, int kRows, int kVectors>
 HWY_INLINE void multiply_tile(const Product& p, int row) {
@@ -127,7 +172,13 @@ void multiply_strip(const Product& p) {
   // Tiles of one or two rows wait on latency, so end with 4 + 3 or 4 + 4 instead.
   int rest = rows % kTileRows;
   if ((rest == 1 || rest == 2) && rows > kTileRows) rest += kTileRows;
-  if (rows > rest) multiply_tiles<Step, kTileRows, kVectors>(p, 0, rows - rest);
+  if (rows > rest) {
+    if (std::is_same_v<Step, MulAdd> && kVectors > 1 && has_silent_units(p)) {
+      multiply_live_tiles<kVectors>(p, rows - rest);
+    } else {
+      multiply_tiles<Step, kTileRows, kVectors>(p, 0, rows - rest);
+    }
+  }
   if (rest > kTileRows) {
     multiply_tiles<Step, 4, kVectors>(p, rows - rest, rows - rest + 4);
     rest -= 4;

@@ -89,7 +89,9 @@ float normal_quantile(float x) {
 
 void PortableDevice::dense_forward(ConstMatrix x, ConstMatrix w, const float* bias, Activation f,
                                    Matrix y, Multiplier by) {
-  for (int r = 0; r < y.rows; ++r) std::copy_n(bias, y.cols, y.row(r));
+  for (int r = 0; r < y.rows; ++r) {
+    for (int c = 0; c < y.cols; ++c) y(r, c) = bias != nullptr ? bias[c] : 0;
+  }
   add_product(x, w, y, by);
   activate(f, y, y);
 }

@@ -13,6 +13,7 @@ endif()
 # The program finds the module by a relative path, which is the same built and installed.
 file(RELATIVE_PATH folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/alula)
 add_library(alula_mpi MODULE module.cpp)
+target_include_directories(alula_mpi PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(alula_mpi PRIVATE MPI::MPI_CXX)
 set_target_properties(alula_mpi PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin/${folder})

@@ -1,7 +1,9 @@
 #include <mpi.h>
 
 #include <list>
+#include <numeric>
 #include <string>
+#include <vector>
 
 #include "../mpi.h"
 
@@ -10,10 +12,17 @@
 namespace alula {
 namespace {
 
+std::vector<int> offsets_of(std::span<const int> sizes) {
+  std::vector<int> offsets(sizes.size());
+  std::exclusive_scan(sizes.begin(), sizes.end(), offsets.begin(), 0);
+  return offsets;
+}
+
 class MpiRanks final : public Ranks {
  public:
   MpiRanks() {
-    MPI_Init(nullptr, nullptr);
+    int provided = 0;
+    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
     MPI_Comm_size(MPI_COMM_WORLD, &size_);
   }
@@ -47,6 +56,22 @@ class MpiRanks final : public Ranks {
     return status.MPI_SOURCE;
   }
 
+  void broadcast(std::span<std::byte> bytes) override {
+    MPI_Bcast(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, 0, MPI_COMM_WORLD);
+  }
+
+  void all_gather(std::span<std::byte> pieces, std::span<const int> sizes) override {
+    MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_BYTE, pieces.data(), sizes.data(), offsets_of(sizes).data(),
+                   MPI_BYTE, MPI_COMM_WORLD);
+  }
+
+  void all_to_all(std::span<std::byte> sent, std::span<const int> sent_sizes,
+                  std::span<std::byte> received, std::span<const int> received_sizes) override {
+    MPI_Alltoallv(sent.data(), sent_sizes.data(), offsets_of(sent_sizes).data(), MPI_BYTE,
+                  received.data(), received_sizes.data(), offsets_of(received_sizes).data(),
+                  MPI_BYTE, MPI_COMM_WORLD);
+  }
+
   void finish() override {
     for (PendingSend& each : pending_) MPI_Wait(&each.request, MPI_STATUS_IGNORE);
     MPI_Finalize();
@@ -68,4 +93,4 @@ class MpiRanks final : public Ranks {
 }  // namespace
 }  // namespace alula
 
-alula::Ranks* alula_join_ranks_v2() { return new alula::MpiRanks; }
+alula::Ranks* alula_join_ranks_v3() { return new alula::MpiRanks; }
