@@ -16,6 +16,7 @@ JS_FILES = $(shell find src -name '*.js')
 
 .PHONY: program python wheel demo test bench bench-peers lint format install clean configure configure-python
 .PHONY: test-packages bench-flights bench-identify bench-returns bench-head-starts
+.PHONY: gpu-kit check-gpu
 .NOTPARALLEL:
 
 ## Builds build/bin/alula.
@@ -48,6 +49,19 @@ test: test-packages configure-python
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
 	ALULA_PROGRAM=$(abspath $(ALULA)) ALULA_BUILD_DIR=$(abspath $(BUILD)) \
 	  PYTHONPATH=$(abspath $(BUILD))/python $(VENV)/bin/pytest
+
+## Builds what check-gpu runs, to be carried to a machine with a GPU.
+gpu-kit:
+	scripts/system-packages build cuda
+	cmake --preset cuda --log-level=WARNING $(CMAKE_OPTIONS)
+	cmake --build build-cuda -j $(JOBS) --target test_cuda bench_gpu
+	scripts/gpu-kit build-cuda build-gpu-kit
+
+## Tests and times the CUDA back end on a real GPU.
+check-gpu:
+	[ -d build-gpu-kit ] || $(MAKE) gpu-kit
+	export LD_LIBRARY_PATH="build-gpu-kit:$$LD_LIBRARY_PATH" && \
+	  build-gpu-kit/test_cuda --gtest_filter='-StandIn*' --gtest_brief=1 && build-gpu-kit/bench_gpu
 
 ## Times the workloads. BENCH_OPTIONS="sac-64 --repeats 3" picks among them.
 bench: configure

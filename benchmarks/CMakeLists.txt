@@ -5,6 +5,9 @@ endif()
 
 # Each source file is a program: peak.cpp becomes bin/bench_peak.
 file(GLOB benchmark_sources CONFIGURE_DEPENDS *.cpp)
+if(NOT ALULA_CUDA)
+  list(FILTER benchmark_sources EXCLUDE REGEX "/gpu.cpp$")
+endif()
 foreach(source IN LISTS benchmark_sources)
   cmake_path(GET source STEM name)
   add_executable(bench_${name} ${source})

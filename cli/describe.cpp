@@ -43,20 +43,25 @@ int show_config(const Call& call) {
 }
 
 int show_info(const Call& call) {
-  const auto [simd, targets, threads, features] = detail::describe_machine(call.hooks);
+  const auto [simd, targets, threads, features, gpus] = detail::describe_machine(call.hooks);
+  const auto or_none = [](const std::vector<std::string>& words, std::string_view separator) {
+    return words.empty() ? "none" : fmt::to_string(fmt::join(words, separator));
+  };
   if (call.has("--json")) {
     print_line(json_object({{"version", to_json(std::string(version()))},
                             {"simd", to_json(simd)},
                             {"simd_targets", json_strings(targets)},
                             {"threads", to_json(threads)},
-                            {"features", json_strings(features)}}));
+                            {"features", json_strings(features)},
+                            {"gpus", json_strings(gpus)}}));
   } else {
-    print_table(
-        {{"version", std::string(version())},
-         {"simd", simd},
-         {"simd_targets", fmt::to_string(fmt::join(targets, " "))},
-         {"threads", std::to_string(threads)},
-         {"features", features.empty() ? "none" : fmt::to_string(fmt::join(features, " "))}});
+    print_table({{"version", std::string(version())},
+                 {"simd", simd},
+                 {"simd_targets", fmt::to_string(fmt::join(targets, " "))},
+                 {"threads", std::to_string(threads)},
+                 {"features", or_none(features, " ")},
+                 {"gpus", or_none(gpus, ", ")},
+                 {"note", "the CUDA back end has never run on a GPU, only on a stand-in for one"}});
   }
   return kSuccess;
 }

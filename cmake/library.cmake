@@ -19,11 +19,21 @@ set_source_files_properties(src/core/version.cpp PROPERTIES
 file(GLOB_RECURSE alula_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*.cpp)
 list(REMOVE_ITEM alula_sources src/os/mpi/module.cpp)  # Loaded at run time.
 
+# cuda.cmake compiles these, and then also all files that have kernels.
+set(cuda_sources ${alula_sources})
+list(FILTER cuda_sources INCLUDE REGEX "^src/ops/cuda/")
+set(kernel_sources ${alula_sources})
+list(FILTER kernel_sources INCLUDE REGEX "^src/(ops/portable|model|experience|algorithms|run/resident)")
+list(REMOVE_ITEM alula_sources ${cuda_sources})
+if(ALULA_CUDA)
+  list(REMOVE_ITEM alula_sources ${kernel_sources})
+endif()
+
 # All that runs once per step or update.
 set(hot "^src/(ops|model|experience|algorithms|core|os/parallel|formats/checksum|policy/(policy\\.|backend)"
         "|trace/interpreter|tasks/(simulation|pendulum|mountain_car|recall|bottleneck)"
         "|flight/((quadrotor|multirotor)/starts|identify/fit_(rows|regression))"
-        "|run/(collect|rank_group|trainer|env_checks|teaching))")
+        "|run/(collect|rank_group|resident|trainer|env_checks|teaching))")
 string(JOIN "" hot ${hot})
 foreach(source IN LISTS alula_sources)
   string(REGEX MATCH "^src/([a-z]+)" folder ${source})

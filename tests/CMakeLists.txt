@@ -1,19 +1,30 @@
 # Tests of one folder may well use the same names.
 set(CMAKE_UNITY_BUILD OFF)
 
+set(tests_folder ${PROJECT_SOURCE_DIR}/tests)
+
+function(alula_test_program program)
+  add_executable(${program} ${ARGN})
+  target_include_directories(${program} PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
+  target_compile_definitions(${program} PRIVATE ALULA_TESTS_DIR="${tests_folder}")
+  # Optimising GoogleTest's macros takes far longer than it saves.
+  target_compile_options(${program} PRIVATE -O0)
+  target_link_libraries(${program} PRIVATE alula GTest::gtest_main GTest::gmock fmt::fmt
+                                           nlohmann_json::nlohmann_json)
+endfunction()
+
+if(ALULA_CUDA)
+  add_subdirectory(cuda)
+endif()
+
 # One program per folder: test_ops, test_formats, ...
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
+list(FILTER test_sources EXCLUDE REGEX "^cuda/")
 foreach(source IN LISTS test_sources)
   string(REGEX MATCH "^[^/]+" folder ${source})
   set(program test_${folder})
   if(NOT TARGET ${program})
-    add_executable(${program})
-    target_include_directories(${program} PRIVATE ${PROJECT_SOURCE_DIR}/src .)
-    target_compile_definitions(${program} PRIVATE ALULA_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
-    # Optimising GoogleTest's macros takes far longer than it saves.
-    target_compile_options(${program} PRIVATE -O0)
-    target_link_libraries(${program} PRIVATE alula GTest::gtest_main GTest::gmock fmt::fmt
-                                             nlohmann_json::nlohmann_json)
+    alula_test_program(${program})
     add_test(NAME ${folder} COMMAND ${program})
   endif()
   target_sources(${program} PRIVATE ${source})

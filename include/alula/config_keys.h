@@ -22,6 +22,8 @@ ALULA_KEY(int, threads, all, 0, between(0, 256),
           "Threads to use; 0 chooses from the sizes. The result does not depend on it.")
 ALULA_KEY(int, shards, all, 1, between(1, 1024),
           "Fixed parts of each batch, and for PPO and APG of the environments, to run side by side.")
+ALULA_KEY(std::string, device, all, "cpu", any(),
+          "Where to train: cpu, cuda, or cuda:N for the GPU of that number.")
 ALULA_KEY(std::string, precision, all, "fp32", one_of("fp32", "bf16"),
           "What wide layers multiply in while training. Without native bf16, a CPU runs fp32.")
 ALULA_KEY(bool, blas, all, false, any(),

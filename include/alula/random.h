@@ -11,22 +11,23 @@ namespace alula {
 class Random {
  public:
   /// Streams that differ in any argument are unrelated, even for neighbouring seeds.
-  explicit Random(std::uint64_t seed = 0, std::string_view purpose = {}, std::uint64_t index = 0)
+  explicit constexpr Random(std::uint64_t seed = 0, std::string_view purpose = {},
+                            std::uint64_t index = 0)
       : state_(mix(seed + kIncrement)) {
     for (const char letter : purpose) state_ = mix(state_ + static_cast<unsigned char>(letter));
     if (purpose.empty()) state_ = mix(state_);  // or seed and index would be interchangeable
     state_ = mix(state_ ^ mix(index + kIncrement));
   }
 
-  std::uint64_t bits() { return mix(state_ += kIncrement); }
+  constexpr std::uint64_t bits() { return mix(state_ += kIncrement); }
 
   /// An integer in [0, count).
-  int below(int count) {
+  constexpr int below(int count) {
     return static_cast<int>(((bits() >> 32U) * static_cast<std::uint64_t>(count)) >> 32U);
   }
 
   /// A number between low and high.
-  float uniform(float low = 0, float high = 1) {
+  constexpr float uniform(float low = 0, float high = 1) {
     return low + (high - low) * (static_cast<float>(bits() >> 40U) * 0x1p-24F);
   }
 

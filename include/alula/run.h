@@ -16,6 +16,8 @@ struct RunParts {
   /// Called at most once. Without it, a run on an environment of your own is not evaluated.
   std::function<std::unique_ptr<Env>()> make_evaluation_env{};
   Teacher teacher{};
+  /// Where `resume` goes on, in place of the device in the run's config.toml.
+  std::optional<std::string> device{};
 };
 
 struct RunCallbacks {

@@ -33,8 +33,9 @@ class Trainer {
   explicit Trainer(const Config& config, std::unique_ptr<Env> env = nullptr, Teacher teacher = {});
 
   /// Continues from a checkpoint. An environment or teacher of your own must be passed again.
+  /// A checkpoint names no device.
   static Trainer load(const std::string& path, std::unique_ptr<Env> env = nullptr,
-                      Teacher teacher = {});
+                      Teacher teacher = {}, const std::string& device = "cpu");
 
   Trainer(Trainer&& other) noexcept;
   Trainer& operator=(Trainer&& other) noexcept;

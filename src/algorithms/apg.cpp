@@ -50,7 +50,7 @@ class alignas(kCacheLine) Window {
     device_.prefetch(tape_at(step));
     network_.forward(step);
     learner_.distribution.mode(device_, network_.output(step), action);
-    device_.once([task = task(), tape = tape_at(step)] { task->record(tape); });
+    task()->record(tape_at(step));
     if (step + 1 < steps_) network_.prefetch(step + 1, false);
   }
 
@@ -105,7 +105,7 @@ class alignas(kCacheLine) Window {
     float lost;  // gradients that were not finite
   };
 
-  const Derivative* task() const { return problem_.derivatives[group_]; }
+  Derivative* task() const { return problem_.derivatives[group_]; }
 
   Matrix tape_at(int step) const {
     return tape_.row_range(step * problem_.tape_rows, problem_.tape_rows);
@@ -123,7 +123,7 @@ class alignas(kCacheLine) Window {
       back.d_observation = d_next_input.col_range(0, problem_.actor_observation);
       back.next_starts = network_.starts(step + 1);
     }
-    device_.once([task = task(), back] { task->step_back(back); });
+    task()->step_back(back);
   }
 
   /// From the action's gradient to the output's. One vehicle that tumbles has gradients that grow
@@ -218,13 +218,15 @@ class Apg final : public Learner {
 
     const double warmth = std::min(1.0, (updates + 1.0) / std::max(settings.warmup_updates, 1));
     const double rate = settings.actor_learning_rate * schedule(size) * warmth;
-    actor_optimizer.step(
-        actor.parameters(), fault, [share, rate, logged = stats](const auto& sums, auto& update) {
-          update = {share * sums[kApgLoss], rate};
-          update.fault.advice = "try a lower n_steps, gamma, learning_rate or reward_scale";
-          if (share * sums[kApgLost] > 0.5F) update.fault = kNoDerivative;
-          logged->add("clip_fraction", share * sums[kApgClipped]);
-        });
+    actor_optimizer.step(actor.parameters(), fault,
+                         [share, rate, logged = stats, no_derivative = kNoDerivative,
+                          advice = +"try a lower n_steps, gamma, learning_rate or reward_scale"](
+                             const auto& sums, auto& update) {
+                           update = {share * sums[kApgLoss], rate};
+                           update.fault.advice = advice;
+                           if (share * sums[kApgLost] > 0.5F) update.fault = no_derivative;
+                           logged->add("clip_fraction", share * sums[kApgClipped]);
+                         });
     log_step(actor_optimizer, "actor_loss");
     refresh_normalizers();  // only here, so that the gradient is of what acted
     step_ = 0;
@@ -259,12 +261,15 @@ constexpr std::array<Algorithm::Default, 9> kApgDefaults = {{{"n_envs", "32"},
 
 }  // namespace
 
-extern constexpr Algorithm kApg{.name = "apg",
-                                .key_groups = {"rollout"},
-                                .defaults = kApgDefaults,
-                                .splits_envs = true,
-                                .needs_derivative = true,
-                                .check = Apg::check,
-                                .make = make_learner<Apg>};
+const Algorithm& apg_algorithm() {
+  static constexpr Algorithm kIt{.name = "apg",
+                                 .key_groups = {"rollout"},
+                                 .defaults = kApgDefaults,
+                                 .splits_envs = true,
+                                 .needs_derivative = true,
+                                 .check = Apg::check,
+                                 .make = make_learner<Apg>};
+  return kIt;
+}
 
 }  // namespace alula

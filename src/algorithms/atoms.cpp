@@ -8,7 +8,7 @@ namespace alula {
 namespace {
 
 /// In several sums, which the compiler can keep in one vector.
-float dot_product(const float* a, const float* b, int size) {
+ALULA_ON_DEVICE float dot_product(const float* a, const float* b, int size) {
   constexpr int kSums = 8;
   std::array<float, kSums> sums{};
   int i = 0;
@@ -96,12 +96,12 @@ void Atoms::compare(const Reading& reading, ConstMatrix target, const float* wei
 }
 
 // ∂Q / ∂logit = p (z − Q)
-void Atoms::mean_gradient(const Reading& reading, const int* rows, const int* count,
-                          Matrix d_logits) const {
+void Atoms::mean_gradient(const Reading& reading, RowList rows, Matrix d_logits) const {
   device_.for_each(d_logits.rows, [=, z = values_](int k) {
-    if (k >= *count) return;
-    const float* p = reading.probability.row(rows[k]);
-    const float q = reading.mean[rows[k]];
+    if (rows.rows != nullptr && k >= *rows.count) return;
+    const int row = rows.rows != nullptr ? rows.rows[k] : k;
+    const float* p = reading.probability.row(row);
+    const float q = reading.mean[row];
     float* gradient = d_logits.row(k);
     for (int i = 0; i < d_logits.cols; ++i) gradient[i] = p[i] * (z[i] - q);
   });

@@ -42,8 +42,7 @@ class Atoms {
                Matrix d_logits) const;
 
   /// The gradient of the mean by the logits, for the first `*count` of `rows`.
-  void mean_gradient(const Reading& reading, const int* rows, const int* count,
-                     Matrix d_logits) const;
+  void mean_gradient(const Reading& reading, RowList rows, Matrix d_logits) const;
 
  private:
   Device& device_;

@@ -13,7 +13,7 @@ struct WeightRule {
   double largest;
 
   /// The norms are of the gradients at the actor's mean, the imitation one before its weight.
-  double choose(double imitation_norm, double rl_norm, Stats& stats) const {
+  ALULA_ON_DEVICE double choose(double imitation_norm, double rl_norm, Stats& stats) const {
     constexpr double kVanishingNorm = 1e-9;
     double weight = fixed;
     if (ratio > 0) {

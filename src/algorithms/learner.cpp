@@ -99,29 +99,29 @@ void Learner::observe(int group, const Transition& transition) {
     device.for_each(problem.envs, problem.agents,
                     [=, active = before.active, agents = problem.agents](int env, int agent) {
                       const int row = env * agents + agent;
-                      stepped[env] = outcome[env] != Outcome::kSkipped;
-                      acted[row] = stepped[env] != 0 && active[row] != 0;
+                      const bool is_step = outcome[env] != Outcome::kSkipped;
+                      if (agent == 0) stepped[env] = is_step;
+                      acted[row] = is_step && active[row] != 0;
                     });
     if (has_critic) critic_input.normalizer->observe(before.critic.observation, stepped, group);
     actor_input.normalizer->observe(before.actor.observation, acted, group);
   }
   if (!settings.scales_rewards()) return;
-  device.once([outcome, reward = transition.reward, starts = before.critic.starts,
-               sums = own.discounted_return, counts = own.discounted_steps,
-               moments = &returns_[group]->moments, largest = &returns_[group]->largest,
-               gamma = settings.gamma, never_ends = settings.ignore_termination] {
-    for (std::size_t env = 0; env < sums.size(); ++env) {
-      if (outcome[env] == Outcome::kSkipped) continue;
-      sums[env] = reward[env] + (starts[env] != 0 ? 0 : gamma * sums[env]);
-      counts[env] = 1 + (starts[env] != 0 ? 0 : gamma * counts[env]);
-      moments->add(sums[env]);
-      // Values count on the rewards going on past such an end, however short the episode was.
-      const bool goes_on = outcome[env] == Outcome::kTruncated ||
-                           (outcome[env] == Outcome::kTerminated && never_ends);
-      const double share_seen = goes_on && gamma < 1 ? counts[env] * (1 - gamma) : 1;
-      *largest = std::max(*largest, std::abs(sums[env]) / share_seen);
-    }
-  });
+  device.accumulate(
+      problem.envs, returns_[group],
+      [outcome, reward = transition.reward, starts = before.critic.starts,
+       sums = own.discounted_return, counts = own.discounted_steps, gamma = settings.gamma,
+       never_ends = settings.ignore_termination](int env, Returns& returns) {
+        if (outcome[env] == Outcome::kSkipped) return;
+        sums[env] = reward[env] + (starts[env] != 0 ? 0 : gamma * sums[env]);
+        counts[env] = 1 + (starts[env] != 0 ? 0 : gamma * counts[env]);
+        returns.moments.add(sums[env]);
+        // Values count on the rewards going on past such an end, however short the episode was.
+        const bool goes_on = outcome[env] == Outcome::kTruncated ||
+                             (outcome[env] == Outcome::kTerminated && never_ends);
+        const double share_seen = goes_on && gamma < 1 ? counts[env] * (1 - gamma) : 1;
+        returns.largest = std::max(returns.largest, std::abs(sums[env]) / share_seen);
+      });
 }
 
 void Learner::refresh_normalizers() {
@@ -165,8 +165,11 @@ void Learner::log_step(const Adam& optimizer, Stat loss) {
 }
 
 Fault Learner::take_fault() {
-  const Fault found = device.read(fault);
+  Fault found = device.read(fault);
   if (found) device.write(fault, {});
+  if (found.advice == nullptr) {
+    found.advice = "try a lower learning_rate or reward_scale, or normalize_observations";
+  }
   return found;
 }
 

@@ -151,7 +151,7 @@ class Learner {
     Moments moments;
     double largest;  // in size
 
-    void operator+=(const Returns& other) {
+    constexpr void operator+=(const Returns& other) {
       moments += other.moments;
       largest = std::max(largest, other.largest);
     }

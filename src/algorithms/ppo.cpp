@@ -254,7 +254,7 @@ class Ppo final : public Learner {
         });
   }
 
-  static void adapt(double& rate, double kl, double desired) {
+  constexpr static void adapt(double& rate, double kl, double desired) {
     if (kl > 2 * desired) rate /= 1.5;
     if (kl < desired / 2) rate *= 1.5;
     rate = std::clamp(rate, 1e-6, 1e-2);
@@ -310,14 +310,17 @@ constexpr std::array<Algorithm::Default, 3> kPpoDefaults = {
 
 }  // namespace
 
-extern constexpr Algorithm kPpo{.name = "ppo",
-                                .key_groups = {"model_free", "rollout"},
-                                .defaults = kPpoDefaults,
-                                .splits_envs = true,
-                                .trains_teams = true,
-                                .takes_teacher = true,
-                                .takes_discrete_actions = true,
-                                .check = Ppo::check,
-                                .make = make_learner<Ppo>};
+const Algorithm& ppo_algorithm() {
+  static constexpr Algorithm kIt{.name = "ppo",
+                                 .key_groups = {"model_free", "rollout"},
+                                 .defaults = kPpoDefaults,
+                                 .splits_envs = true,
+                                 .trains_teams = true,
+                                 .takes_teacher = true,
+                                 .takes_discrete_actions = true,
+                                 .check = Ppo::check,
+                                 .make = make_learner<Ppo>};
+  return kIt;
+}
 
 }  // namespace alula

@@ -77,7 +77,7 @@ void PpoShard::finish_rollout(Rollout::Fit* fit) {
                              {settings.gamma, settings.gae_lambda, settings.bootstrap_time_limit,
                               settings.ignore_termination},
                              learner.reward_factor);
-  learner.device.once([fit, whole = rollout] { *fit = whole.fit(); });
+  rollout.measure_fit(learner.device, fit);
 }
 
 void PpoShard::list_passing_state(StateList& state) {

@@ -4,10 +4,10 @@
 
 namespace alula {
 
-extern const Algorithm kSac;
-extern const Algorithm kTd3;
-extern const Algorithm kPpo;
-extern const Algorithm kApg;
+const Algorithm& sac_algorithm();
+const Algorithm& td3_algorithm();
+const Algorithm& ppo_algorithm();
+const Algorithm& apg_algorithm();
 
 Conflict refuse_kl_schedule(const Settings& settings) {
   if (settings.lr_schedule != "kl") return {};
@@ -16,8 +16,9 @@ Conflict refuse_kl_schedule(const Settings& settings) {
 }
 
 std::span<const Algorithm* const> algorithms() {
-  static constexpr std::array kAll = {&kSac, &kTd3, &kPpo, &kApg};
-  return kAll;
+  static const std::array all = {&sac_algorithm(), &td3_algorithm(), &ppo_algorithm(),
+                                 &apg_algorithm()};
+  return all;
 }
 
 const Algorithm* find_algorithm(std::string_view name) {

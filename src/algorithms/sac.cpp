@@ -202,10 +202,13 @@ class Sac final : public OffPolicy {
 
 }  // namespace
 
-extern constexpr Algorithm kSac{.name = "sac",
-                                .key_groups = {"model_free", "replay"},
-                                .takes_demonstrations = true,
-                                .check = Sac::check,
-                                .make = make_learner<Sac>};
+const Algorithm& sac_algorithm() {
+  static constexpr Algorithm kIt{.name = "sac",
+                                 .key_groups = {"model_free", "replay"},
+                                 .takes_demonstrations = true,
+                                 .check = Sac::check,
+                                 .make = make_learner<Sac>};
+  return kIt;
+}
 
 }  // namespace alula

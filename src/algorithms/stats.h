@@ -27,7 +27,7 @@ inline constexpr auto kStatNames =
 /// One of those names, looked up while compiling.
 struct Stat {
   consteval Stat(const char* name) {  // implicit, so that kernels can name it in place
-    while (kStatNames.at(index) != name) ++index;
+    while (kStatNames[index] != name) ++index;
   }
   std::size_t index = 0;
 };
@@ -40,7 +40,7 @@ struct Stats {
   };
 
   /// A number that is not finite belongs to an update that will not be made.
-  void add(Stat stat, double value) {
+  ALULA_ON_DEVICE void add(Stat stat, double value) {
     if (std::isfinite(value)) lines[stat.index].meter.add(value);
   }
 

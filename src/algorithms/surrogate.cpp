@@ -13,8 +13,8 @@ enum SurrogateSum { kObjectiveSum, kClippedSum, kKlSum, kEntropySum, kBoundLoss 
 
 }  // namespace
 
-Surrogate::Scales::Scales(const Survey& survey, bool normalizes, double ent_coef, bool is_discrete,
-                          int shards)
+ALULA_ON_DEVICE Surrogate::Scales::Scales(const Survey& survey, bool normalizes, double ent_coef,
+                                          bool is_discrete, int shards)
     : samples(survey[0]), valued(static_cast<float>(survey[4])) {
   const auto [count, actions, sum, square_sum, values] = survey;
   const double divisor = std::max(count, 1.0);
@@ -27,7 +27,8 @@ Surrogate::Scales::Scales(const Survey& survey, bool normalizes, double ent_coef
   advantage_scale = static_cast<float>(1 / (std::sqrt(variance) + 1e-8));
 }
 
-Surrogate::Result::Result(const Adam::Sums& sums, const Scales& scales, double ent_coef) {
+ALULA_ON_DEVICE Surrogate::Result::Result(const Adam::Sums& sums, const Scales& scales,
+                                          double ent_coef) {
   const double count = std::max(scales.samples, 1.0);
   loss = -(sums[kObjectiveSum] + ent_coef * sums[kEntropySum]) / count + sums[kBoundLoss];
   entropy = sums[kEntropySum] / count;

@@ -14,7 +14,8 @@ class Surrogate {
 
   /// What follows from it.
   struct Scales {
-    Scales(const Survey& survey, bool normalizes, double ent_coef, bool is_discrete, int shards);
+    ALULA_ON_DEVICE Scales(const Survey& survey, bool normalizes, double ent_coef, bool is_discrete,
+                           int shards);
 
     double samples;
     float share;  // of one sample in a mean
@@ -26,7 +27,7 @@ class Surrogate {
 
   /// Means over the samples; all zero if there is none.
   struct Result {
-    Result(const Adam::Sums& sums, const Scales& scales, double ent_coef);
+    ALULA_ON_DEVICE Result(const Adam::Sums& sums, const Scales& scales, double ent_coef);
 
     double loss;
     double entropy;

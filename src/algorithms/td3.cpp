@@ -110,11 +110,14 @@ constexpr std::array<Algorithm::Default, 3> kTd3Defaults = {
 
 }  // namespace
 
-extern constexpr Algorithm kTd3{.name = "td3",
-                                .key_groups = {"model_free", "replay"},
-                                .defaults = kTd3Defaults,
-                                .takes_demonstrations = true,
-                                .check = OffPolicy::check,
-                                .make = make_learner<Td3>};
+const Algorithm& td3_algorithm() {
+  static constexpr Algorithm kIt{.name = "td3",
+                                 .key_groups = {"model_free", "replay"},
+                                 .defaults = kTd3Defaults,
+                                 .takes_demonstrations = true,
+                                 .check = OffPolicy::check,
+                                 .make = make_learner<Td3>};
+  return kIt;
+}
 
 }  // namespace alula

@@ -16,8 +16,7 @@ TwinCritics::Pass::Pass(const Learner& learner, int max_size, Resources& resourc
                            learner.critic_model.outputs())),
       workspace(learner.critic_model, max_size, Batch::next_steps_for(learner.settings),
                 Workspace::Use::kBackward, resources),
-      own_rows(resources.memory.array<int>(d_output.rows)),
-      own_row_count(resources.memory.one<int>()),
+      own_rows{resources.memory.array<int>(d_output.rows).data(), resources.memory.one<int>()},
       reading(d_output.rows, learner.settings.critic_atoms, resources.memory),
       row_loss(resources.memory.array<float>(d_output.cols > 1 ? d_output.rows : 0)) {}
 
@@ -114,40 +113,46 @@ TwinCritics::Result TwinCritics::evaluate(const Batch& batch, ConstMatrix action
   device_.side_by_side(
       used, [&](int i) { value_by(twins_[i].network, passes[i], batch.critic_now(), action); });
 
-  // Each row goes back through just the critic that valued it, which halves SAC's work here.
   const Values values{{passes[0].value, passes[used - 1].value}};
-  device_.side_by_side(used, [&](int i) {
-    Pass& pass = passes[i];
-    device_.once([=, q = values.of_twin, weight = batch.weight, own_rows = pass.own_rows,
-                  own_row_count = pass.own_row_count] {
-      int count = 0;
-      for (int r = 0; r < rows; ++r) {
-        own_rows[count] = r;
-        // No branches: which critic is smaller cannot be predicted.
-        count +=
-            static_cast<int>((q[1][r] < q[0][r]) == (i == 1)) & static_cast<int>(weight[r] > 0);
-      }
-      *own_row_count = count;
-    });
-    const Matrix d_output = pass.d_output.top(rows);
-    if (has_atoms()) {
-      atoms_.mean_gradient(pass.reading, pass.own_rows.data(), pass.own_row_count, d_output);
-    } else {
-      device_.fill(d_output, 1);
-    }
-    pass.dq_da = twins_[i].network.side_gradient(pass.own_rows.data(), pass.own_row_count, d_output,
-                                                 pass.workspace);
-  });
-
+  device_.side_by_side(used, [&](int i) { find_action_gradient(i, batch, values); });
   const Matrix dq_da = shards_[batch.shard].dq_da.top(rows);
+  if (device_.is_wide()) {
+    device_.for_each(rows, dq_da.cols,
+                     [dq_da, values, weight = batch.weight, first = passes[0].dq_da,
+                      second = passes[used - 1].dq_da](int r, int c) {
+                       dq_da(r, c) =
+                           weight[r] > 0 ? (values.smaller(r) == 0 ? first : second)(r, c) : 0;
+                     });
+    return {values, dq_da};
+  }
   device_.fill(dq_da, 0);
   for (const Pass& pass : std::span(passes).first(used)) {
-    device_.for_each(pass.dq_da.rows, [dq_da, found = pass.dq_da, own_rows = pass.own_rows,
-                                       count = pass.own_row_count](int k) {
-      if (k < *count) copy_row(found.row(k), dq_da.cols, dq_da.row(own_rows[k]));
+    device_.for_each(pass.dq_da.rows, [dq_da, found = pass.dq_da, own = pass.own_rows](int k) {
+      if (k < *own.count) copy_row(found.row(k), dq_da.cols, dq_da.row(own.rows[k]));
     });
   }
   return {values, dq_da};
+}
+
+/// Each row goes back through just the critic that valued it, which halves SAC's work here. To a
+/// wide device, picking them costs more than that.
+void TwinCritics::find_action_gradient(int twin, const Batch& batch, Values values) {
+  Pass& pass = shards_[batch.shard].passes.at(twin);
+  const RowList own = device_.is_wide() ? RowList() : pass.own_rows;
+  const Matrix d_output = pass.d_output.top(batch.trained_rows);
+  if (own.rows != nullptr) {
+    device_.once([=, weight = batch.weight] {
+      int count = 0;
+      for (int r = 0; r < d_output.rows; ++r) {
+        own.rows[count] = r;
+        // No branches: which critic is smaller cannot be predicted.
+        count += static_cast<int>(values.smaller(r) == twin) & static_cast<int>(weight[r] > 0);
+      }
+      *own.count = count;
+    });
+  }
+  has_atoms() ? atoms_.mean_gradient(pass.reading, own, d_output) : device_.fill(d_output, 1);
+  pass.dq_da = twins_.at(twin).network.side_gradient(own, d_output, pass.workspace);
 }
 
 void TwinCritics::track(double tau) {

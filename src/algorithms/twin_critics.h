@@ -17,7 +17,10 @@ class TwinCritics {
   /// Each twin's value of each row. A kernel indexes it for the smaller of the two.
   struct Values {
     std::array<const float*, 2> of_twin;
-    float operator[](int row) const { return std::min(of_twin[0][row], of_twin[1][row]); }
+    constexpr float operator[](int row) const { return std::min(of_twin[0][row], of_twin[1][row]); }
+    constexpr int smaller(int row) const {
+      return static_cast<int>(of_twin[1][row] < of_twin[0][row]);
+    }
   };
 
   /// Sets each row's target to backup(row, next row, min Q′ of that). `backup` is a kernel, and
@@ -77,8 +80,7 @@ class TwinCritics {
 
     Matrix d_output;
     Workspace workspace;
-    std::span<int> own_rows;
-    int* own_row_count;
+    RowList own_rows;
     Atoms::Reading reading;
     std::span<float> row_loss;
     const float* value = nullptr;  // of each row of the last pass
@@ -96,6 +98,7 @@ class TwinCritics {
   bool has_atoms() const { return atoms_.count() > 0; }
   void value_by(const Network& network, Pass& pass, const Sequences& input, ConstMatrix action);
   Values next_values(const Batch& batch, ConstMatrix next_action);
+  void find_action_gradient(int twin, const Batch& batch, Values values);
   void find_gradient(Twin& twin, Pass& pass, const Batch& batch);
 
   Learner& learner_;

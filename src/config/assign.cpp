@@ -22,7 +22,6 @@ constexpr auto kForeignNames = std::to_array<std::pair<std::string_view, std::st
     {"action_noise", "use 'exploration_noise' (td3) and 'noise_correlation'"},
     {"activation_fn", "use 'activation'"},
     {"clip_range_vf", "the value loss is not clipped, so leave it out"},
-    {"device", "Alula trains on the CPU; 'threads' sets how many cores it uses"},
     {"ent_coef", "for sac use 'alpha', and 'tune_alpha' instead of \"auto\""},
     {"eval_freq", "use 'eval_interval'"},
     {"log_std_init", "use 'initial_std' (ppo), which is not a logarithm"},

@@ -72,7 +72,19 @@ void fit_gymnasium_preset(Config& preset, const Config& given) {
   if (given.lr_schedule) preset.lr_floor.reset();
 }
 
+bool is_device_name(std::string_view name) {
+  constexpr std::string_view kNumbered = "cuda:";
+  if (!name.starts_with(kNumbered)) return name == "cpu" || name == "cuda";
+  name.remove_prefix(kNumbered.size());
+  return !name.empty() && name.size() <= 3 && name.find_first_not_of("0123456789") == name.npos;
+}
+
 void check_combinations(const Settings& settings) {
+  if (!is_device_name(settings.device)) {
+    throw KeyError({"device"},
+                   "'device' must be cpu, cuda, or cuda:N with the number of a GPU, not " +
+                       in_quotes(settings.device));
+  }
   if (settings.blas && settings.precision != "fp32") {
     throw KeyError({"blas"},
                    "'blas' multiplies in fp32; switch it off, or leave 'precision' at fp32");

@@ -8,7 +8,8 @@
 namespace alula {
 
 /// Sends a loss's gradient back through a batch of environments, one step at a time. The caller
-/// owns the tape, so that it is measured and saved with the rest of a learner.
+/// owns the tape, so that it is measured and saved with the rest of a learner. All matrices are on
+/// the device that steps the environments.
 class Derivative {
  public:
   struct Options {
@@ -41,9 +42,9 @@ class Derivative {
   virtual void set_difficulty(float difficulty) = 0;
 
   /// Call it before each step.
-  virtual void record(Matrix tape) const = 0;
+  virtual void record(Matrix tape) = 0;
 
-  virtual void step_back(const Step& step) const = 0;
+  virtual void step_back(const Step& step) = 0;
 
  protected:
   ~Derivative() = default;

@@ -18,15 +18,15 @@ struct MatrixView {
   std::ptrdiff_t stride = 0;
 
   MatrixView() = default;
-  MatrixView(T* first, int row_count, int col_count)
+  constexpr MatrixView(T* first, int row_count, int col_count)
       : MatrixView(first, row_count, col_count, col_count) {}
-  MatrixView(T* first, int row_count, int col_count, std::ptrdiff_t row_stride)
+  constexpr MatrixView(T* first, int row_count, int col_count, std::ptrdiff_t row_stride)
       : data(first), rows(row_count), cols(col_count), stride(row_stride) {}
 
   // By member: the compiler's own wide copy of a view that was just written stalls the CPU.
-  MatrixView(const MatrixView& other)
+  constexpr MatrixView(const MatrixView& other)
       : MatrixView(other.data, other.rows, other.cols, other.stride) {}
-  MatrixView& operator=(const MatrixView& other) {
+  constexpr MatrixView& operator=(const MatrixView& other) {
     data = other.data;
     rows = other.rows;
     cols = other.cols;
@@ -35,30 +35,30 @@ struct MatrixView {
   }
 
   template <class Mutable>
-  MatrixView(const MatrixView<Mutable>& other,  // implicit, like span's
-             std::enable_if_t<std::is_same_v<const Mutable, T>, int> /*unused*/ = 0)
+  constexpr MatrixView(const MatrixView<Mutable>& other,  // implicit, like span's
+                       std::enable_if_t<std::is_same_v<const Mutable, T>, int> /*unused*/ = 0)
       : MatrixView(other.data, other.rows, other.cols, other.stride) {}
 
-  T* row(int index) const { return data + index * stride; }
-  T& operator()(int r, int c) const { return row(r)[c]; }
+  constexpr T* row(int index) const { return data + index * stride; }
+  constexpr T& operator()(int r, int c) const { return row(r)[c]; }
 
-  MatrixView row_range(int first, int count) const {
+  constexpr MatrixView row_range(int first, int count) const {
     assert(first >= 0 && first + count <= rows);
     return {row(first), count, cols, stride};
   }
-  MatrixView top(int count) const { return row_range(0, count); }
-  MatrixView col_range(int first, int count) const {
+  constexpr MatrixView top(int count) const { return row_range(0, count); }
+  constexpr MatrixView col_range(int first, int count) const {
     assert(first >= 0 && first + count <= cols);
     return {data + first, rows, count, stride};
   }
 
-  std::size_t size() const {
+  constexpr std::size_t size() const {
     return static_cast<std::size_t>(rows) * static_cast<std::size_t>(cols);
   }
-  bool empty() const { return size() == 0; }
-  bool is_contiguous() const { return stride == cols || rows <= 1; }
+  constexpr bool empty() const { return size() == 0; }
+  constexpr bool is_contiguous() const { return stride == cols || rows <= 1; }
 
-  std::span<T> flat() const {
+  constexpr std::span<T> flat() const {
     assert(is_contiguous());
     return {data, size()};
   }
@@ -73,7 +73,7 @@ using Matrix = MatrixView<float>;
 using ConstMatrix = MatrixView<const float>;
 
 /// For rows of a few elements, a call to memcpy costs more than the copy.
-inline void copy_row(const float* from, int count, float* to) {
+constexpr void copy_row(const float* from, int count, float* to) {
   switch (count) {
     case 4:
       to[3] = from[3];
@@ -112,7 +112,7 @@ inline void copy(ConstMatrix from, Matrix to) {
   if (from.cols > 0) copy_rows(from.cols);
 }
 
-inline void fill(Matrix matrix, float value) {
+constexpr void fill(Matrix matrix, float value) {
   if (matrix.is_contiguous()) {
     std::fill_n(matrix.data, matrix.size(), value);
     return;

@@ -5,13 +5,15 @@
 #include <span>
 #include <utility>
 
+#include "core/on_device.h"
+
 namespace alula {
 
 /// A mean that starts anew each time it is taken.
 class Meter {
  public:
   /// NaN stands for no value.
-  void add(double value) {
+  ALULA_ON_DEVICE void add(double value) {
     if (std::isnan(value)) return;
     sum_and_count_[0] += value;
     sum_and_count_[1] += 1;

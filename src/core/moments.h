@@ -10,7 +10,7 @@ namespace alula {
 /// costs no precision.
 class Moments {
  public:
-  void add(double value) {
+  constexpr void add(double value) {
     if (count_ == 0) origin_ = value;
     const double offset = value - origin_;
     count_ += 1;
@@ -18,7 +18,7 @@ class Moments {
     square_sum_ += offset * offset;
   }
 
-  Moments& operator+=(const Moments& other) {
+  constexpr Moments& operator+=(const Moments& other) {
     if (count_ == 0) return *this = other;
     const double shift = other.origin_ - origin_;
     square_sum_ += other.square_sum_ + shift * (2 * other.sum_ + shift * other.count_);
@@ -27,11 +27,11 @@ class Moments {
     return *this;
   }
 
-  double count() const { return count_; }
-  double mean() const { return count_ > 0 ? origin_ + sum_ / count_ : 0; }
+  constexpr double count() const { return count_; }
+  constexpr double mean() const { return count_ > 0 ? origin_ + sum_ / count_ : 0; }
 
   /// Of the values themselves, not of a population that they were drawn from.
-  double variance() const {
+  constexpr double variance() const {
     return count_ > 0 ? std::max(0.0, (square_sum_ - sum_ * sum_ / count_) / count_) : 0;
   }
 

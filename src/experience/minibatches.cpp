@@ -13,6 +13,25 @@ std::span<const int> piece(std::span<const int> all, std::uint64_t index, std::u
   return all.subspan(begin, all.size() * (index + 1) / parts - begin);
 }
 
+/// Where a keyed permutation of [0, count) puts `index`: Feistel's rounds over the next even power
+/// of two, repeated until the result lies inside.
+constexpr int permuted(int index, int count, std::uint64_t key) {
+  constexpr int kRounds = 6;
+  int half_bits = 2;
+  while (std::int64_t{1} << 2 * half_bits < count) ++half_bits;
+  const int mask = (1 << half_bits) - 1;
+  do {
+    int left = index >> half_bits;
+    int right = index & mask;
+    for (int round = 0; round < kRounds; ++round) {
+      const auto mixed = static_cast<int>(Random(key + round, {}, right).bits() & mask);
+      left = std::exchange(right, left ^ mixed);
+    }
+    index = left << half_bits | right;
+  } while (index >= count);
+  return index;
+}
+
 }  // namespace
 
 RecordedInputs::RecordedInputs(int rows, int sequences, int input_size, int memory_size,
@@ -62,7 +81,22 @@ void Minibatches::initialize(Random random) {
   });
 }
 
+/// Each place finds its chunk on its own.
+void Minibatches::shuffle_wide() {
+  device_.for_each(std::ssize(order_), [order = order_, random = random_, rl_chunks = rl_chunks_,
+                                        rl_envs = rl_envs_, envs = rollout_.envs,
+                                        length = chunk_length_](int place) {
+    const bool is_rl = place < rl_chunks;
+    const int count = is_rl ? rl_chunks : static_cast<int>(order.size()) - rl_chunks;
+    const int chunk = permuted(is_rl ? place : place - rl_chunks, count, Random(*random).bits());
+    const int width = is_rl ? rl_envs : envs - rl_envs;
+    order[place] = chunk / width * length * envs + (is_rl ? 0 : rl_envs) + chunk % width;
+  });
+  device_.once([random = random_] { random->bits(); });
+}
+
 void Minibatches::shuffle() {
+  if (device_.is_wide()) return shuffle_wide();
   for (const std::span<int> kind : {order_.first(rl_chunks_), order_.subspan(rl_chunks_)}) {
     device_.once([kind, random = random_] {
       for (auto n = static_cast<int>(kind.size()); n > 1; --n) {
@@ -95,11 +129,12 @@ void Minibatches::gather(const RecordedInputs& recorded, int agents,
                          const RecordedInputs& gathered) const {
   const Sample* samples = samples_.data();
   const int width = agents * recorded.input.cols;
-  device_.for_each(rows(), [=, from = recorded.input, to = gathered.input](int row) {
-    if (samples[row].kind == Sample::kNone)
-      return void(std::fill_n(to.row(row * agents), width, 0));
-    copy_row(from.row(samples[row].index * agents), width, to.row(row * agents));
-  });
+  device_.for_each_part(
+      rows(), width, [=, from = recorded.input, to = gathered.input](int row, int col, int count) {
+        float* part = to.row(row * agents) + col;
+        if (samples[row].kind == Sample::kNone) return void(std::fill_n(part, count, 0));
+        copy_row(from.row(samples[row].index * agents) + col, count, part);
+      });
   if (recorded.memory.cols == 0) return;
 
   device_.for_each(rows(), agents, [=](int row, int agent) {
@@ -107,12 +142,14 @@ void Minibatches::gather(const RecordedInputs& recorded, int agents,
     gathered.starts[row * agents + agent] =
         kind == Sample::kNone ? 1 : recorded.starts[index * agents + agent];
   });
-  device_.for_each(chunk_count_, [=, envs = rollout_.envs, length = chunk_length_](int chunk) {
-    const int index = samples[chunk].index;
-    const int stored = index / envs / length * envs + index % envs;
-    copy(recorded.memory.row_range(stored * agents, agents),
-         gathered.memory.row_range(chunk * agents, agents));
-  });
+  device_.for_each_part(
+      chunk_count_, agents * recorded.memory.cols,
+      [=, envs = rollout_.envs, length = chunk_length_](int chunk, int col, int count) {
+        const int index = samples[chunk].index;
+        const int stored = index / envs / length * envs + index % envs;
+        copy_row(recorded.memory.row(stored * agents) + col, count,
+                 gathered.memory.row(chunk * agents) + col);
+      });
 }
 
 void Minibatches::list_state(StateList& state) {

@@ -54,6 +54,8 @@ class Minibatches {
   void list_state(StateList& state);
 
  private:
+  void shuffle_wide();
+
   Device& device_;
   const Rollout& rollout_;
   int chunk_length_;

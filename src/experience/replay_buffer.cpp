@@ -27,7 +27,7 @@ ReplayBuffer::ReplayBuffer(const Problem& problem, std::int64_t capacity, Resour
   kind_ = memory.array<std::uint8_t>(records_.rows);
   age_ = memory.array<std::int32_t>(records_.rows);
   newest_ = memory.array<std::int32_t>(lanes());
-  used_slots_ = memory.one<int>();
+  used_ = memory.one<Used>();
 }
 
 void ReplayBuffer::initialize() {
@@ -35,17 +35,18 @@ void ReplayBuffer::initialize() {
 }
 
 void ReplayBuffer::add(const Transition& transition) {
-  device_->once([buffer = *this, transition] {
-    for (int lane = 0; lane < buffer.lanes(); ++lane) buffer.add_lane(transition, lane);
+  device_->accumulate(lanes(), used_, [buffer = *this, transition](int lane, Used& used) {
+    buffer.add_lane(transition, lane, used);
   });
 }
 
-void ReplayBuffer::add_lane(const Transition& transition, int lane) const {
+ALULA_ON_DEVICE void ReplayBuffer::add_lane(const Transition& transition, int lane,
+                                            Used& used) const {
   const Observations& before = transition.before;
   const Outcome outcome = transition.outcome[lane];
   if (outcome == Outcome::kSkipped) return;
   if (before.actor.starts[lane] != 0 || newest_[lane] < 0) {
-    push(lane, before.actor.observation.row(lane), before.critic.observation.row(lane), 0);
+    push(lane, before.actor.observation.row(lane), before.critic.observation.row(lane), 0, used);
   }
   const std::size_t at = index(newest(lane));
   float* step = record(newest(lane)) + action_offset_;
@@ -53,14 +54,15 @@ void ReplayBuffer::add_lane(const Transition& transition, int lane) const {
   step[problem_.action] = transition.reward[lane];
   kind_[at] = outcome == Outcome::kTerminated ? kTerminalStep : kStep;
   push(lane, transition.next_actor_observation.row(lane),
-       transition.next_critic_observation.row(lane), std::min(age_[at] + 1, kOldest));
+       transition.next_critic_observation.row(lane), std::min(age_[at] + 1, int{kOldest}), used);
 }
 
-void ReplayBuffer::push(int lane, const float* actor_observation, const float* critic_observation,
-                        int age) const {
+ALULA_ON_DEVICE void ReplayBuffer::push(int lane, const float* actor_observation,
+                                        const float* critic_observation, int age,
+                                        Used& used) const {
   const Position next = after(newest(lane));
   newest_[lane] = next.slot;
-  *used_slots_ = std::max(*used_slots_, next.slot + 1);
+  used += {next.slot + 1};
   copy_row(actor_observation, critic_offset_, record(next));
   copy_row(critic_observation, problem_.critic_observation, record(next) + critic_offset_);
   if (goals().count > 0) record(next)[reward_offset() + 1] = 0;
@@ -96,12 +98,13 @@ void ReplayBuffer::take_episodes(const ReplayBuffer& other) {
 }
 
 /// As much of it as a lane holds. Returns where it stopped.
-ReplayBuffer::Position ReplayBuffer::append_episode(int lane, const ReplayBuffer& other,
-                                                    Position at) const {
+ALULA_ON_DEVICE ReplayBuffer::Position ReplayBuffer::append_episode(int lane,
+                                                                    const ReplayBuffer& other,
+                                                                    Position at) const {
   const bool is_whole = other.is_episode_start(at);
   for (int used = 1;; ++used, at = other.after(at)) {
     push(lane, other.actor_observation(at), other.critic_observation(at),
-         is_whole ? other.age_[other.index(at)] : kOldest);
+         is_whole ? other.age_[other.index(at)] : kOldest, *used_);
     if (!other.has_step(at) || used == slots_) return at;
     copy_row(other.action(at), records_.cols - action_offset_,
              record(newest(lane)) + action_offset_);
@@ -109,7 +112,7 @@ ReplayBuffer::Position ReplayBuffer::append_episode(int lane, const ReplayBuffer
   }
 }
 
-bool ReplayBuffer::rewind_to_episode_start(Position& at) const {
+ALULA_ON_DEVICE bool ReplayBuffer::rewind_to_episode_start(Position& at) const {
   if (newest_[at.lane] < 0) return false;
   const int age = age_[index(at)];
   const int past_newest = at.slot - newest_[at.lane];
@@ -122,7 +125,7 @@ bool ReplayBuffer::rewind_to_episode_start(Position& at) const {
 
 void ReplayBuffer::list_state(StateList& state) {
   const auto add_used_rows = [&](const char* name, auto matrix) {
-    add_first_rows(state, name, matrix, index({0, device_->read(used_slots_)}));
+    add_first_rows(state, name, matrix, index({0, device_->read(used_).slots}));
   };
   add_used_rows("records", records_);
   add_used_rows("kind", MatrixView(kind_.data(), records_.rows, 1));
@@ -131,7 +134,7 @@ void ReplayBuffer::list_state(StateList& state) {
   state.require_range(0, kOldest);
   state.add("newest", newest_);
   state.require_range(-1, slots_ - 1);
-  add_counter(state, "used_slots", *used_slots_, slots_);
+  add_counter(state, "used_slots", used_->slots, slots_);
 }
 
 }  // namespace alula

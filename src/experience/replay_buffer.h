@@ -36,48 +36,58 @@ class ReplayBuffer {
 
   // The rest is for kernels, which capture a copy of this object.
 
-  int lanes() const { return problem_.envs; }
-  int used_slots() const { return *used_slots_; }
+  constexpr int lanes() const { return problem_.envs; }
+  constexpr int used_slots() const { return used_->slots; }
 
-  Position after(Position at) const { return {at.lane, at.slot + 1 == slots_ ? 0 : at.slot + 1}; }
-  Position before(Position at, int count) const {
+  constexpr Position after(Position at) const {
+    return {at.lane, at.slot + 1 == slots_ ? 0 : at.slot + 1};
+  }
+  constexpr Position before(Position at, int count) const {
     return {at.lane, at.slot - count + (at.slot < count ? slots_ : 0)};
   }
-  bool has_step(Position at) const { return kind_[index(at)] != kNoStep; }
-  bool is_terminal(Position at) const { return kind_[index(at)] == kTerminalStep; }
-  bool is_episode_start(Position at) const { return age_[index(at)] == 0; }
-  bool is_newest(Position at) const { return at.slot == newest_[at.lane]; }
-  Position newest(int lane) const { return {lane, newest_[lane]}; }
+  constexpr bool has_step(Position at) const { return kind_[index(at)] != kNoStep; }
+  constexpr bool is_terminal(Position at) const { return kind_[index(at)] == kTerminalStep; }
+  constexpr bool is_episode_start(Position at) const { return age_[index(at)] == 0; }
+  constexpr bool is_newest(Position at) const { return at.slot == newest_[at.lane]; }
+  constexpr Position newest(int lane) const { return {lane, newest_[lane]}; }
 
   /// Moves to the start of the episode, unless that has been overwritten.
-  bool rewind_to_episode_start(Position& at) const;
+  ALULA_ON_DEVICE bool rewind_to_episode_start(Position& at) const;
 
-  const float* actor_observation(Position at) const { return record(at); }
-  const float* critic_observation(Position at) const { return record(at) + critic_offset_; }
-  const float* action(Position at) const { return record(at) + action_offset_; }
-  float reward(Position at) const { return record(at)[reward_offset()]; }
+  constexpr const float* actor_observation(Position at) const { return record(at); }
+  constexpr const float* critic_observation(Position at) const {
+    return record(at) + critic_offset_;
+  }
+  constexpr const float* action(Position at) const { return record(at) + action_offset_; }
+  constexpr float reward(Position at) const { return record(at)[reward_offset()]; }
 
-  const Goals& goals() const { return problem_.goals; }
-  float hindsight_weight(Position at) const { return record(at)[reward_offset() + 1]; }
-  bool has_hindsight(Position at) const { return hindsight_weight(at) != 0; }
-  const float* hindsight(Position at) const { return record(at) + reward_offset() + 2; }
+  constexpr const Goals& goals() const { return problem_.goals; }
+  constexpr float hindsight_weight(Position at) const { return record(at)[reward_offset() + 1]; }
+  constexpr bool has_hindsight(Position at) const { return hindsight_weight(at) != 0; }
+  constexpr const float* hindsight(Position at) const { return record(at) + reward_offset() + 2; }
 
   /// Not at an episode's start. Even the oldest slot has it: the newest has not yet got an action
   /// to overwrite it with.
-  const float* previous_action(Position at) const { return action(before(at, 1)); }
+  constexpr const float* previous_action(Position at) const { return action(before(at, 1)); }
 
  private:
   enum Kind : std::uint8_t { kNoStep, kStep, kTerminalStep };
 
-  std::size_t index(Position at) const {
+  /// Of the fullest lane.
+  struct Used {
+    int slots;
+    constexpr void operator+=(const Used& other) { slots = std::max(slots, other.slots); }
+  };
+
+  constexpr std::size_t index(Position at) const {
     return static_cast<std::size_t>(at.slot) * lanes() + at.lane;
   }
-  float* record(Position at) const { return records_.data + index(at) * records_.cols; }
-  int reward_offset() const { return action_offset_ + problem_.action; }
-  Position append_episode(int lane, const ReplayBuffer& other, Position at) const;
-  void add_lane(const Transition& transition, int lane) const;
-  void push(int lane, const float* actor_observation, const float* critic_observation,
-            int age) const;
+  constexpr float* record(Position at) const { return records_.data + index(at) * records_.cols; }
+  constexpr int reward_offset() const { return action_offset_ + problem_.action; }
+  ALULA_ON_DEVICE Position append_episode(int lane, const ReplayBuffer& other, Position at) const;
+  ALULA_ON_DEVICE void add_lane(const Transition& transition, int lane, Used& used) const;
+  ALULA_ON_DEVICE void push(int lane, const float* actor_observation,
+                            const float* critic_observation, int age, Used& used) const;
 
   Device* device_;
   Problem problem_;
@@ -88,7 +98,7 @@ class ReplayBuffer {
   std::span<std::uint8_t> kind_;
   std::span<std::int32_t> age_;     // steps since the episode's start
   std::span<std::int32_t> newest_;  // per lane; -1 before its first step
-  int* used_slots_;                 // of the fullest lane
+  Used* used_;
 };
 
 }  // namespace alula

@@ -21,56 +21,78 @@ ReplayBatch::ReplayBatch(const Problem& problem, int batch_size, int window_leng
       next_row(memory.array<int>(trained_rows)),
       weight(memory.array<float>(trained_rows)) {}
 
-/// sample(sampler, begin, end), for each part of a batch with the sampler that fills it.
+/// sample(sampler, begin, end), for each part of a stretch of a batch with the sampler that fills
+/// it.
 template <class Sample>
-void ReplaySampler::for_each_source(int size, const Sample& sample) const {
+ALULA_ON_DEVICE void ReplaySampler::for_each_source(int size, int begin, int end,
+                                                    const Sample& sample) const {
   const int own = size - static_cast<int>(std::ceil(demonstration_fraction_ * size));
-  sample(*this, 0, own);
+  sample(*this, begin, std::min(own, end));
   if (!demonstrations_) return;
   ReplaySampler shown = *this;
   shown.buffer_ = *demonstrations_;
   shown.options_.recent_steps = 0;
-  sample(shown, own, size);
+  sample(shown, std::max(own, begin), end);
+}
+
+/// The same for a whole batch. On a wide device each of its items has a random stream of its own.
+template <class Sample>
+void ReplaySampler::draw_all(int size, const Sample& sample) {
+  if (!device_->is_wide()) {
+    return device_->once([ self = *this, size, sample ]() __attribute__((flatten)) {
+      self.for_each_source(size, 0, size, sample);
+    });
+  }
+  device_->for_each(size, [self = *this, size, sample](int item) {
+    Random stream(Random(*self.random_).bits(), {}, item);
+    ReplaySampler own = self;
+    own.random_ = &stream;
+    own.for_each_source(size, item, item + 1, sample);
+  });
+  device_->once([random = random_] { random->bits(); });
 }
 
 void ReplaySampler::sample(const ReplayBatch& batch) {
-  if (batch.has_windows())
-    return device_->once([self = *this, batch] { self.sample_windows(batch); });
-  device_->once([ self = *this, batch ]() __attribute__((flatten)) {
-    self.for_each_source(batch.size, [&](const ReplaySampler& source, int begin, int end) {
-      source.sample_transitions(batch, begin, end);
-    });
-    std::fill(batch.weight.begin(), batch.weight.end(),
-              self.options_.total_weight / static_cast<float>(batch.size));
+  if (batch.has_windows()) return sample_windows(batch);
+  draw_all(batch.size, [batch](const ReplaySampler& source, int begin, int end) {
+    source.sample_transitions(batch, begin, end);
   });
+  device_->fill({batch.weight.data(), batch.size, 1},
+                options_.total_weight / static_cast<float>(batch.size));
 }
 
-void ReplaySampler::sample_windows(const ReplayBatch& batch) const {
+void ReplaySampler::sample_windows(const ReplayBatch& batch) {
   for (const Matrix& matrix :
        {batch.actor_observation, batch.critic_observation, batch.previous_action, batch.action}) {
-    fill(matrix, 0);
+    device_->fill(matrix, 0);
   }
-  for (const std::span<float> values : {batch.reward, batch.discount, batch.weight}) {
-    std::fill(values.begin(), values.end(), 0.0F);
-  }
-  std::fill(batch.next_row.begin(), batch.next_row.end(), 0);
-  std::fill(batch.starts.begin(), batch.starts.end(), 1);
-  for_each_source(batch.size, [&](const ReplaySampler& source, int begin, int end) {
+  device_->for_ranges(batch.rows(), [batch](int begin, int end) {
+    for (int row = begin; row < end; ++row) batch.starts[row] = 1;
+    for (int row = begin; row < std::min(end, batch.trained_rows); ++row) {
+      batch.reward[row] = batch.discount[row] = batch.weight[row] = 0;
+      batch.next_row[row] = 0;
+    }
+  });
+  draw_all(batch.size, [batch](const ReplaySampler& source, int begin, int end) {
     for (int window = begin; window < end; ++window) source.sample_window(window, batch);
   });
-
-  const auto trained = std::count(batch.weight.begin(), batch.weight.end(), 1.0F);
-  const float share =
-      options_.total_weight / static_cast<float>(std::max<std::ptrdiff_t>(trained, 1));
-  for (float& weight : batch.weight) weight *= share;
+  device_->sum<int>(
+      batch.trained_rows,
+      [weight = batch.weight](int r, int& trained) { trained += weight[r] != 0 ? 1 : 0; },
+      [share = row_weight_, total = options_.total_weight](int trained) {
+        *share = total / static_cast<float>(std::max(trained, 1));
+      });
+  device_->for_each(batch.trained_rows,
+                    [weight = batch.weight, share = row_weight_](int r) { weight[r] *= *share; });
 }
 
-void ReplaySampler::sample_transitions(const ReplayBatch& batch, int begin, int end) const {
+ALULA_ON_DEVICE void ReplaySampler::sample_transitions(const ReplayBatch& batch, int begin,
+                                                       int end) const {
   // Draw first and fetch ahead, so that the cache misses of a large buffer overlap.
   constexpr int kAtOnce = 32;
   std::array<Position, kAtOnce> drawn;
   for (int first = begin; first < end; first += kAtOnce) {
-    const int count = std::min(kAtOnce, end - first);
+    const int count = std::min(int{kAtOnce}, end - first);
     for (int i = 0; i < count; ++i) {
       drawn[i] = draw_step();
       while (is_passed_over(drawn[i])) drawn[i] = draw_step();
@@ -91,13 +113,13 @@ void ReplaySampler::sample_transitions(const ReplayBatch& batch, int begin, int 
   }
 }
 
-bool ReplaySampler::is_passed_over(Position at) const {
+ALULA_ON_DEVICE bool ReplaySampler::is_passed_over(Position at) const {
   return buffer_.goals().count > 0 && buffer_.has_hindsight(at) &&
          random_->uniform() >= buffer_.hindsight_weight(at);
 }
 
-void ReplaySampler::copy_in_hindsight(Position at, int which, int row,
-                                      const ReplayBatch& batch) const {
+ALULA_ON_DEVICE void ReplaySampler::copy_in_hindsight(Position at, int which, int row,
+                                                      const ReplayBatch& batch) const {
   const Goals& goals = buffer_.goals();
   const float* goal = buffer_.hindsight(at) + std::ptrdiff_t{which} * (goals.size + 1);
   const auto replace = [&](Matrix observation, int column) {
@@ -112,7 +134,7 @@ void ReplaySampler::copy_in_hindsight(Position at, int which, int row,
 
 /// Packs pieces of episodes into one window. After an episode's end it goes on with the next
 /// episode, so that early steps are seen as often as late ones.
-void ReplaySampler::sample_window(int window, const ReplayBatch& batch) const {
+ALULA_ON_DEVICE void ReplaySampler::sample_window(int window, const ReplayBatch& batch) const {
   const int length = batch.trained_rows / batch.size;
   Position at = draw_window_start();
   for (int time = 0;;) {
@@ -129,8 +151,8 @@ void ReplaySampler::sample_window(int window, const ReplayBatch& batch) const {
 }
 
 /// Copies up to `max_steps` steps and the slot after them, where it leaves `at`. Returns the steps.
-int ReplaySampler::copy_piece(Position& at, int max_steps, int first_row,
-                              const ReplayBatch& batch) const {
+ALULA_ON_DEVICE int ReplaySampler::copy_piece(Position& at, int max_steps, int first_row,
+                                              const ReplayBatch& batch) const {
   const int burn_in = buffer_.is_episode_start(at) ? 0 : options_.burn_in;
   for (int step = 0;; ++step, at = buffer_.after(at)) {
     const int row = first_row + step * batch.size;
@@ -150,7 +172,7 @@ int ReplaySampler::copy_piece(Position& at, int max_steps, int first_row,
 
 // The weight max(f, 1 − age / span) is a floor f under all slots, and on it a wedge whose area up
 // to an age a is (1 − f) a − a² / (2 span).
-ReplaySampler::Position ReplaySampler::draw_slot(int lane) const {
+ALULA_ON_DEVICE ReplaySampler::Position ReplaySampler::draw_slot(int lane) const {
   constexpr double kFloor = 0.1;
   constexpr double kPeak = 1 - kFloor;
   const int slots = buffer_.used_slots();
@@ -168,7 +190,7 @@ ReplaySampler::Position ReplaySampler::draw_slot(int lane) const {
   return {lane, random_->below(slots)};
 }
 
-ReplaySampler::Position ReplaySampler::draw_step() const {
+ALULA_ON_DEVICE ReplaySampler::Position ReplaySampler::draw_step() const {
   // About half of all slots or more hold a step, so only a forged checkpoint exhausts this.
   constexpr int kMostDraws = 10'000;
   for (int draw = 1;; ++draw) {
@@ -178,7 +200,7 @@ ReplaySampler::Position ReplaySampler::draw_step() const {
   }
 }
 
-ReplaySampler::Position ReplaySampler::draw_window_start() const {
+ALULA_ON_DEVICE ReplaySampler::Position ReplaySampler::draw_window_start() const {
   if (!options_.windows_from_start) return draw_step();
   for (int draw = 0; draw < 32 * buffer_.lanes(); ++draw) {  // enough to try every lane
     Position at = draw_step();
@@ -190,7 +212,8 @@ ReplaySampler::Position ReplaySampler::draw_window_start() const {
   return draw_step();  // every start has been overwritten
 }
 
-inline void ReplaySampler::copy_observations(Position at, int row, const ReplayBatch& batch) const {
+ALULA_ON_DEVICE inline void ReplaySampler::copy_observations(Position at, int row,
+                                                             const ReplayBatch& batch) const {
   copy_row(buffer_.actor_observation(at), batch.actor_observation.cols,
            batch.actor_observation.row(row));
   copy_row(buffer_.critic_observation(at), batch.critic_observation.cols,
@@ -198,8 +221,8 @@ inline void ReplaySampler::copy_observations(Position at, int row, const ReplayB
 }
 
 /// Sums up to `max_steps` rewards within the episode, moves `at` past them and returns their count.
-inline int ReplaySampler::copy_step(Position& at, int max_steps, int row,
-                                    const ReplayBatch& batch) const {
+ALULA_ON_DEVICE inline int ReplaySampler::copy_step(Position& at, int max_steps, int row,
+                                                    const ReplayBatch& batch) const {
   copy_row(buffer_.action(at), batch.action.cols, batch.action.row(row));
   const auto gamma = static_cast<float>(options_.gamma);
   float reward = 0;

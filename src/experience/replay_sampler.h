@@ -17,9 +17,9 @@ struct ReplayBatch {
   /// A `window_length` of 0 means single transitions.
   ReplayBatch(const Problem& problem, int batch_size, int window_length, Arena& memory);
 
-  bool has_windows() const { return first_next_row == 0; }
-  int rows() const { return trained_rows + size; }
-  int next_rows() const { return rows() - first_next_row; }
+  constexpr bool has_windows() const { return first_next_row == 0; }
+  constexpr int rows() const { return trained_rows + size; }
+  constexpr int next_rows() const { return rows() - first_next_row; }
 
   int size;
   int trained_rows;
@@ -58,7 +58,8 @@ class ReplaySampler {
       : device_(&resources.device),
         buffer_(buffer),
         options_(options),
-        random_(resources.memory.one<Random>()) {}
+        random_(resources.memory.one<Random>()),
+        row_weight_(resources.memory.one<float>()) {}
 
   void initialize(Random random) { device_->write(random_, random); }
   void set_n_step(int n_step) { options_.n_step = n_step; }
@@ -75,25 +76,32 @@ class ReplaySampler {
  private:
   using Position = ReplayBuffer::Position;
 
+  template <class Sample>
+  void draw_all(int size, const Sample& sample);
+  void sample_windows(const ReplayBatch& batch);
+
   // These run on the device.
   template <class Sample>
-  void for_each_source(int size, const Sample& sample) const;
-  void sample_transitions(const ReplayBatch& batch, int begin, int end) const;
-  bool is_passed_over(Position at) const;
-  void copy_in_hindsight(Position at, int which, int row, const ReplayBatch& batch) const;
-  void sample_windows(const ReplayBatch& batch) const;
-  void sample_window(int window, const ReplayBatch& batch) const;
-  Position draw_slot(int lane) const;
-  Position draw_step() const;
-  Position draw_window_start() const;
-  int copy_piece(Position& at, int max_steps, int first_row, const ReplayBatch& batch) const;
-  void copy_observations(Position at, int row, const ReplayBatch& batch) const;
-  int copy_step(Position& at, int max_steps, int row, const ReplayBatch& batch) const;
+  ALULA_ON_DEVICE void for_each_source(int size, int begin, int end, const Sample& sample) const;
+  ALULA_ON_DEVICE void sample_transitions(const ReplayBatch& batch, int begin, int end) const;
+  ALULA_ON_DEVICE bool is_passed_over(Position at) const;
+  ALULA_ON_DEVICE void copy_in_hindsight(Position at, int which, int row,
+                                         const ReplayBatch& batch) const;
+  ALULA_ON_DEVICE void sample_window(int window, const ReplayBatch& batch) const;
+  ALULA_ON_DEVICE Position draw_slot(int lane) const;
+  ALULA_ON_DEVICE Position draw_step() const;
+  ALULA_ON_DEVICE Position draw_window_start() const;
+  ALULA_ON_DEVICE int copy_piece(Position& at, int max_steps, int first_row,
+                                 const ReplayBatch& batch) const;
+  ALULA_ON_DEVICE void copy_observations(Position at, int row, const ReplayBatch& batch) const;
+  ALULA_ON_DEVICE int copy_step(Position& at, int max_steps, int row,
+                                const ReplayBatch& batch) const;
 
   Device* device_;
   ReplayBuffer buffer_;
   SamplerOptions options_;
   Random* random_;
+  float* row_weight_;
   std::optional<ReplayBuffer> demonstrations_;
   double demonstration_fraction_ = 0;
 };

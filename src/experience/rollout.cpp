@@ -66,18 +66,15 @@ void Rollout::compute_advantages(Device& device, const AdvantageOptions& options
   });
 }
 
-Rollout::Fit Rollout::fit() const {
-  Moments error;
-  Moments target;
-  for (std::size_t i = 0; i < outcome.size(); ++i) {
-    if (outcome[i] == Outcome::kSkipped) continue;
-    error.add(advantage[i]);
-    target.add(value_target[i]);
-  }
-  return {error, target};
+void Rollout::measure_fit(Device& device, Fit* fit) const {
+  device.sum(size, fit, [all = *this](int i, Fit& sums) {
+    if (all.outcome[i] == Outcome::kSkipped) return;
+    sums[0].add(all.advantage[i]);
+    sums[1].add(all.value_target[i]);
+  });
 }
 
-double Rollout::explained_variance(const Fit& fit) {
+ALULA_ON_DEVICE double Rollout::explained_variance(const Fit& fit) {
   const auto& [error, target] = fit;
   if (target.variance() == 0) return std::numeric_limits<double>::quiet_NaN();
   return 1 - error.variance() / target.variance();

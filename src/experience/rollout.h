@@ -16,7 +16,7 @@ struct AdvantageOptions {
   bool ignore_termination = false;
 
   /// Whether a step's target includes the value of its successor.
-  bool bootstraps(Outcome outcome) const {
+  constexpr bool bootstraps(Outcome outcome) const {
     if (outcome == Outcome::kTerminated) return ignore_termination;
     return outcome == Outcome::kTruncated ? bootstrap_time_limit : outcome != Outcome::kSkipped;
   }
@@ -37,12 +37,12 @@ struct Rollout {
   void compute_advantages(Device& device, const AdvantageOptions& options,
                           const float* reward_factor) const;
 
-  /// Of target − value, and of the target. For kernels.
+  /// Of target − value, and of the target.
   using Fit = std::array<Moments, 2>;
-  Fit fit() const;
+  void measure_fit(Device& device, Fit* fit) const;
 
   /// 1 − var(target − value) / var(target); NaN if the targets are all equal.
-  static double explained_variance(const Fit& fit);
+  ALULA_ON_DEVICE static double explained_variance(const Fit& fit);
 
   /// One step's entries of a per-step array, as a column.
   Matrix at_step(std::span<float> values, int step) const {

@@ -15,7 +15,7 @@ struct Goals {
   int actor_column = -1;  // where the desired goal is in an observation, if it is there
   int critic_column = -1;
 
-  int hindsight_size() const { return count * (size + 1); }
+  constexpr int hindsight_size() const { return count * (size + 1); }
 };
 
 /// The sizes of a learning problem, as the networks see it.

@@ -15,6 +15,7 @@
 #include "os/machine.h"
 #include "policy/policy_data.h"
 #include "policy/policy_file.h"
+#include "run/devices.h"
 #include "tasks/registry.h"
 
 namespace alula::detail {
@@ -40,7 +41,8 @@ Machine describe_machine(const Hooks& hooks) {
   use_simd_target_from_environment();
   if (has_native_bf16()) features.emplace_back("bf16");
   if (!hooks.mpi_module.empty()) features.emplace_back("mpi");
-  return {simd_target(), targets, available_cores(), features};
+  if (kHasCuda) features.emplace_back("cuda");
+  return {simd_target(), targets, available_cores(), features, gpu_names()};
 }
 
 std::vector<std::pair<std::string, Parameter>> list_keys(const Config& config) {

@@ -34,6 +34,7 @@ Config check_changes(const Config& config, const Config& changes) {
 std::optional<std::int64_t> total_on_opening(Config changes) {
   const std::optional<std::int64_t> total = std::exchange(changes.steps, std::nullopt);
   changes.threads.reset();
+  changes.device.reset();
   return changes == Config() ? total : std::nullopt;
 }
 
@@ -54,6 +55,7 @@ Run resume_run(const std::string& folder, const Config& changes, const Hooks& ho
       next_env = make_run_parts(changed, hooks, stored.metadata).env;
     }
   }
+  parts.device = changes.device;
   Run run = Run::resume(folder, total_on_opening(changes), std::move(parts));
   for (const auto& [key, value] : changes.env) run.trainer().set_env_parameter(key, value);
   run.change(changes, std::move(next_env));

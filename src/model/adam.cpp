@@ -73,12 +73,13 @@ void Adam::add_slice(int index) {
 }
 
 void Adam::apply(std::span<float> parameters, const Fault* earlier) {
-  device_.once([numbers = numbers_, options = options_, squares = square_norms_, earlier] {
+  device_.once([numbers = numbers_, options = options_, squares = square_norms_, earlier,
+                loss = +"loss", gradient = +"gradient"] {
     auto& [update, beta_powers, step] = *numbers;
     const double norm = update.gradient_norm = std::sqrt(squares.total());
     if (!update.is_empty && (!std::isfinite(update.loss) || !std::isfinite(norm))) {
       update.fault.subject = options.subject;
-      update.fault.number = std::isfinite(update.loss) ? "gradient" : "loss";
+      update.fault.number = std::isfinite(update.loss) ? gradient : loss;
     }
     step.is_due = update.was_made = !update.is_empty && !update.fault && !*earlier;
     if (!step.is_due) return;
@@ -113,11 +114,11 @@ void Adam::decay(std::span<float> parameters) {
     if (block.role == Block::kVector || options_.weight_decay[block.role] == 0) return;
     const Matrix weight = block.in(parameters.data());
     device_.for_ranges(
-        weight.rows,
+        static_cast<int>(weight.size()),
         [weight, update = update(), decay = options_.weight_decay[block.role]](int begin, int end) {
           if (!update->was_made) return;
           const auto factor = static_cast<float>(1 - update->learning_rate * decay);
-          for (float& value : weight.row_range(begin, end - begin).flat()) value *= factor;
+          for (int i = begin; i < end; ++i) weight.data[i] *= factor;
         });
   });
 }

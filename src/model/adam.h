@@ -9,12 +9,13 @@
 namespace alula {
 
 /// A number that was not finite, in words: "the actor" and "loss". Null words mean no fault.
+/// Kernels get them by value, since a text written in one would lie on the device.
 struct Fault {
   const char* subject = nullptr;
   const char* number = nullptr;
-  const char* advice = "try a lower learning_rate or reward_scale, or normalize_observations";
+  const char* advice = nullptr;  // unless the usual is wanted
 
-  explicit operator bool() const { return subject != nullptr; }
+  explicit constexpr operator bool() const { return subject != nullptr; }
 };
 
 struct AdamOptions {

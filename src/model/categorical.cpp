@@ -8,7 +8,7 @@
 namespace alula {
 namespace {
 
-float log_sum_exp(const float* logits, int count) {
+ALULA_ON_DEVICE float log_sum_exp(const float* logits, int count) {
   const float largest = *std::max_element(logits, logits + count);
   float sum = 0;
   for (int c = 0; c < count; ++c) sum += std::exp(logits[c] - largest);

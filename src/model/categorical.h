@@ -30,7 +30,7 @@ struct Categorical {
 
   /// For kernels: visit(first column, count).
   template <class Visit>
-  void for_each_element(const Visit& visit) const {
+  constexpr void for_each_element(const Visit& visit) const {
     for (int i = 0, first = 0; i < elements; first = ends[i++]) visit(first, ends[i] - first);
   }
 };

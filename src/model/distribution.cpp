@@ -156,18 +156,16 @@ void Distribution::compare_backward(Device& device, const Comparison& comparison
     return choices.compare_backward(device, comparison, d_log_ratio, d_entropy, d_output);
   }
   assert(spread == Spread::kParameter);
-  device.for_each(d_output.cols, [=, with = comparison](int c) {
-    const float precision = with.elements[c].precision;
-    float sum = 0;
-    for (int row = 0; row < d_output.rows; ++row) {
-      if (with.recorded_row[row] < 0) continue;
-      const float slope = d_log_ratio[with.agents == 1 ? row : row / with.agents];
-      const float z = with.z(row, c);
-      d_output(row, c) = slope * z * precision;
-      sum += slope * (z * z - 1);
-    }
-    d_log_std[c] = sum + *d_entropy;
-  });
+  device.sum_columns<float>(
+      d_output.rows, d_output.cols,
+      [=, with = comparison](int row, int c, float& sum) {
+        if (with.recorded_row[row] < 0) return;
+        const float slope = d_log_ratio[with.agents == 1 ? row : row / with.agents];
+        const float z = with.z(row, c);
+        d_output(row, c) = slope * z * with.elements[c].precision;
+        sum += slope * (z * z - 1);
+      },
+      [=](int c, float sum) { d_log_std[c] = sum + *d_entropy; });
 }
 
 }  // namespace alula

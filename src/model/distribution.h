@@ -10,7 +10,7 @@
 
 namespace alula {
 
-inline float clip_to_unit(float action) { return std::min(std::max(action, -1.0F), 1.0F); }
+constexpr float clip_to_unit(float action) { return std::min(std::max(action, -1.0F), 1.0F); }
 
 /// Actions drawn from a batch of the actor's outputs, with what their gradient needs.
 struct Draw {

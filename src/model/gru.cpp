@@ -9,7 +9,7 @@ struct Starts {
       : marks(given.starts.empty() ? nullptr : &given.starts[first_row]),
         is_everywhere(first_row == 0 && given.memory.empty()) {}
 
-  bool operator[](int sequence) const {
+  constexpr bool operator[](int sequence) const {
     return is_everywhere || (marks != nullptr && marks[sequence] != 0);
   }
 
@@ -59,13 +59,11 @@ class Gru final : public LayerKind {
     for (int first = 0; first < x.rows; first += sequences) {
       const auto step = [&](const Matrix& all) { return all.row_range(first, sequences); };
       const Matrix previous = step(all_previous);
-      device.for_ranges(sequences, [=, starts = Starts(pass.given, first)](int begin, int end) {
-        const int count = end - begin;
-        if (!state.empty()) copy(state.row_range(begin, count), previous.row_range(begin, count));
-        for (int s = begin; s < end; ++s) {
-          if (starts[s]) copy_row(initial_state, previous.cols, previous.row(s));
-        }
-      });
+      if (!state.empty()) device.copy(state, previous);
+      device.for_each_part(sequences, previous.cols,
+                           [=, starts = Starts(pass.given, first)](int s, int col, int count) {
+                             if (starts[s]) copy_row(initial_state + col, count, &previous(s, col));
+                           });
       device.dense_forward(previous, block(kHiddenWeight), block(kHiddenBias).data,
                            Activation::kNone, step(from_hidden), layer.multiplier);
       device.gru_gates_forward(step(from_input), step(from_hidden), previous, step(pass.output));
@@ -123,13 +121,25 @@ class Gru final : public LayerKind {
       device.gru_gates_backward(step(from_input), step(from_hidden), step(previous), step(back.dz),
                                 carry);
       device.add_product(step(from_hidden), transposed_weight, carry, layer.multiplier);
-      device.for_ranges(carry.cols, [=, starts = Starts(pass.given, first)](int begin, int end) {
-        for (int s = 0; s < sequences; ++s) {
-          if (!starts[s]) continue;
-          for (int c = begin; c < end; ++c) d_initial(0, c) += std::exchange(carry(s, c), 0.0F);
-        }
-      });
+      end_at_starts(device, Starts(pass.given, first), carry, d_initial.data);
     }
+  }
+
+  static void end_at_starts(Device& device, Starts starts, Matrix carry, float* d_initial) {
+    if (device.is_wide()) {
+      return device.sum_columns<float>(
+          carry.rows, carry.cols,
+          [=](int s, int c, float& sum) {
+            sum += starts[s] ? std::exchange(carry(s, c), 0.0F) : 0;
+          },
+          [=](int c, float sum) { d_initial[c] += sum; });
+    }
+    device.for_ranges(carry.cols, [=](int begin, int end) {
+      for (int s = 0; s < carry.rows; ++s) {
+        if (!starts[s]) continue;
+        for (int c = begin; c < end; ++c) d_initial[c] += std::exchange(carry(s, c), 0.0F);
+      }
+    });
   }
 
   static void to_inputs(Device& device, const Layer& layer, const float* parameters,

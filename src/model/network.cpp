@@ -7,13 +7,15 @@ namespace alula {
 namespace {
 
 /// Moves these rows, given in rising order, to the top.
-void keep_rows(Device& device, const int* rows, const int* count, Matrix matrix) {
-  if (matrix.empty()) return;
-  device.for_ranges(matrix.cols, [=](int begin, int end) {
-    for (int k = 0, kept = *count; k < kept; ++k) {
-      if (rows[k] != k) copy_row(&matrix(rows[k], begin), end - begin, &matrix(k, begin));
-    }
-  });
+void keep_rows(Device& device, RowList list, Matrix matrix) {
+  if (matrix.empty() || list.rows == nullptr) return;
+  device.for_ranges(matrix.cols,
+                    [matrix, rows = list.rows, count = list.count](int begin, int end) {
+                      for (int k = 0, kept = *count; k < kept; ++k) {
+                        if (rows[k] != k)
+                          copy_row(&matrix(rows[k], begin), end - begin, &matrix(k, begin));
+                      }
+                    });
 }
 
 }  // namespace
@@ -101,16 +103,17 @@ void Network::backward(Matrix d_output, Workspace& workspace, std::span<float> g
   }
 }
 
-ConstMatrix Network::side_gradient(const int* rows, const int* count, Matrix d_output,
-                                   Workspace& workspace) const {
+ConstMatrix Network::side_gradient(RowList rows, Matrix d_output, Workspace& workspace) const {
   const std::span<const Pass> passes = workspace.passes_;
-  Matrix dz = d_output.top(device_.count_or_bound(count, d_output.rows));
+  Matrix dz = rows.rows == nullptr
+                  ? d_output
+                  : d_output.top(device_.count_or_bound(rows.count, d_output.rows));
   for (std::size_t i = passes.size() - 1;; --i) {
     const Layer& layer = model_.layers()[i];
     const bool is_joint = layer.side_inputs > 0;
     const Slope below = is_joint ? Slope() : passes[i - 1].slope;
-    keep_rows(device_, rows, count, below.saved);
-    for (const Matrix& saved : passes[i].saved) keep_rows(device_, rows, count, saved);
+    keep_rows(device_, rows, below.saved);
+    for (const Matrix& saved : passes[i].saved) keep_rows(device_, rows, saved);
     const Matrix dx = workspace.next_gradient(dz.rows, is_joint ? layer.side_inputs : layer.inputs);
     layer.kind->backward(device_, layer, parameters_.data(), passes[i],
                          {dz, nullptr, below, dx, layer.inputs - dx.cols});

@@ -49,10 +49,9 @@ class Network {
   /// Writes the gradient of every layer. `d_output` may cover only the first steps. Once per pass.
   void backward(Matrix d_output, Workspace& workspace, std::span<float> gradients) const;
 
-  /// The gradient by the side input, for the first `*count` of `rows` alone, which must rise. They
-  /// are the top of `d_output` and of the result. It takes the place of backward.
-  ConstMatrix side_gradient(const int* rows, const int* count, Matrix d_output,
-                            Workspace& workspace) const;
+  /// The gradient by the side input, for those rows alone. They are
+  /// the top of `d_output` and of the result. It takes the place of backward.
+  ConstMatrix side_gradient(RowList rows, Matrix d_output, Workspace& workspace) const;
 
   /// For target networks: a copy, and Polyak averaging.
   void assign(const Network& source);

@@ -28,15 +28,16 @@ void Normalizer::initialize(double epsilon) {
 
 void Normalizer::observe(ConstMatrix rows, const std::uint8_t* counts, int group) {
   const Fresh fresh = on_device_.fresh(group);
-  device_.once([=, new_count = fresh.count, origin = fresh.origin] {
-    int count = 0;
-    for (int r = 0; r < rows.rows; ++r) {
-      if (counts[r] != 0 && count++ == 0 && *new_count == 0) {
-        std::copy_n(rows.row(r), rows.cols, origin.begin());
-      }
-    }
-    *new_count += count;
-  });
+  device_.sum<int>(
+      rows.rows, [counts](int r, int& count) { count += counts[r] != 0 ? 1 : 0; },
+      [=, new_count = fresh.count, origin = fresh.origin](int count) {
+        if (count > 0 && *new_count == 0) {
+          int first = 0;
+          while (counts[first] == 0) ++first;
+          std::copy_n(rows.row(first), rows.cols, origin.begin());
+        }
+        *new_count += count;
+      });
   device_.add_moments(rows, counts, fresh.origin.data(), fresh.sum.data(), fresh.square_sum.data());
 }
 

@@ -61,7 +61,7 @@ class Normalizer {
   };
 
   struct Arrays {
-    static std::size_t padded(std::size_t size) { return (size + 7) / 8 * 8; }
+    constexpr static std::size_t padded(std::size_t size) { return (size + 7) / 8 * 8; }
     static std::size_t fresh_size(std::size_t size) { return 3 * padded(size) + padded(1); }
 
     Fresh fresh(int group) const {

@@ -7,17 +7,37 @@
 #include "core/activation.h"
 #include "core/arena.h"
 #include "core/matrix.h"
+#include "core/on_device.h"
+#include "ops/wide_kernel.h"
 
 namespace alula {
 
 /// What does the products of wide layers, where a device has the choice. All take and give fp32.
 enum class Multiplier { kFp32, kBf16, kBlas };
 
+/// Narrow layers gain nothing from another multiplier, and outputs and small inputs keep all bits.
+inline Multiplier for_layer(Multiplier asked, ConstMatrix weights) {
+  constexpr int kLeastWidth = 32;
+  return std::min(weights.rows, weights.cols) < kLeastWidth ? Multiplier::kFp32 : asked;
+}
+
+#ifdef ALULA_CUDA
+inline constexpr bool kHasCuda = true;
+#else
+inline constexpr bool kHasCuda = false;
+#endif
+
 /// The activation that made a layer's input, and what its derivative is computed from: its input if
 /// slope_needs_input(f), and otherwise its output.
 struct Slope {
   Activation f = Activation::kNone;
   Matrix saved{};
+};
+
+/// Some rows of a matrix, in rising order, on the device. Null stands for all.
+struct RowList {
+  int* rows = nullptr;
+  int* count = nullptr;
 };
 
 /// One step of Adam, with its bias corrections folded into the constants.
@@ -63,7 +83,14 @@ class Device {
   /// A hint that these contiguous rows will soon be used.
   virtual void prefetch(ConstMatrix /*rows*/) {}
 
+  /// Whether it has thousands of slow threads, as a GPU. Then it takes kernels by `launch_wide`.
+  bool is_wide() const { return kHasCuda && is_wide_; }
+
   virtual void launch(int items, Kernel kernel) = 0;
+  virtual void launch_wide(const WideKernel& /*kernel*/) {}
+
+  /// Runs host code that reads nothing back, so that its operations can be sent as one.
+  virtual void run_as_one(Task task, const void* closure) { task(closure, 0); }
 
   /// Runs host code whose operations touch different data, and so may overlap.
   virtual void run_tasks(int count, Task task, const void* closure) = 0;
@@ -129,7 +156,7 @@ class Device {
   virtual void softmax(ConstMatrix x, const float* values, Matrix p, float* log_sum,
                        float* mean) = 0;
 
-  virtual void sum_of_squares(std::span<const float> values, float* sum) = 0;
+  virtual void sum_of_squares(std::span<const float> values, float* to) = 0;
   /// m = β₁ m + (1 − β₁) g,  v = β₂ v + (1 − β₂) g²,  p −= step_size · m / (√v + ε)
   virtual void adam(const AdamStep* step, std::span<const float> gradient, std::span<float> mean,
                     std::span<float> square, std::span<float> parameters) = 0;
@@ -143,11 +170,8 @@ class Device {
   /// body(begin, end), for ranges that together make up the items.
   template <class Body>
   void for_ranges(int items, const Body& body) {
-    const auto run = [](const void* closure, int begin, int end) {
-      const Body local = *static_cast<const Body*>(closure);  // which stores cannot change
-      local(begin, end);
-    };
-    launch(items, {run, &body});
+    if (is_wide()) return launch_wide({ALULA_ENTRY(run_items<Body>), &body, sizeof(Body), items});
+    on_host(items, body);
   }
 
   template <class Body>
@@ -160,10 +184,23 @@ class Device {
   /// body(row, col). Columns go outermost, which suits tall matrices such as actions.
   template <class Body>
   void for_each(int rows, int cols, const Body& body) {
+    if (is_wide() && rows_of(rows, cols) <= kMostRows) {
+      return for_each(rows * cols, [cols, body](int i) { body(i / cols, i % cols); });
+    }
     for_ranges(rows, [cols, body](int begin, int end) {
       for (int c = 0; c < cols; ++c) {
         for (int r = begin; r < end; ++r) body(r, c);
       }
+    });
+  }
+
+  /// body(row, first column, count), for parts that make up the rows: whole ones where that is
+  /// faster, or else single elements.
+  template <class Body>
+  void for_each_part(int rows, int cols, const Body& body) {
+    if (is_wide()) return for_each(rows, cols, [body](int r, int c) { body(r, c, 1); });
+    on_host(rows, [cols, body](int begin, int end) {
+      for (int r = begin; r < end; ++r) body(r, 0, cols);
     });
   }
 
@@ -173,14 +210,31 @@ class Device {
     for_each(1, [body](int /*item*/) { body(); });
   }
 
-  /// add(item, sums) adds each item's terms to an array of zeros, and then finish(sums) runs once.
+  /// For each column, add(row, col, sums) adds the rows' terms to zeros, and then finish(col, sums)
+  /// runs once. The order of the additions depends on the sizes and the kind of device alone.
+  template <class Sums, class Add, class Finish>
+  void sum_columns(int rows, int cols, const Add& add, const Finish& finish) {
+    if (is_wide()) {
+      using Body = ColumnSums<Sums, Add, Finish>;
+      const Body body{add, finish};
+      return launch_wide(
+          {ALULA_ENTRY(run_sums<Body>), &body, sizeof(Body), rows, cols, sizeof(Sums)});
+    }
+    on_host(cols, [rows, add, finish](int begin, int end) {
+      for (int col = begin; col < end; ++col) {
+        Sums sums{};
+        for (int row = 0; row < rows; ++row) add(row, col, sums);
+        finish(col, sums);
+      }
+    });
+  }
+
+  /// For one column: add(item, sums) and finish(sums).
   template <class Sums, class Add, class Finish>
   void sum(int items, const Add& add, const Finish& finish) {
-    once([items, add, finish] {
-      Sums sums{};
-      for (int i = 0; i < items; ++i) add(i, sums);
-      finish(sums);
-    });
+    sum_columns<Sums>(
+        items, 1, [add](int item, int /*col*/, Sums& sums) { add(item, sums); },
+        [finish](int /*col*/, const Sums& sums) { finish(sums); });
   }
 
   template <class Sums, class Add>
@@ -188,16 +242,17 @@ class Device {
     sum<Sums>(items, add, [to](const Sums& sums) { *to = sums; });
   }
 
-  void copy(ConstMatrix from, Matrix to) {
-    for_ranges(to.rows, [=](int begin, int end) {
-      alula::copy(from.row_range(begin, end - begin), to.row_range(begin, end - begin));
+  /// As `sum`, but onto what is there.
+  template <class Sums, class Add>
+  void accumulate(int items, Sums* onto, const Add& add) {
+    if (is_wide()) return sum<Sums>(items, add, [onto](const Sums& sums) { add_to(sums, *onto); });
+    on_host(1, [=](int /*begin*/, int /*end*/) {
+      for (int i = 0; i < items; ++i) add(i, *onto);
     });
   }
 
-  void fill(Matrix to, float value) {
-    for_ranges(to.rows,
-               [=](int begin, int end) { alula::fill(to.row_range(begin, end - begin), value); });
-  }
+  void copy(ConstMatrix from, Matrix to);
+  void fill(Matrix to, float value);
 
   template <class T>
   void write(T* to, const T& value) {
@@ -219,6 +274,12 @@ class Device {
         &task);
   }
 
+  template <class Body>
+  void as_one(const Body& body) {
+    run_as_one([](const void* closure, int /*index*/) { (*static_cast<const Body*>(closure))(); },
+               &body);
+  }
+
   template <class First, class Second>
   void side_by_side_if(bool is_worth_it, const First& first, const Second& second) {
     if (is_worth_it) return side_by_side(2, [&](int index) { index == 0 ? first() : second(); });
@@ -227,7 +288,20 @@ class Device {
   }
 
  protected:
+  explicit constexpr Device(bool is_wide = false) : is_wide_(is_wide) {}
   ~Device() = default;
+
+ private:
+  template <class Body>
+  void on_host(int items, const Body& body) {
+    const auto run = [](const void* closure, int begin, int end) {
+      const Body local = *static_cast<const Body*>(closure);  // which stores cannot change
+      local(begin, end);
+    };
+    launch(items, {run, &body});
+  }
+
+  bool is_wide_;
 };
 
 /// What the parts of a learner are built from. Their constructors only take memory: until it is

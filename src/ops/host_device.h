@@ -7,7 +7,8 @@
 namespace alula {
 
 /// The base of devices that compute on the processor that calls them, in its own memory.
-class HostDevice : public Device {
+template <class Base>
+class OnHost : public Base {
  public:
   bool shares_memory() const final { return true; }
   void upload(const void* host, std::size_t bytes, void* to) final { std::memcpy(to, host, bytes); }
@@ -15,13 +16,13 @@ class HostDevice : public Device {
     upload(from, bytes, host);
   }
   int count_or_bound(const int* count, int /*bound*/) final { return *count; }
-  void launch(int items, Kernel kernel) final { kernel.body(kernel.closure, 0, items); }
-  void run_tasks(int count, Task task, const void* closure) override {
+  void launch(int items, Device::Kernel kernel) final { kernel.body(kernel.closure, 0, items); }
+  void run_tasks(int count, Device::Task task, const void* closure) override {
     for (int index = 0; index < count; ++index) task(closure, index);
   }
 
  protected:
-  ~HostDevice() = default;
+  ~OnHost() = default;
 };
 
 }  // namespace alula

@@ -51,13 +51,13 @@ class Board {
  public:
   Board(int count, Arena& memory) : lines_(memory.array<Line>(count)) {}
 
-  T* operator[](int shard) const { return &lines_[shard].value; }
+  constexpr T* operator[](int shard) const { return &lines_[shard].value; }
   void share(const Shards& shards) const { shards.share(lines_.data(), sizeof(Line)); }
 
   /// For kernels, once it is shared.
-  T total() const {
+  constexpr T total() const {
     T sum = lines_.front().value;
-    for (const Line& line : lines_.subspan(1)) add(line.value, sum);
+    for (const Line& line : lines_.subspan(1)) add_to(line.value, sum);
     return sum;
   }
 
@@ -65,15 +65,6 @@ class Board {
   struct alignas(kCacheLine) Line {
     T value;
   };
-
-  template <class Part>
-  static void add(const Part& part, Part& sum) {
-    if constexpr (requires { sum += part; }) {
-      sum += part;
-    } else {
-      for (std::size_t i = 0; i < sum.size(); ++i) add(part[i], sum[i]);
-    }
-  }
 
   std::span<Line> lines_;
 };

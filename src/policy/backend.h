@@ -4,11 +4,9 @@
 #include <functional>
 #include <memory>
 
-#include "ops/device.h"
+#include "ops/backend.h"
 
 namespace alula {
-
-using Bytes = std::shared_ptr<std::byte>;
 
 /// A large block takes up memory only as it is written. Throws std::bad_alloc.
 Bytes allocate_zeroed(std::size_t size);
@@ -16,16 +14,12 @@ Bytes allocate_zeroed(std::size_t size);
 /// The Highway back end, on the threads of the caller's ThreadPool::Scope.
 Device& cpu_device();
 
-/// A device, and the way to get zeroed memory on it.
-struct Backend {
-  Device* device = &cpu_device();
-  std::function<Bytes(std::size_t)> allocate = allocate_zeroed;
-};
+inline Backend cpu_backend() { return {&cpu_device(), allocate_zeroed}; }
 
 /// Owns the blocks behind Resources. Build something once to measure it, and then again to use it.
 class Allocation {
  public:
-  explicit Allocation(std::size_t object_bytes, Backend backend = {})
+  explicit Allocation(std::size_t object_bytes, Backend backend = cpu_backend())
       : backend_(std::move(backend)),
         objects_(allocate_zeroed(object_bytes)),
         object_bytes_(object_bytes) {}

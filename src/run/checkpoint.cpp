@@ -141,8 +141,12 @@ void Trainer::save(const std::string& path) const {
   save_checkpoint(*this, path, nullptr, Durability::kSync);
 }
 
-Trainer Trainer::load(const std::string& path, std::unique_ptr<Env> env, Teacher teacher) {
-  return load_checkpoint(ByteSource::open(path), std::move(env), std::move(teacher)).trainer;
+Trainer Trainer::load(const std::string& path, std::unique_ptr<Env> env, Teacher teacher,
+                      const std::string& device) {
+  Trainer trainer =
+      load_checkpoint(ByteSource::open(path), std::move(env), std::move(teacher)).trainer;
+  move_to_device(trainer, device);
+  return trainer;
 }
 
 }  // namespace alula

@@ -39,6 +39,7 @@ constexpr std::array<Size, 3> kSizes = {{{"observation_size", &EnvSpec::observat
 /// Without the keys that can differ between runs that are equal.
 Config portable(Config config) {
   config.threads.reset();
+  config.device.reset();
   config.initial_policy.reset();
   config.teacher.reset();
   return config;

@@ -8,7 +8,7 @@ namespace alula {
 
 Collection::Collection(std::vector<std::shared_ptr<Env>> envs, Learner& learner,
                        const Teacher& teacher, const std::optional<Policy>& teacher_policy,
-                       const Backend& backend)
+                       const Backend& backend, std::vector<std::unique_ptr<ResidentEnvs>> residents)
     : envs_(std::move(envs)),
       reshaped_(dynamic_cast<const detail::ReshapedEnv*>(envs_.front().get())),
       learner_(learner) {
@@ -17,9 +17,9 @@ Collection::Collection(std::vector<std::shared_ptr<Env>> envs, Learner& learner,
   const bool is_shared = std::ssize(envs_) < groups;
   for (int group = 0; group < groups; ++group) {
     // One Env gets one seed, which every rank must know.
-    collectors_.emplace_back(group, first.spec(), learner,
-                             learner.stream("episodes", is_shared ? 0 : group), teacher,
-                             teacher_policy, backend);
+    collectors_.emplace_back(
+        group, first.spec(), learner, learner.stream("episodes", is_shared ? 0 : group), teacher,
+        teacher_policy, backend, residents.empty() ? nullptr : std::move(residents[group]));
   }
   if (!is_shared) return;
   shared_output_.emplace(first, !collectors_.front().next().privileged.empty());
@@ -90,17 +90,12 @@ void Collection::end_steps(int count) {
 void Collection::step_own_env(int group, std::int64_t steps, const std::function<void()>& beside) {
   set_difficulty(group, steps);
   Collector& collector = collectors_[group];
-  const auto step_env = [&] {
-    const InStage environment(learner_.stage_listener, Stage::kEnvironment);
-    collector.next().step(*envs_[group], collector.env_action());
-  };
-  if (beside) {
-    const InStage waiting(learner_.stage_listener, Stage::kNone);
-    run_beside(std::ref(step_env), beside);
-  } else {
-    step_env();
-  }
-  check_step(collector.next(), envs_[group]->spec(), steps);
+  const auto step_env = [&] { collector.step(*envs_[group], steps); };
+  if (!beside) return step_env();
+  const InStage waiting(learner_.stage_listener, Stage::kNone);
+  if (!collector.is_resident()) return run_beside(std::ref(step_env), beside);
+  beside();  // a device serves one thread
+  step_env();
 }
 
 void Collection::step_shared_env() {
@@ -146,6 +141,10 @@ void Collection::start_episodes() {
     each([&](int group) { reset(collectors_[group].next(), group); });
   }
   each([&](int group) { collectors_[group].start_episodes(); });
+}
+
+void Collection::finish_restoring() {
+  for (Collector& collector : collectors_) collector.finish_restoring();
 }
 
 void Collection::take_metrics(Metrics& metrics) {

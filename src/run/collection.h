@@ -10,9 +10,11 @@ namespace alula {
 /// Steps the environments for a learner, with a Collector for each group of them.
 class Collection {
  public:
-  /// `envs` has one for each group, which then step side by side, or one for all.
+  /// `envs` has one for each group, which then step side by side, or one for all. `residents`
+  /// has one for each of them or none.
   Collection(std::vector<std::shared_ptr<Env>> envs, Learner& learner, const Teacher& teacher,
-             const std::optional<Policy>& teacher_policy, const Backend& backend);
+             const std::optional<Policy>& teacher_policy, const Backend& backend,
+             std::vector<std::unique_ptr<ResidentEnvs>> residents);
 
   /// Takes one step in every environment, or a few if that does not pass the `goal` of steps. If an
   /// environment throws or gives a number that is not finite, none of them is kept and the next
@@ -23,6 +25,7 @@ class Collection {
   const Teaching& teaching() const { return collectors_.front().teaching; }
   Staging& staging() { return collectors_.front().staging; }
 
+  void finish_restoring();
   void take_metrics(Metrics& metrics);
   void list_lasting_state(StateList& state);
   void list_passing_state(StateList& state);

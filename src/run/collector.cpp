@@ -6,6 +6,7 @@
 #include "core/float_mode.h"
 #include "core/matrix_state.h"
 #include "ops/cpu/cpu_device.h"
+#include "run/env_checks.h"
 
 namespace alula {
 
@@ -25,7 +26,7 @@ float weight_of_episode(std::span<const float> hindsight, const Goals& goals) {
 
 Collector::Collector(int group, const EnvSpec& spec, Learner& learner, Random episode_seeds,
                      const Teacher& teacher, const std::optional<Policy>& teacher_policy,
-                     const Backend& backend)
+                     const Backend& backend, std::unique_ptr<ResidentEnvs> resident)
     : seeds(episode_seeds),
       teaching(teacher, teacher_policy, spec, learner.problem.imitation_envs),
       staging(backend, learner.problem),
@@ -35,8 +36,9 @@ Collector::Collector(int group, const EnvSpec& spec, Learner& learner, Random ep
       problem_(learner.problem),
       actor_sees_privileged_(learner.settings.actor_observation == "privileged"),
       bounds_(spec),
-      outputs_{EnvBuffers(spec, problem_.envs, reads_privileged()),
-               EnvBuffers(spec, problem_.envs, reads_privileged())},
+      resident_(std::move(resident)),
+      outputs_{EnvBuffers(spec, problem_.envs, reads_privileged(learner.settings, problem_)),
+               EnvBuffers(spec, problem_.envs, reads_privileged(learner.settings, problem_))},
       action_(static_cast<std::size_t>(problem_.actor_rows()) * problem_.action),
       env_action_(spec.action_low.size() * problem_.actor_rows()),
       previous_action_(action_),
@@ -55,19 +57,34 @@ void Collector::ask_teacher() {
 void Collector::act() {
   before_ = send_observations();
   before_.teacher_action = staging.send(teacher_action_);
-  sent_action_ = staging.send(by_agent(action_));
+  sent_action_ = resident_ ? resident_->action() : staging.send(by_agent(action_));
   {
     const InStage acting(learner_.stage_listener, Stage::kActing);
     const FloatMode mode = FloatMode::flush_to_zero();
     learner_.act(group_, before_, sent_action_);
+    if (resident_) return;
     staging.fetch(sent_action_, by_agent(action_));
   }
-  if (!all_finite(action_)) {
-    throw TrainingError(
-        "the actor's action is not finite; try a lower learning_rate, or "
-        "normalize_observations");
-  }
+  check_action();
   bounds_.to_env(by_agent(action_), {env_action_.data(), sent_action_.rows, bounds_.size()});
+}
+
+void Collector::check_action() const {
+  if (all_finite(action_)) return;
+  throw TrainingError(
+      "the actor's action is not finite; try a lower learning_rate, or normalize_observations");
+}
+
+void Collector::step(Env& env, std::int64_t steps) {
+  const InStage environment(learner_.stage_listener, Stage::kEnvironment);
+  if (!resident_) {
+    next_->step(env, env_action_);
+  } else if (resident_->step(*next_, action_)) {
+    return;
+  } else {
+    check_action();
+  }
+  check_step(*next_, env.spec(), steps);
 }
 
 void Collector::record(std::span<const float> own_rewards) {
@@ -79,6 +96,7 @@ void Collector::record(std::span<const float> own_rewards) {
   }
   follow_episodes(own_rewards.empty() ? next_->reward : own_rewards);
   std::swap(now_, next_);
+  if (resident_) resident_->commit();
 }
 
 void Collector::add_hindsight(detail::GoalEnv& with_goals) {
@@ -106,11 +124,23 @@ void Collector::start_episodes() {
   }
   std::swap(now_, next_);
   for (int env = 0; env < problem_.envs; ++env) set_start(env, true);
+  finish_restoring();
+}
+
+void Collector::finish_restoring() {
+  if (resident_) resident_->upload(*now_, previous_action_);
 }
 
 Observations Collector::send_observations() {
-  const ConstMatrix previous_action = by_agent(previous_action_);
   staging.begin();
+  if (resident_) {
+    const std::span<const std::uint8_t> starts = staging.send(std::span(starts_));
+    return {{for_actor(resident_->now()), resident_->previous_action(), starts},
+            {for_critic(resident_->now()), resident_->previous_action(), starts},
+            staging.send(std::span(now_->active)),
+            {}};
+  }
+  const ConstMatrix previous_action = by_agent(previous_action_);
   return {staging.send(
               {for_actor(now_->observation, now_->privileged), previous_action, agent_starts_}),
           staging.send({for_critic(now_->observation, now_->privileged),
@@ -141,6 +171,19 @@ Transition Collector::transition() {
     has_any_ended = has_any_ended || next_->has_ended(env);
   }
 
+  Transition taken{before_,
+                   sent_action_,
+                   staging.send(std::span(next_->reward)),
+                   staging.send(std::span(outcome_)),
+                   {},
+                   {},
+                   OutcomeCounts(outcome_)};
+  if (resident_) {
+    taken.next_actor_observation = for_actor(resident_->successors());
+    taken.next_critic_observation = for_critic(resident_->successors());
+    return taken;
+  }
+
   // The true successors: the last observations, with the rows that go on filled in.
   const auto successors = [&](const std::vector<float>& current,
                               std::vector<float>& last) -> const std::vector<float>& {
@@ -154,17 +197,13 @@ Transition Collector::transition() {
   };
   const std::vector<float>& observation = successors(next_->observation, next_->final_observation);
   const std::vector<float>& privileged = successors(next_->privileged, next_->final_privileged);
-  return {before_,
-          sent_action_,
-          staging.send(std::span(next_->reward)),
-          staging.send(std::span(outcome_)),
-          staging.send(for_actor(observation, privileged)),
-          staging.send(for_critic(observation, privileged)),
-          OutcomeCounts(outcome_)};
+  taken.next_actor_observation = staging.send(for_actor(observation, privileged));
+  taken.next_critic_observation = staging.send(for_critic(observation, privileged));
+  return taken;
 }
 
 void Collector::follow_episodes(std::span<const float> rewards) {
-  previous_action_ = action_;
+  if (!resident_) previous_action_ = action_;
   for (int env = 0; env < problem_.envs; ++env) {
     const Outcome outcome = outcome_[env];
     episode_return_[env] += rewards[env];
@@ -198,6 +237,7 @@ void Collector::list_lasting_state(StateList& state) {
 }
 
 void Collector::list_passing_state(StateList& state) {
+  if (resident_) resident_->download(*now_, previous_action_);
   state.add("collector.observation", now_->observation);
   state.add("collector.privileged", now_->privileged);
   state.add("collector.active", now_->active);

@@ -3,6 +3,7 @@
 #include "algorithms/learner.h"
 #include "alula/detail/bindings.h"
 #include "policy/action_bounds.h"
+#include "run/resident_envs.h"
 #include "run/staging.h"
 #include "run/task_metrics.h"
 #include "run/teaching.h"
@@ -10,12 +11,16 @@
 
 namespace alula {
 
+inline bool reads_privileged(const Settings& settings, const Problem& problem) {
+  return settings.actor_observation == "privileged" || !problem.shares_observation;
+}
+
 /// Takes one group of environments through the stages of a step, and keeps track of their episodes.
 class alignas(kCacheLine) Collector {
  public:
   Collector(int group, const EnvSpec& spec, Learner& learner, Random episode_seeds,
             const Teacher& teacher, const std::optional<Policy>& teacher_policy,
-            const Backend& backend);
+            const Backend& backend, std::unique_ptr<ResidentEnvs> resident);
 
   /// Where the environments write. It counts only once `start_episodes` or `record` is called.
   EnvBuffers& next() { return *next_; }
@@ -25,10 +30,16 @@ class alignas(kCacheLine) Collector {
   void ask_teacher();
   void act();
   std::span<const float> env_action() const { return env_action_; }
+  void step(Env& env, std::int64_t steps);  // unless it is shared with other groups
   /// `own_rewards` are for the metrics, if they differ from those that are learnt from.
   void record(std::span<const float> own_rewards);
   int steps_taken() const { return steps_taken_; }
   void add_hindsight(detail::GoalEnv& with_goals);
+
+  bool is_resident() const { return resident_ != nullptr; }
+
+  /// Call it after the state was written to.
+  void finish_restoring();
 
   void list_lasting_state(StateList& state);
   void list_passing_state(StateList& state);
@@ -41,12 +52,18 @@ class alignas(kCacheLine) Collector {
   TaskMetrics task_metrics;
 
  private:
-  bool reads_privileged() const { return actor_sees_privileged_ || !problem_.shares_observation; }
   Observations send_observations();
   ConstMatrix for_actor(const std::vector<float>& observation,
                         const std::vector<float>& privileged) const;
   ConstMatrix for_critic(const std::vector<float>& observation,
                          const std::vector<float>& privileged) const;
+  ConstMatrix for_actor(const ResidentEnvs::View& view) const {
+    return actor_sees_privileged_ ? view.privileged : view.observation;
+  }
+  static ConstMatrix for_critic(const ResidentEnvs::View& view) {
+    return view.privileged.empty() ? view.observation : view.privileged;
+  }
+  void check_action() const;
   Transition transition();
   Matrix by_agent(std::vector<float>& actions) const {
     return {actions.data(), problem_.actor_rows(), problem_.action};
@@ -59,6 +76,7 @@ class alignas(kCacheLine) Collector {
   const Problem& problem_;
   bool actor_sees_privileged_;
   ActionBounds bounds_;
+  std::unique_ptr<ResidentEnvs> resident_;  // then the observations and actions below are stale
 
   std::array<EnvBuffers, 2> outputs_;
   EnvBuffers* now_ = &outputs_.front();

@@ -45,6 +45,7 @@ void check_ranks(const Settings& settings, int ranks) {
         "--mpi is for ppo and apg; {} learns from one replay buffer, so give it threads instead",
         settings.algorithm));
   }
+  if (settings.device != "cpu") throw ConfigError("--mpi shares a run among CPUs; set device=cpu");
   if (settings.shards < ranks) {
     throw ConfigError(
         fmt::format("{} ranks need at least as many shards, but the run has shards = {}; start "

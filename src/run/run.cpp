@@ -174,6 +174,7 @@ Run Run::resume(const std::string& folder, std::optional<std::int64_t> steps, Ru
   if (!stored) record.logged_step = trainer.steps();  // Trainer::save wrote it
   Config stated = apply_run_config(path_in(folder, kConfigFile), steps, record.env_has_changed,
                                    stored_config, trainer);
+  move_to_device(trainer, parts.device.value_or(stated.device.value_or("cpu")));
 
   Run run(std::move(trainer), parts);
   if (!has_env_state) RunFiles::keep_later_results(opened, run.trainer(), record);

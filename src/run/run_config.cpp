@@ -14,9 +14,9 @@
 namespace alula {
 namespace {
 
-/// A resumed run takes the first two from the file, and has no use for the others.
-constexpr std::array<std::string_view, 4> kFreeKeys = {"steps", "threads", "initial_policy",
-                                                       "teacher"};
+/// A resumed run takes the first three from the file, and has no use for the others.
+constexpr std::array<std::string_view, 5> kFreeKeys = {"steps", "threads", "device",
+                                                       "initial_policy", "teacher"};
 
 std::optional<std::string> first_edited_key(const Config& stated, const Config& actual,
                                             bool env_has_changed) {
@@ -84,7 +84,8 @@ Config apply_run_config(const std::string& path, std::optional<std::int64_t> ste
   }
   if (const auto key = first_edited_key(stated, trainer.config(), env_has_changed)) {
     throw ConfigError(fmt::format(
-        "{}: {} differs from the checkpoint, and only 'steps' and 'threads' can be edited "
+        "{}: {} differs from the checkpoint, and only 'steps', 'threads' and 'device' can be "
+        "edited "
         "there; undo the edit, and use 'alula resume --set' or start a new run from this one with "
         "'initial_policy'",
         path, in_quotes(*key)));

@@ -18,7 +18,7 @@ namespace {
 
 /// No array of the state depends on these, nor on the keys that follow them.
 constexpr std::string_view kSeamlessKeys =
-    " steps threads log_interval eval_interval checkpoint_interval gamma noise_correlation"
+    " steps threads device log_interval eval_interval checkpoint_interval gamma noise_correlation"
     " learning_rate lr_schedule lr_floor weight_decay max_grad_norm max_grad_value recent_steps"
     " policy_delay target_update_interval tau n_step n_step_starts target_entropy"
     " demonstration_fraction exploration_noise target_policy_noise target_noise_clip"
@@ -49,7 +49,31 @@ void copy_state(StateList& from, StateList& to) {
   }
 }
 
+void hand_over(Trainer& trainer, TrainerParts parts, bool restarts) {
+  Trainer::Impl& old = trainer.impl();
+  auto next = std::make_unique<Trainer::Impl>(std::move(parts));
+  StateList from;
+  StateList to;
+  old.list_state(from, restarts);
+  next->list_state(to, restarts);
+  copy_state(from, to);
+  next->finish_restoring(!restarts);
+  next->learner->succeed(*old.learner, restarts);
+  next->result_warnings = old.result_warnings;
+  next->setup_warnings.merge(old.setup_warnings);
+  trainer = Trainer(std::move(next));
+}
+
 }  // namespace
+
+void move_to_device(Trainer& trainer, const std::string& device) {
+  if (device == trainer.config().device) return;
+  TrainerParts parts = trainer.impl().parts_for_successor();
+  parts.config.device = device;
+  parts.backend.reset();
+  parts.env_is_set_up = true;
+  hand_over(trainer, std::move(parts), false);
+}
 
 Config changed_config(const Config& config, const Config& changes) {
   Config changed = lay_over(config, changes);
@@ -71,9 +95,11 @@ Config changed_config(const Config& config, const Config& changes) {
 }
 
 void change_settings(Trainer& trainer, const Config& changes, std::unique_ptr<Env> env) {
+  const Config changed = changed_config(trainer.config(), changes);
+  move_to_device(trainer, changed.device.value_or("cpu"));  // first: a replay is re-laid within one
   Trainer::Impl& old = trainer.impl();
   TrainerParts parts = old.parts_for_successor();
-  parts.config = changed_config(old.config, changes);
+  parts.config = changed;
   bool restarts = env != nullptr;
   for (const Key& key : all_keys()) {
     const std::optional<Value> from = key.get(old.config);
@@ -92,18 +118,7 @@ void change_settings(Trainer& trainer, const Config& changes, std::unique_ptr<En
   }
   parts.env_is_set_up = !env;
   if (env) parts.env = std::move(env);
-
-  auto next = std::make_unique<Trainer::Impl>(std::move(parts));
-  StateList from;
-  StateList to;
-  old.list_state(from, restarts);
-  next->list_state(to, restarts);
-  copy_state(from, to);
-  next->finish_restoring(!restarts);
-  next->learner->succeed(*old.learner, restarts);
-  next->result_warnings = old.result_warnings;
-  next->setup_warnings.merge(old.setup_warnings);
-  trainer = Trainer(std::move(next));
+  hand_over(trainer, std::move(parts), restarts);
 }
 
 std::string json_or_null(const std::optional<Parameter>& value) {

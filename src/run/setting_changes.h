@@ -24,8 +24,11 @@ struct SettingChange {
 /// Returns the configuration with them, but without their `env`.
 Config changed_config(const Config& config, const Config& changes);
 
-/// Makes the trainer go on with those keys, and on `env` if there is one. If it throws, nothing has
-/// changed.
+/// With all of its state.
+void move_to_device(Trainer& trainer, const std::string& device);
+
+/// Makes the trainer go on with those keys, and on `env` if there is one. If it throws, nothing but
+/// the device has changed.
 void change_settings(Trainer& trainer, const Config& changes, std::unique_ptr<Env> env);
 
 std::string json_or_null(const std::optional<Parameter>& value);

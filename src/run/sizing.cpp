@@ -39,8 +39,7 @@ int count_imitation_envs(const Settings& settings, int envs) {
   if ((count == 0 && fraction > 0) || (count == envs && fraction < 1)) {
     throw ConfigError(fmt::format(
         "imitation_fraction leaves none of the {} environments{} for {}; raise n_envs or change "
-        "the "
-        "fraction",
+        "the fraction",
         envs, envs < settings.n_envs ? " of a shard" : "", count == 0 ? "imitation" : "PPO"));
   }
   return count;
@@ -142,16 +141,18 @@ RunSize::RunSize(const Settings& settings, const Problem& problem) {
   refusal = measured.refusal;
 }
 
-void RunSize::check() const {
-  const double available = available_memory();
+void RunSize::check(const Backend& backend) const {
+  // A checkpoint passes through the host, so that needs the room too.
+  const double of_host = available_memory();
+  const double available = backend.free_bytes ? std::min(backend.free_bytes(), of_host) : of_host;
   if (bytes > available) {
     const auto largest = std::ranges::max_element(needs, {}, &Arena::Need::bytes) - needs.begin();
     throw ConfigError(
         fmt::format("this run needs at least {:.1f} GB of memory, {:.1f} GB of it for the {}, but "
-                    "the machine has "
-                    "{:.1f} GB; lower {}",
+                    "the {} has {:.1f} GB{}; lower {}",
                     bytes / 1e9, needs.at(largest).bytes / 1e9, kUses.at(largest).first,
-                    available / 1e9, kUses.at(largest).second));
+                    available < of_host ? "GPU" : "machine", available / 1e9,
+                    available < of_host ? " free" : "", kUses.at(largest).second));
   }
   for (std::size_t use = 0; use < needs.size(); ++use) {
     if (needs[use].most_rows <= kMostRows) continue;

@@ -2,6 +2,7 @@
 
 #include "algorithms/learner.h"
 #include "alula/env.h"
+#include "ops/backend.h"
 
 // What follows from the sizes of a run, before anything is allocated for it.
 
@@ -26,8 +27,8 @@ void add_demonstrations(const Settings& settings, int slots, Problem& problem);
 struct RunSize {
   RunSize(const Settings& settings, const Problem& problem);
 
-  /// Throws ConfigError, with the figures, if the run cannot fit in this machine.
-  void check() const;
+  /// Throws ConfigError, with the figures, if the run cannot fit in this machine and its device.
+  void check(const Backend& backend) const;
 
   /// As many as the work in one update can keep busy.
   int useful_threads() const;

@@ -17,6 +17,7 @@
 #include "ops/cpu/target.h"
 #include "policy/actor_arrays.h"
 #include "run/demonstrations.h"
+#include "run/devices.h"
 #include "run/env_checks.h"
 #include "run/fine_tune.h"
 #include "run/run_folder.h"
@@ -75,8 +76,7 @@ Trainer::Impl::Impl(TrainerParts parts) try
       changed_parameters(std::move(parts.changed_parameters)),
       changes(std::move(parts.changes)),
       env(std::move(parts.env)),
-      allocation(0),
-      backend_(parts.backend) {
+      allocation(0) {
   use_simd_target_from_environment();
   std::optional<Policy> initial_policy;
   if (!parts.is_resumed) {
@@ -85,6 +85,7 @@ Trainer::Impl::Impl(TrainerParts parts) try
   }
   if (initial_policy) adopt_architecture(initial_policy->data(), parts.config);
   config = resolve_with(std::move(parts.config), env.get(), parts.env_is_set_up);
+  backend_ = parts.backend ? *parts.backend : open_device(config.device.value_or("cpu"));
   const Settings wanted = settings_for_machine(parts.is_resumed);
   if (is_built_in_task && loses_episode_starts(wanted, config.env)) {
     setup_warnings.insert(
@@ -106,6 +107,8 @@ Trainer::Impl::Impl(TrainerParts parts) try
 /// The configuration keeps what was asked for, so that a run can move between machines.
 Settings Trainer::Impl::settings_for_machine(bool is_resumed) {
   Settings wanted = make_settings(config);
+  precision = wanted.precision;
+  if (backend_.device->is_wide()) return wanted;
   if (wanted.blas && !has_blas()) {
     if (!is_resumed) {
       throw KeyError({"blas"},
@@ -141,6 +144,23 @@ std::vector<std::shared_ptr<Env>> Trainer::Impl::make_groups(const Settings& wan
   return groups;
 }
 
+/// A teacher needs the observations on the host.
+std::vector<std::unique_ptr<ResidentEnvs>> Trainer::Impl::make_residents(
+    const Settings& wanted, const Problem& problem,
+    const std::vector<std::shared_ptr<Env>>& groups) const {
+  std::vector<std::unique_ptr<ResidentEnvs>> residents;
+  if (!backend_.runs_simulations || problem.imitation_envs > 0 ||
+      std::ssize(groups) != problem.groups)
+    return {};
+  for (const std::shared_ptr<Env>& group : groups) {
+    auto* task = dynamic_cast<Simulated*>(group.get());
+    if (task == nullptr || !task->programs()) return {};
+    residents.push_back(
+        std::make_unique<ResidentEnvs>(*task, backend_, reads_privileged(wanted, problem)));
+  }
+  return residents;
+}
+
 /// Nothing large is made until the run is known to fit.
 void Trainer::Impl::build_learner(const Settings& wanted, TrainerParts& parts) {
   if (parts.teacher && parts.teacher_policy) {
@@ -156,16 +176,19 @@ void Trainer::Impl::build_learner(const Settings& wanted, TrainerParts& parts) {
       wanted, parts.demonstration_slots + demonstration_slots(parts.demonstrations, known.spec()),
       problem);
   const RunSize size(wanted, problem);
-  size.check();
+  size.check(backend_);
   useful_threads_ = size.useful_threads();
   std::vector<std::shared_ptr<Env>> groups = make_groups(wanted, problem, parts);
   env = groups.front();
   for (const std::shared_ptr<Env>& group : groups) {
     if (Derivative* own = add_derivative(wanted, *group, problem)) derivatives_.push_back(own);
   }
+  std::vector<std::unique_ptr<ResidentEnvs>> residents = make_residents(wanted, problem, groups);
+  for (std::size_t i = 0; i < derivatives_.size() && !residents.empty(); ++i)
+    derivatives_[i] = residents[i].get();
   problem.derivatives = derivatives_;
 
-  allocation = Allocation(learner_object_bytes(wanted), parts.backend);
+  allocation = Allocation(learner_object_bytes(wanted), backend_);
   allocation.allocate(size.learner);
   Resources resources = allocation.resources();
   learner = find_algorithm(wanted.algorithm)->make(wanted, problem, resources);
@@ -173,7 +196,7 @@ void Trainer::Impl::build_learner(const Settings& wanted, TrainerParts& parts) {
                       ActionBounds(env->spec()).ends());
   if (wanted.profile) learner->stage_listener = StageTimes::listen;
   collection = std::make_unique<Collection>(std::move(groups), *learner, parts.teacher,
-                                            parts.teacher_policy, parts.backend);
+                                            parts.teacher_policy, backend_, std::move(residents));
 }
 
 bool Trainer::Impl::advance_to(std::int64_t step, const std::function<bool()>& should_stop) {
@@ -181,7 +204,10 @@ bool Trainer::Impl::advance_to(std::int64_t step, const std::function<bool()>& s
   const ThreadPool::Scope scope(*pool_);
   const StageTimes::Scope timing(stage_times);
   while (has_work(step)) {
-    if (should_stop && should_stop()) return false;
+    if (should_stop && should_stop()) {
+      check_for_fault();
+      return false;
+    }
     if (group_) group_->agree({RankGroup::Order::kWork, step});
     work(step);
   }
@@ -244,7 +270,12 @@ void Trainer::Impl::collect(std::int64_t goal) {
 
 void Trainer::Impl::update() {
   const FloatMode mode = FloatMode::flush_to_zero();
-  learner->update();
+  learner->device.as_one([&] { learner->update(); });
+  // To ask a GPU is to wait for it, and after a fault no optimiser steps anyway.
+  if (learner->device.shares_memory() || !learner->is_update_due()) check_for_fault();
+}
+
+void Trainer::Impl::check_for_fault() {
   if (const Fault fault = learner->take_fault()) {
     throw TrainingError(
         fmt::format("{}'s {} is not finite; {}", fault.subject, fault.number, fault.advice));
@@ -318,6 +349,7 @@ void Trainer::Impl::finish_restoring(bool env_was_restored) {
   if (!mirror_.empty()) {
     learner->device.upload(mirror_.data(), mirror_.size(), allocation.memory().data());
   }
+  collection->finish_restoring();
   if (!env_was_restored) learner->wants_new_episodes = true;
 }
 
@@ -356,6 +388,7 @@ Metrics Trainer::take_metrics() {
 }
 
 Policy Trainer::policy() const {
+  const std::lock_guard lock(impl_->value_mutex);
   Learner& learner = *impl_->learner;
   const EnvSpec& env = impl_->env->spec();
   PolicyData data;

@@ -22,7 +22,7 @@ struct TrainerParts {
   bool is_resumed = false;
   std::optional<Policy> teacher_policy{};
   std::vector<std::string> changed_parameters{};
-  Backend backend{};
+  std::optional<Backend> backend{};  // in place of the one that `device` names
   detail::Demonstrations demonstrations{};
   int demonstration_slots = 0;  // in their place, where the state is about to be restored
   std::vector<SettingChange> changes{};
@@ -87,12 +87,15 @@ struct Trainer::Impl {
   Allocation allocation;
   Learner* learner = nullptr;  // lives in the allocation
   std::unique_ptr<Collection> collection;
-  std::mutex value_mutex;  // `value` is const, but uses the learner's scratch space
+  std::mutex value_mutex;  // `value` and `policy` are const, but use the device
 
  private:
   Settings settings_for_machine(bool is_resumed);
   std::vector<std::shared_ptr<Env>> make_groups(const Settings& wanted, const Problem& problem,
                                                 const TrainerParts& parts) const;
+  std::vector<std::unique_ptr<ResidentEnvs>> make_residents(
+      const Settings& wanted, const Problem& problem,
+      const std::vector<std::shared_ptr<Env>>& groups) const;
   void build_learner(const Settings& wanted, TrainerParts& parts);
   bool has_work(std::int64_t step) const {
     return learner->is_update_due() || learner->steps < step;
@@ -100,8 +103,9 @@ struct Trainer::Impl {
   void work(std::int64_t step);
   void collect(std::int64_t goal);
   void update();
+  void check_for_fault();
 
-  Backend backend_;
+  Backend backend_{};
   std::vector<Derivative*> derivatives_;
   std::unique_ptr<RankGroup> group_;
   std::int64_t goal_ = 0;

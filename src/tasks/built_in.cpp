@@ -5,8 +5,8 @@
 
 #include "alula/errors.h"
 #include "config/layers.h"
-#include "core/derivative.h"
 #include "formats/safetensors_header.h"
+#include "tasks/simulation.h"
 
 namespace alula {
 namespace {
@@ -32,7 +32,7 @@ void copy_state(Env& from, Env& to) {
 
 /// Changes a parameter the way a checkpoint restores one: it builds the task anew and carries the
 /// listed state over. So the two cannot disagree, and no task needs code for it.
-class BuiltInEnv final : public Env, public Derivative {
+class BuiltInEnv final : public Simulated {
  public:
   BuiltInEnv(const TaskBuilder& builder, const Parameters& given, int count, TaskMode mode,
              TaskBuilder differentiable = {})
@@ -62,7 +62,6 @@ class BuiltInEnv final : public Env, public Derivative {
     table_ = std::move(changed.table_);
     env_ = std::move(changed.env_);
     spec_.rest_action = changed.spec_.rest_action;
-    derivative_ = changed.derivative_;
   }
 
   bool prepare(const Options& options) override {
@@ -70,16 +69,26 @@ class BuiltInEnv final : public Env, public Derivative {
       builder_ = std::exchange(differentiable_, {});
       env_ = std::move(rebuilt({}).env_);
     }
-    derivative_ = dynamic_cast<Derivative*>(env_.get());
-    if (derivative_ != nullptr) options_ = options;
-    return derivative_ != nullptr && derivative_->prepare(options);
+    if (simulated() != nullptr) options_ = options;
+    return simulated() != nullptr && simulated()->prepare(options);
   }
-  int tape_rows(int envs) const override { return derivative_->tape_rows(envs); }
-  void set_difficulty(float difficulty) override { derivative_->set_difficulty(difficulty); }
-  void record(Matrix tape) const override { derivative_->record(tape); }
-  void step_back(const Step& step) const override { derivative_->step_back(step); }
+  int tape_rows(int envs) const override { return simulated()->tape_rows(envs); }
+  void set_difficulty(float difficulty) override { simulated()->set_difficulty(difficulty); }
+  void record(Matrix tape) override { simulated()->record(tape); }
+  void step_back(const Step& step) override { simulated()->step_back(step); }
+
+  std::shared_ptr<const Programs> programs() override {
+    return simulated() != nullptr ? simulated()->programs() : nullptr;
+  }
+  Matrix state() const override { return simulated()->state(); }
+  int block() const override { return simulated()->block(); }
+  void replace_episode(int instance, Matrix column, std::span<float> metrics) override {
+    simulated()->replace_episode(instance, column, metrics);
+  }
 
  private:
+  Simulated* simulated() const { return dynamic_cast<Simulated*>(env_.get()); }
+
   BuiltInEnv rebuilt(const Parameters& changes) const {
     Parameters current;
     for (const TaskParameter& each : parameters()) current[each.key] = each.value;
@@ -92,7 +101,6 @@ class BuiltInEnv final : public Env, public Derivative {
   ParameterTable table_;
   std::unique_ptr<Env> env_;
   EnvSpec spec_;  // a copy, so that references to it outlive a change
-  Derivative* derivative_ = nullptr;
   std::optional<Options> options_;
 };
 

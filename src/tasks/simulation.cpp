@@ -13,7 +13,6 @@
 #include "core/arena.h"
 #include "ops/cpu/product.h"
 #include "os/parallel.h"
-#include "trace/task_programs.h"
 
 namespace alula {
 namespace {
@@ -54,7 +53,7 @@ struct Scratch {
   float* slots;
 };
 
-class Simulation final : public Env, public Derivative {
+class Simulation final : public Simulated {
  public:
   Simulation(std::unique_ptr<detail::Equations> task, int count, std::vector<StateField> fields)
       : task_(std::move(task)),
@@ -81,7 +80,7 @@ class Simulation final : public Env, public Derivative {
     compile_once();
     for (int i = 0; i < count_; ++i) {
       random_[i] = Random(seed, "env", i);
-      begin_episode(i);
+      begin_episode(i, state_.col_range(i, 1));
     }
     for (int first = 0; first < count_; first += block_) observe(first, output);
   }
@@ -99,7 +98,7 @@ class Simulation final : public Env, public Derivative {
   void set_parameter(const std::string& key, const Parameter& value) override {
     std::unique_ptr<detail::Equations> changed = task_->with(key, value);
     detail::require_same_spec(spec_, changed->spec(), key);
-    Programs programs = compile(*changed);  // a refusal must leave nothing half changed
+    auto programs = compile(*changed);  // a refusal must leave nothing half changed
     task_ = std::move(changed);
     programs_ = std::move(programs);
   }
@@ -143,7 +142,7 @@ class Simulation final : public Env, public Derivative {
 
   void set_difficulty(float difficulty) override { difficulty_ = difficulty; }
 
-  void record(Matrix tape) const override {
+  void record(Matrix tape) override {
     for (int first = 0; first < count_; first += block_) {
       const Matrix block = block_in(tape, first);
       // Every row, since a change of parameter within a window can make the derivative need more,
@@ -161,7 +160,7 @@ class Simulation final : public Env, public Derivative {
     }
   }
 
-  void step_back(const Step& step) const override {
+  void step_back(const Step& step) override {
     parallel_for(ceil_div(count_, kInstancesPerTask), [&](int task) {
       const int end = std::min(count_, (task + 1) * kInstancesPerTask);
       for (int first = task * kInstancesPerTask; first < end; first += block_) {
@@ -170,23 +169,34 @@ class Simulation final : public Env, public Derivative {
     });
   }
 
- private:
-  struct Programs {
-    trace::Program step, observe, observe_both, backward;
-  };
+  std::shared_ptr<const Programs> programs() override {
+    compile_once();
+    return programs_;
+  }
 
-  Programs compile(const detail::Equations& task) const {
+  Matrix state() const override { return state_; }
+  int block() const override { return block_; }
+
+  void replace_episode(int instance, Matrix column, std::span<float> metrics) override {
+    const std::span<float> numbers = plain_state();
+    for (int row = 0; row < rows_.keys(); ++row) numbers[rows_.fields[row]] = column(row, 0);
+    task_->metrics(numbers, metrics);
+    begin_episode(instance, column);
+  }
+
+ private:
+  std::shared_ptr<const Programs> compile(const detail::Equations& task) const {
     Programs programs{step_program(task, spec_, rows_),
                       observe_program(task, spec_, rows_, false),
                       observe_program(task, spec_, rows_, true),
                       {}};
     if (options_) programs.backward = backward_program(task, spec_, rows_, *options_);
-    return programs;
+    return std::make_shared<const Programs>(std::move(programs));
   }
 
   /// Not at construction, since a task is also built only to check its parameters.
   void compile_once() {
-    if (programs_.step.runs.empty()) programs_ = compile(*task_);
+    if (!programs_) programs_ = compile(*task_);
   }
 
   static int block_for(int count) { return count > kNarrowBlock ? kWideBlock : kNarrowBlock; }
@@ -210,15 +220,15 @@ class Simulation final : public Env, public Derivative {
     return numbers;
   }
 
-  void begin_episode(int i) {
+  void begin_episode(int i, Matrix column) {
     const std::uint64_t key = Random(random_[i]).bits();
     const std::span<float> numbers = plain_state();
     task_->reset(numbers, random_[i], difficulty_);
     if (Random(random_[i]).bits() == key) random_[i].bits();  // or the noise would repeat
-    for (int row = 0; row < rows_.keys(); ++row) state_(row, i) = numbers[rows_.fields[row]];
-    state_(rows_.keys(), i) = std::bit_cast<float>(static_cast<std::uint32_t>(key));
-    state_(rows_.keys() + 1, i) = std::bit_cast<float>(static_cast<std::uint32_t>(key >> 32U));
-    state_(rows_.steps(), i) = 0;
+    for (int row = 0; row < rows_.keys(); ++row) column(row, 0) = numbers[rows_.fields[row]];
+    column(rows_.keys(), 0) = std::bit_cast<float>(static_cast<std::uint32_t>(key));
+    column(rows_.keys() + 1, 0) = std::bit_cast<float>(static_cast<std::uint32_t>(key >> 32U));
+    column(rows_.steps(), 0) = 0;
   }
 
   void end_episode(int i, const EnvOutput& output) {
@@ -227,15 +237,14 @@ class Simulation final : public Env, public Derivative {
     };
     keep(output.observation, output.final_observation, spec_.observation_size);
     keep(output.privileged, output.final_privileged, output.privileged.size() / count_);
-    const std::span<float> numbers = plain_state();
-    for (int row = 0; row < rows_.keys(); ++row) numbers[rows_.fields[row]] = state_(row, i);
-    task_->metrics(numbers, output.metrics.subspan(i * spec_.metrics.size(), spec_.metrics.size()));
+    replace_episode(i, state_.col_range(i, 1),
+                    output.metrics.subspan(i * spec_.metrics.size(), spec_.metrics.size()));
   }
 
   void observe(int first, const EnvOutput& output) const {
     const int lanes = lanes_from(first);
     const bool writes_both = !output.privileged.empty();
-    const trace::Program& program = writes_both ? programs_.observe_both : programs_.observe;
+    const trace::Program& program = writes_both ? programs_->observe_both : programs_->observe;
     const Scratch scratch(program, 0, spec_.observation_size + spec_.privileged_size, block_);
     run(program, first, scratch);
     const auto write = [&](int row, int width, std::span<float> to) {
@@ -248,9 +257,9 @@ class Simulation final : public Env, public Derivative {
 
   void step_block(int first, ConstMatrix actions, const EnvOutput& output) {
     const int lanes = lanes_from(first);
-    const Scratch scratch(programs_.step, actions_, trace::kStepOutputs, block_);
+    const Scratch scratch(programs_->step, actions_, trace::kStepOutputs, block_);
     transpose(actions.row_range(first, lanes), scratch.input.col_range(0, lanes));
-    run(programs_.step, first, scratch);
+    run(programs_->step, first, scratch);
     const float* terminated = scratch.output.row(trace::kTerminated);
     const float* truncated = scratch.output.row(trace::kTruncated);
     std::copy_n(scratch.output.row(trace::kReward), lanes, &output.reward[first]);
@@ -265,7 +274,6 @@ class Simulation final : public Env, public Derivative {
     for (int i = first; i < first + lanes; ++i) {
       if (output.terminated[i] == 0 && output.truncated[i] == 0) continue;
       end_episode(i, output);
-      begin_episode(i);
     }
     observe(first, output);  // the same again for those that go on, since noise is a hash
   }
@@ -273,12 +281,12 @@ class Simulation final : public Env, public Derivative {
   void step_block_back(int first, const Step& step) const {
     const int lanes = lanes_from(first);
     const int seen = options_->of_privileged ? spec_.privileged_size : spec_.observation_size;
-    const Scratch scratch(programs_.backward, actions_ + seen, actions_, block_);
+    const Scratch scratch(programs_->backward, actions_ + seen, actions_, block_);
     const Matrix d_seen = scratch.input.row_range(actions_, seen).col_range(0, lanes);
     const Matrix d_state = block_in(step.d_state, first);
     const auto cut = [&](int lane, int count) {
       fill(d_seen.col_range(lane, count), 0);
-      for (const auto [row, slot] : programs_.backward.loads[trace::kStateGradient])
+      for (const auto [row, slot] : programs_->backward.loads[trace::kStateGradient])
         std::fill_n(&d_state(row, lane), count, 0.0F);
     };
     transpose(step.action.row_range(first, lanes), scratch.input.top(actions_).col_range(0, lanes));
@@ -290,11 +298,11 @@ class Simulation final : public Env, public Derivative {
         if (step.next_starts[first + lane] != 0) cut(lane, 1);
       }
     }
-    programs_.backward.run({{{const_cast<float*>(block_in(step.tape, first).data), block_},
-                             {scratch.input.data, block_},
-                             {scratch.output.data, block_},
-                             {d_state.data, block_}}},
-                           scratch.slots, block_);
+    programs_->backward.run({{{const_cast<float*>(block_in(step.tape, first).data), block_},
+                              {scratch.input.data, block_},
+                              {scratch.output.data, block_},
+                              {d_state.data, block_}}},
+                            scratch.slots, block_);
     transpose(scratch.output.col_range(0, lanes), step.d_action.row_range(first, lanes));
   }
 
@@ -306,7 +314,7 @@ class Simulation final : public Env, public Derivative {
   int actions_;
   trace::StateRows rows_;
   std::optional<Options> options_;
-  Programs programs_;
+  std::shared_ptr<const Programs> programs_;
   float difficulty_ = 1;
 
   AlignedFloats storage_;

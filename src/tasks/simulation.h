@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "alula/differentiable.h"
+#include "core/derivative.h"
+#include "trace/task_programs.h"
 
 namespace alula {
 
@@ -15,6 +17,26 @@ struct StateField {
   int count;
   double low;
   double high;
+};
+
+/// The instances of a differentiable task, with what a device needs to step them in its place.
+class Simulated : public Env, public Derivative {
+ public:
+  struct Programs {
+    trace::Program step, observe, observe_both, backward;
+  };
+
+  /// Others after each change of a parameter. Null for a built-in task that has no equations.
+  virtual std::shared_ptr<const Programs> programs() = 0;
+
+  /// A column for each instance, whose rows are trace::StateRows.
+  virtual Matrix state() const = 0;
+
+  /// The instances that lie side by side in each row of a tape.
+  virtual int block() const = 0;
+
+  /// Writes the figures of the episode that ended in `column`, and puts the next one's start there.
+  virtual void replace_episode(int instance, Matrix column, std::span<float> metrics) = 0;
 };
 
 /// `listed` points into `state`, a task's struct of floats.

@@ -75,11 +75,27 @@ void expect_close(const std::string& name, const std::vector<double>& actual,
   }
 }
 
+/// A learner's state on the host, for as long as it lives.
+class Mirror : public StateAccess {
+ public:
+  Mirror(Learner& learner, OwnResources& resources)
+      : StateAccess(learner), resources_(resources), copy_(resources.used_memory().size()) {
+    resources.device.download(resources.used_memory().data(), copy_.size(), copy_.data());
+    redirect(resources.used_memory(), copy_.data());
+  }
+  ~Mirror() {
+    resources_.device.upload(copy_.data(), copy_.size(), resources_.used_memory().data());
+  }
+
+ private:
+  OwnResources& resources_;
+  std::vector<std::byte> copy_;
+};
+
 /// Weights, targets, Adam's mean gradients and every logged figure.
-void expect_result(const Case& each, Learner& learner) {
+void expect_result(const Case& each, Learner& learner, OwnResources& resources) {
   EXPECT_FALSE(learner.take_fault());
-  StateAccess state(learner);
-  for (const auto& [name, expected] : each.arrays.at("state")) {
+  for (Mirror state(learner, resources); const auto& [name, expected] : each.arrays.at("state")) {
     expect_close(name, state.read(name), expected);
   }
   std::map<std::string, double> metrics;
@@ -94,13 +110,13 @@ void expect_result(const Case& each, Learner& learner) {
   }
 }
 
-Learner& start_learner(const Case& each, Resources& resources, int shards = 1) {
+Learner& start_learner(const Case& each, OwnResources& resources, int shards = 1) {
   Settings settings = settings_of(each);
   settings.shards = shards;
   Learner& learner =
       *find_algorithm(settings.algorithm)->make(settings, problem_of(each, settings), resources);
   learner.initialize();
-  StateAccess state(learner);
+  Mirror state(learner, resources);
   for (const auto& [name, values] : each.arrays.at("start")) state.write(name, values);
   return learner;
 }
@@ -110,6 +126,7 @@ class RecordedDraws final : public Draws {
  public:
   RecordedDraws(const Case& each, const Learner& learner, float padding)
       : case_(each),
+        device_(learner.device),
         shards_(learner.shards.count),
         actions_(learner.problem.action),
         padding_(padding),
@@ -130,10 +147,8 @@ class RecordedDraws final : public Draws {
     read_rows("reward", batch.reward, 1);
     read_rows("discount", batch.discount, 1);
     read_rows("weight", batch.weight, 1);
-    read_rows("next_row", batch.next_row, 1);
-    for (int& row : batch.next_row)
-      row = row / (batch.size * shards_) * batch.size + row % batch.size;
     size_ = batch.size;
+    read_rows("next_row", batch.next_row, 1);
     if (!batch.has_windows()) return;
     read_matrix("previous_action", batch.previous_action);
     read_rows("starts", batch.starts, 1);
@@ -149,13 +164,19 @@ class RecordedDraws final : public Draws {
   void read(const std::string& name, std::span<T> to, int shard, std::size_t run) {
     const std::vector<double>& values = case_.input(name);
     ASSERT_EQ(to.size() * shards_, values.size()) << name;
+    std::vector<T> own(to.size());
     for (std::size_t i = 0; i < to.size(); ++i) {
       const double value = values[(i / run * shards_ + shard) * run + i % run];
-      to[i] = static_cast<T>(std::isnan(value) ? padding_ * random_.normal() : value);
+      own[i] = static_cast<T>(std::isnan(value) ? padding_ * random_.normal() : value);
+      if constexpr (std::is_same_v<T, int>) {  // a row, which counts within the shard
+        own[i] = own[i] / (size_ * shards_) * size_ + own[i] % size_;
+      }
     }
+    if (!own.empty()) device_.upload(own.data(), to.size_bytes(), to.data());
   }
 
   const Case& case_;
+  Device& device_;
   int shards_;
   int actions_;
   float padding_;
@@ -165,37 +186,41 @@ class RecordedDraws final : public Draws {
   int size_ = 0;
 };
 
-Learner& run_updates(const Case& each, float padding, Resources& resources, int shards = 1) {
+Learner& run_updates(const Case& each, float padding, OwnResources& resources, int shards = 1) {
   auto& learner = static_cast<OffPolicy&>(start_learner(each, resources, shards));
   RecordedDraws draws(each, learner, padding);
-  for (int i = 0; i < each.number("updates"); ++i) learner.update_from(draws);
+  for (int i = 0; i < each.number("updates"); ++i)
+    learner.device.as_one([&] { learner.update_from(draws); });
   return learner;
 }
 
 class OffPolicyUpdates : public testing::TestWithParam<Case> {};
 
 TEST_P(OffPolicyUpdates, AgreeWithAutodiff) {
-  on_each_device([](Device& device) {
-    OwnResources resources(device);
+  on_each_backend([](const Backend& backend) {
+    OwnResources resources(backend);
     Learner& learner = run_updates(GetParam(), 0, resources);
-    expect_result(GetParam(), learner);
+    expect_result(GetParam(), learner, resources);
     if (learner.settings.batch_size == learner.settings.actor_batch_size) {
       SCOPED_TRACE("with a shard for each row or window");
-      expect_result(GetParam(), run_updates(GetParam(), 0, resources, learner.settings.batch_size));
+      expect_result(GetParam(), run_updates(GetParam(), 0, resources, learner.settings.batch_size),
+                    resources);
     }
     if (!learner.settings.is_recurrent()) return;
 
     Learner& with_garbage = run_updates(GetParam(), 1000, resources);
-    expect_result(GetParam(), with_garbage);
-    EXPECT_EQ(StateAccess(with_garbage).read_all(), StateAccess(learner).read_all());
+    expect_result(GetParam(), with_garbage, resources);
+    EXPECT_EQ(Mirror(with_garbage, resources).read_all(), Mirror(learner, resources).read_all());
   });
 }
 
 /// Plays the fixture's environments to PPO, one step of one group at a time.
 class RecordedSteps {
  public:
-  RecordedSteps(const Case& each, const Problem& problem)
-      : problem_(problem), count_(static_cast<int>(each.input("reward").size()) / problem.envs) {
+  RecordedSteps(const Case& each, const Problem& problem, OwnResources& resources)
+      : resources_(resources),
+        problem_(problem),
+        count_(static_cast<int>(each.input("reward").size()) / problem.envs) {
     for (const auto& [name, values] : each.arrays.at("input")) {
       floats_[name].assign(values.begin(), values.end());
     }
@@ -214,15 +239,15 @@ class RecordedSteps {
   Transition at(int step) const {
     const ConstMatrix previous = rows("previous_action", step, problem_.action);
     const Observations before{{rows("observation", step, problem_.actor_observation), previous,
-                               part(agent_starts_, step)},
+                               send(agent_starts_, step)},
                               {rows("seen_by_critic", step, problem_.critic_observation),
-                               previous.reshaped(problem_.envs), part(starts_, step)},
-                              part(active_, step),
+                               previous.reshaped(problem_.envs), send(starts_, step)},
+                              send(active_, step),
                               rows("label", step, problem_.action)};
     return {before,
             rows("action", step, problem_.action),
-            part(floats_.at("reward"), step),
-            part(outcome_, step),
+            send(floats_.at("reward"), step),
+            send(outcome_, step),
             {},
             rows("next_seen_by_critic", step, problem_.critic_observation),
             OutcomeCounts(part(outcome_, step))};
@@ -235,11 +260,18 @@ class RecordedSteps {
     return std::span(all).subspan(step * size, size);
   }
 
+  template <class T>
+  std::span<const T> send(const std::vector<T>& all, int step) const {
+    const std::span<const T> values = part(all, step);
+    return resources_.send(std::vector(values.begin(), values.end()));
+  }
+
   ConstMatrix rows(const std::string& name, int step, int cols) const {
-    const std::span<const float> values = part(floats_.at(name), step);
+    const std::span<const float> values = send(floats_.at(name), step);
     return {values.data(), static_cast<int>(values.size()) / cols, cols};
   }
 
+  OwnResources& resources_;
   Problem problem_;
   int count_;
   std::map<std::string, std::vector<float>> floats_;
@@ -247,11 +279,11 @@ class RecordedSteps {
   std::vector<Outcome> outcome_;
 };
 
-Learner& run_iterations(const Case& each, Resources& resources, int shards = 1) {
+Learner& run_iterations(const Case& each, OwnResources& resources, int shards = 1) {
   Learner& ppo = start_learner(each, resources, shards);
   EXPECT_STREQ(ppo.refusal, nullptr);
 
-  const RecordedSteps steps(each, ppo.problem);
+  const RecordedSteps steps(each, ppo.problem, resources);
   const Matrix action = resources.memory.matrix(ppo.problem.actor_rows(), ppo.problem.action);
   auto samples = each.input("sample").begin();
   std::vector<std::vector<double>> sampled(shards);
@@ -268,9 +300,9 @@ Learner& run_iterations(const Case& each, Resources& resources, int shards = 1) 
     // The reference's samples take the place of our own.
     for (int shard = 0; shard < shards; ++shard) {
       const std::string prefix = shard == 0 ? "" : "shard" + std::to_string(shard) + ".";
-      StateAccess(ppo).write(prefix + "rollout.action", std::exchange(sampled[shard], {}));
+      Mirror(ppo, resources).write(prefix + "rollout.action", std::exchange(sampled[shard], {}));
     }
-    while (ppo.is_update_due()) ppo.update();
+    while (ppo.is_update_due()) ppo.device.as_one([&] { ppo.update(); });
   }
   return ppo;
 }
@@ -278,9 +310,9 @@ Learner& run_iterations(const Case& each, Resources& resources, int shards = 1) 
 class PpoIterations : public testing::TestWithParam<Case> {};
 
 TEST_P(PpoIterations, AgreeWithAutodiff) {
-  on_each_device([](Device& device) {
-    OwnResources resources(device);
-    expect_result(GetParam(), run_iterations(GetParam(), resources));
+  on_each_backend([](const Backend& backend) {
+    OwnResources resources(backend);
+    expect_result(GetParam(), run_iterations(GetParam(), resources), resources);
   });
 }
 
@@ -290,11 +322,12 @@ TEST(PpoShards, LearnWhatOneDoesFromTheSameSamples) {
     if (each.keys.at("n_envs") != "2") continue;
     SCOPED_TRACE(each.name);
     each.keys["batch_size"] = "48";
-    OwnResources resources;
+    OwnResources resources(open_device(kTestDevice));
     Learner& whole = run_iterations(each, resources);
     Learner& split = run_iterations(each, resources, 2);
     for (const char* name : {"actor.", "actor_adam.mean", "critic.", "critic_adam.mean", "stats"}) {
-      expect_close(name, StateAccess(split).read_all(name), StateAccess(whole).read_all(name));
+      expect_close(name, Mirror(split, resources).read_all(name),
+                   Mirror(whole, resources).read_all(name));
     }
   }
 }

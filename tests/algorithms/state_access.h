@@ -18,6 +18,15 @@ class StateAccess {
     (owners.list_state(state_), ...);
   }
 
+  /// For arrays in `memory`, uses those in a copy of it.
+  void redirect(std::span<std::byte> memory, std::byte* copy) {
+    for (detail::StateArray& array : state_.arrays()) {
+      if (array.data >= memory.data() && array.data <= &memory.back()) {
+        array.data = copy + (array.data - memory.data());
+      }
+    }
+  }
+
   std::vector<double> read(const std::string& name) {
     std::vector<double> values;
     visit(find(name), [&](auto element) { values.push_back(static_cast<double>(element)); });

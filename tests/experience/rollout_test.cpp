@@ -48,6 +48,12 @@ ConstMatrix second_env(std::span<const float> values) { return {values.data() + 
 //   A₂ = 3 − 16 + (32 / 2 or 0) = 3 or −13
 //   A₁ = 2 − 8 + (16 / 2 + A₂ / 4 while running, else 100 / 2 or 0) = 2.75, −1.25, 44 or −6
 //   A₀ = 1 − 4 + 8 / 2 + A₁ / 4
+Rollout::Fit fit_of(const Rollout& rollout) {
+  Rollout::Fit fit;
+  rollout.measure_fit(cpu_device(), &fit);
+  return fit;
+}
+
 TEST(Advantages, MatchNumbersWorkedOutOnPaper) {
   OwnResources resources;
   const std::vector<double> unbroken = {1.6875, 2.75, 3};
@@ -114,11 +120,11 @@ TEST(Rollout, ExplainedVarianceLeavesOutSkippedSteps) {
   rollout.outcome[2] = kSkipped;
   rollout.value[2] = 50;
   compute_advantages(rollout, {}, 1);
-  EXPECT_TRUE(std::isnan(Rollout::explained_variance(rollout.fit())));
+  EXPECT_TRUE(std::isnan(Rollout::explained_variance(fit_of(rollout))));
   rollout.reward[1] = 4;  // targets 0 and 4, errors 0 and 2
   rollout.value[1] = 2;
   compute_advantages(rollout, {}, 1);
-  EXPECT_DOUBLE_EQ(Rollout::explained_variance(rollout.fit()), 0.75);
+  EXPECT_DOUBLE_EQ(Rollout::explained_variance(fit_of(rollout)), 0.75);
 }
 
 struct Selected {

@@ -29,8 +29,8 @@ class Task final : public Derivative {
   bool prepare(const Options& /*options*/) override { return true; }
   int tape_rows(int /*envs*/) const override { return 1; }
   void set_difficulty(float /*difficulty*/) override {}
-  void record(Matrix tape) const override { tape(0, 0) = seen; }
-  void step_back(const Step& step) const override {
+  void record(Matrix tape) override { tape(0, 0) = seen; }
+  void step_back(const Step& step) override {
     step.d_action(0, 0) = step.action(0, 0) > step.tape(0, 0) ? 1 : -1;
   }
 

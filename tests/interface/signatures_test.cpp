@@ -155,6 +155,7 @@ GIVES(Trainer, Trainer(some<Config>()));
 GIVES(Trainer, Trainer(some<Config>(), some<EnvPointer>(), some<alula::Teacher>()));
 GIVES(Trainer, Trainer::load(some<string>()));
 GIVES(Trainer, Trainer::load(some<string>(), some<EnvPointer>(), some<alula::Teacher>()));
+GIVES(Trainer, Trainer::load(some<string>(), nullptr, {}, some<string>()));
 GIVES(void, some<const Trainer&>().save(some<string>()));
 GIVES(bool, some<Trainer&>().advance(some<int64_t>()));
 GIVES(bool, some<Trainer&>().advance(1, some<std::function<bool()>>()));
@@ -228,8 +229,9 @@ TEST(Structs, KeepTheTypesAndTheOrderOfTheirMembers) {
       Input{}, &Input::observation, &Input::privileged, &Input::episode_start)));
 
   using Parts = alula::RunParts;
-  EXPECT_TRUE((are_in_order<EnvPointer, std::function<EnvPointer()>, alula::Teacher>(
-      Parts{}, &Parts::env, &Parts::make_evaluation_env, &Parts::teacher)));
+  EXPECT_TRUE(
+      (are_in_order<EnvPointer, std::function<EnvPointer()>, alula::Teacher, std::optional<string>>(
+          Parts{}, &Parts::env, &Parts::make_evaluation_env, &Parts::teacher, &Parts::device)));
 
   using Calls = alula::RunCallbacks;
   EXPECT_TRUE(

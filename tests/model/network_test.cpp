@@ -189,7 +189,7 @@ void expect_true_side_gradients(const NetworkShape& shape) {
         std::copy_n(&bench.d_output(rows[k], 0), shape.outputs, &ours.d_output(k, 0));
       }
       EXPECT_TRUE(
-          is_close(ours.network.side_gradient(rows.data(), &count, ours.d_output, ours.workspace),
+          is_close(ours.network.side_gradient({rows.data(), &count}, ours.d_output, ours.workspace),
                    expected, kTolerance));
     });
   }

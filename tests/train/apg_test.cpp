@@ -16,7 +16,7 @@ using testing::AllOf;
 using testing::HasSubstr;
 
 Trainer trained_on_built_in(const Config& config, std::int64_t steps,
-                            const Backend& backend = Backend()) {
+                            const Backend& backend = cpu_backend()) {
   Trainer trainer(std::make_unique<Trainer::Impl>(TrainerParts{
       .config = config, .env = {}, .teacher = {}, .teacher_policy = {}, .backend = backend}));
   trainer.advance(steps);
@@ -95,14 +95,14 @@ TEST(Apg, ASimulationReachesItsTapeOnlyThroughTheDevice) {
   PortableDevice portable;
   SealedDevice sealed;
   EXPECT_EQ(weights_of(trained_on_built_in(config, 72, sealed.backend())),
-            weights_of(trained_on_built_in(config, 72, {&portable})));
+            weights_of(trained_on_built_in(config, 72, {&portable, allocate_zeroed, {}, true})));
 }
 
 TEST(Apg, TheMemoryEstimateCountsTheTape) {
   const auto bytes_with = [](int steps) {
     std::size_t asked = 0;
-    const Backend counting{
-        .allocate = [&](std::size_t size) { return allocate_zeroed(asked = size); }};
+    const Backend counting{&cpu_device(),
+                           [&](std::size_t size) { return allocate_zeroed(asked = size); }};
     const Config config =
         configure("apg", "task=multirotor n_envs=64 n_steps=" + std::to_string(steps));
     const Trainer trainer = trained_on_built_in(config, 0, counting);

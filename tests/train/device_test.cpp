@@ -7,8 +7,9 @@
 namespace alula::probe {
 namespace {
 
-Trainer trainer_on(const Backend& backend, const Config& config, const Task& task,
+Trainer trainer_on(const Backend& backend, const Config& config, Task task,
                    const Teacher& teacher = {}) {
+  task.device = backend.device;
   return Trainer(std::make_unique<Trainer::Impl>(TrainerParts{.config = config,
                                                               .env = env_of(task),
                                                               .teacher = teacher,
@@ -27,7 +28,7 @@ std::vector<std::uint64_t> bits_of(const Trainer& trainer) {
 void expect_same_when_sealed(const Config& config, const Task& task, const Teacher& teacher = {}) {
   PortableDevice portable;
   SealedDevice sealed;
-  Trainer plain = trainer_on({&portable}, config, task, teacher);
+  Trainer plain = trainer_on({&portable, allocate_zeroed}, config, task, teacher);
   Trainer strict = trainer_on(sealed.backend(), config, task, teacher);
   sealed.hide_from_kernels(strict.impl().learner);
   for (Trainer* trainer : {&plain, &strict}) {

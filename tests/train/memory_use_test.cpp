@@ -82,8 +82,8 @@ TEST_P(MemoryUse, TrainingAllocatesNothing) {
 
 TEST_P(MemoryUse, TheLearnerGetsWhatWasMeasured) {
   std::size_t asked = 0;
-  const Backend counting{
-      .allocate = [&](std::size_t size) { return allocate_zeroed(asked = size); }};
+  const Backend counting{&cpu_device(),
+                         [&](std::size_t size) { return allocate_zeroed(asked = size); }};
   const Task task{.envs = 50};
   Trainer trainer(
       std::make_unique<Trainer::Impl>(TrainerParts{.config = config("actor_hidden=100,100"),

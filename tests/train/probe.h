@@ -15,6 +15,7 @@
 #include "formats/file_support.h"
 #include "policy/policy_data.h"
 #include "run/trainer_impl.h"
+#include "support/devices.h"
 
 namespace alula::probe {
 
@@ -67,6 +68,7 @@ struct Task {
   /// Called after each step, with what was written.
   std::function<void(const EnvOutput&)> after_step{};
   std::vector<Step>* log = nullptr;
+  Device* device = &cpu_device();  // which has the tape
 
   void set_episodes(int steps, bool is_terminal) {
     length = [steps](const Place&) { return steps; };
@@ -124,14 +126,25 @@ class ProbeEnv final : public Env, public Derivative {
   int tape_rows(int envs) const override { return envs; }
   void set_difficulty(float difficulty) override { difficulty_ = difficulty; }
 
-  void record(Matrix tape) const override {
+  void record(Matrix tape) override {
+    task_.device->once([&] { write(tape); });
+  }
+
+  void step_back(const Derivative::Step& step) override {
+    task_.device->once([&] { go_back(step); });
+  }
+
+ private:
+  static constexpr int kAwaitingReset = -1;
+
+  void write(Matrix tape) const {
     for (int env = 0; env < size(); ++env) {
       tape(env, 0) = static_cast<float>(places_[env].time);
       tape(env, 1) = places_[env].goal;
     }
   }
 
-  void step_back(const Derivative::Step& step) const override {
+  void go_back(const Derivative::Step& step) const {
     constexpr float kNudge = 0.01F;
     for (int env = 0; env < size(); ++env) {
       const Place at{env, static_cast<int>(step.tape(env, 0)), step.tape(env, 1)};
@@ -149,9 +162,6 @@ class ProbeEnv final : public Env, public Derivative {
       }
     }
   }
-
- private:
-  static constexpr int kAwaitingReset = -1;
 
   template <class T>
   std::span<T> row(std::span<T> all, int env) const {
@@ -200,6 +210,7 @@ inline std::unique_ptr<Env> env_of(const Task& task) { return std::make_unique<P
 inline Config configure(const std::string& learner, const std::string& changes = "") {
   const std::string algorithm = learner.substr(0, 3);
   std::string keys = "algorithm=" + algorithm + " preset=false threads=1 actor_hidden=16 ";
+  keys += "device=" + test::kTestDevice + " ";
   if (learner.ends_with("_gru")) keys += "actor_gru=8 ";
   if (algorithm == "apg") {
     keys += "n_steps=8 lr_schedule=constant warmup_updates=0 ";

@@ -17,11 +17,14 @@ namespace alula::probe {
 class SealedDevice final : public Device {
  public:
   Backend backend() {
-    return {this, [this](std::size_t size) {
+    return {this,
+            [this](std::size_t size) {
               void* block = mmap(nullptr, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
               blocks_.emplace_back(static_cast<std::byte*>(block), size);
               return Bytes(blocks_.back().data(), [size](void* bytes) { munmap(bytes, size); });
-            }};
+            },
+            {},
+            true};
   }
 
   /// The first bytes of a learner's block of objects hold the learner itself.

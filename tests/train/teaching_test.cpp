@@ -62,6 +62,7 @@ TEST(Imitation, ItFallsBackToTheFixedWeightWhenEitherNormVanishes) {
   const std::string keys = "imitation_ratio=3 imitation_weight=0.25 ";
   Trainer agreeing(configure("ppo", keys + "learning_rate=0"), env_of({}), constant_teacher(0));
   StateAccess(agreeing.impl()).write("actor.output.weight", std::vector(16, 0.0));
+  agreeing.impl().finish_restoring(false);
   agreeing.advance(64);
   for (const Metrics& metrics :
        {metrics_with(keys + "imitation_fraction=1"), agreeing.take_metrics()}) {
@@ -184,7 +185,7 @@ void expect_exact_resume(const Config& config, const Task& task, const Teacher& 
   const auto now_and_then = [&] { return ++calls % 8 == 0; };
   while (!trainer.impl().advance_to(kSteps, now_and_then)) {
     trainer.save(path);
-    trainer = Trainer::load(path, env_of(task), teacher);
+    trainer = Trainer::load(path, env_of(task), teacher, test::kTestDevice);
   }
   EXPECT_TRUE(state_of(trainer) == state_of(unbroken));
 }

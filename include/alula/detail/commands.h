@@ -73,6 +73,7 @@ struct Machine {
   std::vector<std::string> simd_targets;
   int threads;
   std::vector<std::string> features;
+  std::vector<std::string> gpus;
 };
 Machine describe_machine(const Hooks& hooks);
 

@@ -6,7 +6,7 @@ namespace alula {
 
 /// The Highway back end. Large products are shared among free threads, which never changes a bit
 /// of the result.
-class CpuDevice final : public HostDevice {
+class CpuDevice final : public OnHost<Device> {
  public:
   /// Someone else's threads: how to run tasks on them, and how many are free, the caller included.
   struct Threads {
@@ -47,7 +47,7 @@ class CpuDevice final : public HostDevice {
   void layer_norm_backward(ConstMatrix standardized, const float* gain, const float* inverse_std,
                            Matrix gradient, float* dgain, float* dbias) override;
   void softmax(ConstMatrix x, const float* values, Matrix p, float* log_sum, float* mean) override;
-  void sum_of_squares(std::span<const float> values, float* sum) override;
+  void sum_of_squares(std::span<const float> values, float* to) override;
   void adam(const AdamStep* step, std::span<const float> gradient, std::span<float> mean,
             std::span<float> square, std::span<float> parameters) override;
   void polyak(float tau, std::span<const float> source, std::span<float> target) override;

@@ -12,12 +12,6 @@ namespace {
 
 Operand operand(ConstMatrix matrix) { return {matrix.data, matrix.stride, 1}; }
 
-/// Narrow layers gain nothing from another multiplier, and outputs and small inputs keep all bits.
-Multiplier for_layer(Multiplier asked, ConstMatrix weights) {
-  constexpr int kLeastWidth = 32;
-  return std::min(weights.rows, weights.cols) < kLeastWidth ? Multiplier::kFp32 : asked;
-}
-
 /// Splits by rows of the result, where each share is worth a hand-over.
 void multiply_shared(CpuDevice& device, const Product& product, Multiplier by) {
   constexpr int kRowGrain = 12;  // whole register tiles
@@ -61,7 +55,7 @@ void narrow_weight_gradient(CpuDevice& device, ConstMatrix x, ConstMatrix dy, Ma
 }  // namespace
 
 void CpuDevice::run_tasks(int count, Task task, const void* closure) {
-  if (threads_.run == nullptr) return HostDevice::run_tasks(count, task, closure);
+  if (threads_.run == nullptr) return OnHost::run_tasks(count, task, closure);
   threads_.run(count, task, closure);
 }
 
@@ -97,7 +91,7 @@ void CpuDevice::dense_weight_gradient(ConstMatrix x, ConstMatrix dy, Matrix dw, 
   }
   if (dy.cols <= kFewOutputs) return narrow_weight_gradient(*this, x, dy, dw, dbias);
   multiply_shared(*this, {operand(x).transposed(), operand(dy), x.rows, dw}, for_layer(by, dw));
-  sum_columns(dy, dbias);
+  alula::sum_columns(dy, dbias);
 }
 
 void CpuDevice::add_product(ConstMatrix a, ConstMatrix b, Matrix c, Multiplier by) {

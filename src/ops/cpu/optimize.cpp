@@ -62,8 +62,8 @@ HWY_EXPORT(sum_of_squares);
 HWY_EXPORT(adam);
 HWY_EXPORT(polyak);
 
-void CpuDevice::sum_of_squares(std::span<const float> values, float* sum) {
-  *sum = HWY_DYNAMIC_DISPATCH(sum_of_squares)(values);
+void CpuDevice::sum_of_squares(std::span<const float> values, float* to) {
+  *to = HWY_DYNAMIC_DISPATCH(sum_of_squares)(values);
 }
 
 void CpuDevice::adam(const AdamStep* step, std::span<const float> gradient, std::span<float> mean,
