@@ -47,6 +47,7 @@ int train(const Call& call);
 int resume(const Call& call);
 int eval(const Call& call);
 int export_policy(const Call& call);
+int write_recipe(const Call& call);
 int identify_airframe(const Call& call);
 int sweep(const Call& call);
 int report(const Call& call);

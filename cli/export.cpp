@@ -57,6 +57,23 @@ void check_options(const Call& call) {
 
 }  // namespace
 
+int write_recipe(const Call& call) {
+  const std::string out = call.text("--out");
+  if (call.has("--out") && !out.ends_with(".h")) {
+    throw ConfigError("--out is a header such as recipe.h, not " + detail::quote(out));
+  }
+  const auto [buffer, recipe] =
+      detail::write_recipe(call.text("TASK"), call.config_flags(), out, call.hooks);
+  if (call.has("--json")) {
+    print_line(json_object({{"buffer_bytes", to_json(buffer)}, {"recipe_bytes", to_json(recipe)}}));
+    return kSuccess;
+  }
+  if (!out.empty()) print_line("Wrote " + out);
+  print_table({{"buffer", fmt::format("{} bytes of RAM", buffer)},
+               {"recipe", fmt::format("{} bytes of flash", recipe)}});
+  return kSuccess;
+}
+
 int export_policy(const Call& call) {
   check_options(call);
   const Policy policy = detail::load_policy(call.text("RUN"));

@@ -30,7 +30,7 @@ if(ALULA_CUDA)
 endif()
 
 # All that runs once per step or update.
-set(hot "^src/(ops|model|experience|algorithms|core|os/parallel|formats/checksum|policy/(policy\\.|backend)"
+set(hot "^src/(ops|model|experience|algorithms|mcu|core|os/parallel|formats/checksum|policy/(policy\\.|backend)"
         "|trace/interpreter|tasks/(simulation|pendulum|mountain_car|recall|bottleneck)"
         "|flight/((quadrotor|multirotor)/starts|identify/fit_(rows|regression))"
         "|run/(collect|rank_group|resident|trainer|env_checks|teaching))")
@@ -40,7 +40,7 @@ foreach(source IN LISTS alula_sources)
   set(unit ${CMAKE_MATCH_1})
   if(source MATCHES "${hot}")
     list(APPEND hot_sources ${source})
-    if(source MATCHES "^src/(model|experience|algorithms)")
+    if(source MATCHES "^src/(model|experience|algorithms|mcu)")
       set(unit learner)
     elseif(source MATCHES "^src/(ops|trace)")
       continue()  # Highway includes each of these once per instruction set.

@@ -60,12 +60,6 @@ if(TARGET alula::program)
   endforeach()
 endif()
 
-# The learner's folders alone, compiled as for a microcontroller and linked with nothing else.
-set(src ${PROJECT_SOURCE_DIR}/src)
-file(GLOB learner_sources CONFIGURE_DEPENDS ${src}/ops/portable/*.cpp ${src}/model/*.cpp
-     ${src}/experience/*.cpp ${src}/algorithms/*.cpp)
-add_executable(test_freestanding freestanding/main.cpp ${learner_sources})
-target_include_directories(test_freestanding PRIVATE ${src} ${PROJECT_SOURCE_DIR}/include)
-target_compile_options(test_freestanding PRIVATE -fno-exceptions -fno-rtti -O1 -UNDEBUG)
-set_target_properties(test_freestanding PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-add_test(NAME freestanding COMMAND test_freestanding)
+# For tests/mcu/test_emulated_board.py.
+include(${PROJECT_SOURCE_DIR}/cmake/freestanding.cmake)
+alula_add_learner(learner_on_host)

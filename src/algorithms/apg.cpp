@@ -238,6 +238,7 @@ class Apg final : public Learner {
   }
 
   void list_passing_state(StateList& state) override {
+    if (!kListsState) return;
     Learner::list_passing_state(state);
     add_counter(state, "window_step", step_, settings.n_steps);
     list_per_shard(state, windows_.size(),

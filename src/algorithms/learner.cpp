@@ -187,6 +187,7 @@ float Learner::value(ConstMatrix observation, ConstMatrix action) {
 }
 
 void Learner::list_lasting_state(StateList& state) {
+  if (!kListsState) return;
   add_counter(state, "steps", steps);
   add_counter(state, "updates", updates);
   state.add("actor", actor);
@@ -207,6 +208,7 @@ void Learner::list_lasting_state(StateList& state) {
 }
 
 void Learner::list_passing_state(StateList& state) {
+  if (!kListsState) return;
   state.add("wants_new_episodes", wants_new_episodes);
   list_per_shard(state, groups_.size(), [&](int group) {
     state.add("discounted_return", groups_[group].discounted_return);

@@ -14,6 +14,12 @@
 
 namespace alula {
 
+#ifdef ALULA_FREESTANDING
+inline constexpr bool kListsState = false;  // which would take a heap
+#else
+inline constexpr bool kListsState = true;
+#endif
+
 /// The base of every algorithm: the actor, the input and reward scaling, and the counters. It knows
 /// no file, clock or environment. Between any two calls its state is complete.
 class Learner {
@@ -80,7 +86,8 @@ class Learner {
   float value(ConstMatrix observation, ConstMatrix action);
 
   /// What lasts is what was learnt. The rest is of the episodes, batches and rounds in progress,
-  /// and its shape follows n_envs and the like. Whoever adds state lists the base's first.
+  /// and its shape follows n_envs and the like. Whoever adds state lists the base's first, and
+  /// begins by looking at kListsState.
   virtual void list_lasting_state(StateList& state);
   virtual void list_passing_state(StateList& state);
   void list_state(StateList& state) {

@@ -213,6 +213,7 @@ const char* OffPolicy::what_delays_updates() const {
 }
 
 void OffPolicy::list_lasting_state(StateList& state) {
+  if (!kListsState) return;
   Learner::list_lasting_state(state);
   critics_.list_state(state);
   if (demonstrations_) state.add("demonstrations", *demonstrations_);
@@ -225,6 +226,7 @@ void OffPolicy::list_lasting_state(StateList& state) {
 }
 
 void OffPolicy::list_passing_state(StateList& state) {
+  if (!kListsState) return;
   Learner::list_passing_state(state);
   state.add("replay", replay_);
   state.add("acting", stepper_);

@@ -114,6 +114,7 @@ class Ppo final : public Learner {
   }
 
   void list_lasting_state(StateList& state) override {
+    if (!kListsState) return;
     Learner::list_lasting_state(state);
     state.add("critic", critic_);
     state.add("critic_adam", critic_optimizer_);
@@ -124,6 +125,7 @@ class Ppo final : public Learner {
   }
 
   void list_passing_state(StateList& state) override {
+    if (!kListsState) return;
     Learner::list_passing_state(state);
     list_per_shard(state, shards_.size(),
                    [&](int index) { shards_[index].list_passing_state(state); });

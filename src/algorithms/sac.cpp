@@ -96,6 +96,7 @@ class Sac final : public OffPolicy {
   }
 
   void list_lasting_state(StateList& state) override {
+    if (!kListsState) return;
     OffPolicy::list_lasting_state(state);
     state.add("temperature", temperature_);
   }

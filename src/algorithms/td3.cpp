@@ -15,6 +15,7 @@ class Td3 final : public OffPolicy {
         target_actor_(actor.model(), resources) {}
 
   void list_lasting_state(StateList& state) override {
+    if (!kListsState) return;
     OffPolicy::list_lasting_state(state);
     state.add("actor_target", target_actor_);
   }

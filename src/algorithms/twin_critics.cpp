@@ -137,7 +137,7 @@ TwinCritics::Result TwinCritics::evaluate(const Batch& batch, ConstMatrix action
 /// Each row goes back through just the critic that valued it, which halves SAC's work here. To a
 /// wide device, picking them costs more than that.
 void TwinCritics::find_action_gradient(int twin, const Batch& batch, Values values) {
-  Pass& pass = shards_[batch.shard].passes.at(twin);
+  Pass& pass = shards_[batch.shard].passes[twin];
   const RowList own = device_.is_wide() ? RowList() : pass.own_rows;
   const Matrix d_output = pass.d_output.top(batch.trained_rows);
   if (own.rows != nullptr) {
@@ -152,7 +152,7 @@ void TwinCritics::find_action_gradient(int twin, const Batch& batch, Values valu
     });
   }
   has_atoms() ? atoms_.mean_gradient(pass.reading, own, d_output) : device_.fill(d_output, 1);
-  pass.dq_da = twins_.at(twin).network.side_gradient(own, d_output, pass.workspace);
+  pass.dq_da = twins_[twin].network.side_gradient(own, d_output, pass.workspace);
 }
 
 void TwinCritics::track(double tau) {

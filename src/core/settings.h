@@ -24,6 +24,14 @@ struct Settings {
 
   bool is_recurrent() const { return !actor_gru.empty() || !critic_gru.empty(); }
   bool scales_rewards() const { return normalize_rewards || critic_atoms > 0; }
+
+  /// Of the episodes that begin after that many steps, from 0 to 1.
+  float difficulty_after(std::int64_t done) const {
+    const double rising = curriculum_share * static_cast<double>(steps);
+    return static_cast<double>(done) < rising
+               ? static_cast<float>(static_cast<double>(done) / rising)
+               : 1;
+  }
 };
 
 }  // namespace alula

@@ -54,7 +54,8 @@ ALULA_ON_DEVICE void ReplayBuffer::add_lane(const Transition& transition, int la
   step[problem_.action] = transition.reward[lane];
   kind_[at] = outcome == Outcome::kTerminated ? kTerminalStep : kStep;
   push(lane, transition.next_actor_observation.row(lane),
-       transition.next_critic_observation.row(lane), std::min(age_[at] + 1, int{kOldest}), used);
+       transition.next_critic_observation.row(lane), std::min<int>(age_[at] + 1, int{kOldest}),
+       used);
 }
 
 ALULA_ON_DEVICE void ReplayBuffer::push(int lane, const float* actor_observation,

@@ -69,6 +69,7 @@ class Device {
   struct Kernel {
     void (*body)(const void* closure, int begin, int end);
     const void* closure;
+    int elements_per_item = 1;  // a rough measure of its work
   };
   using Task = void (*)(const void* closure, int index);
 
@@ -187,11 +188,12 @@ class Device {
     if (is_wide() && rows_of(rows, cols) <= kMostRows) {
       return for_each(rows * cols, [cols, body](int i) { body(i / cols, i % cols); });
     }
-    for_ranges(rows, [cols, body](int begin, int end) {
+    const auto by_columns = [cols, body](int begin, int end) {
       for (int c = 0; c < cols; ++c) {
         for (int r = begin; r < end; ++r) body(r, c);
       }
-    });
+    };
+    is_wide() ? for_ranges(rows, by_columns) : on_host(rows, by_columns, cols);
   }
 
   /// body(row, first column, count), for parts that make up the rows: whole ones where that is
@@ -199,9 +201,12 @@ class Device {
   template <class Body>
   void for_each_part(int rows, int cols, const Body& body) {
     if (is_wide()) return for_each(rows, cols, [body](int r, int c) { body(r, c, 1); });
-    on_host(rows, [cols, body](int begin, int end) {
-      for (int r = begin; r < end; ++r) body(r, 0, cols);
-    });
+    on_host(
+        rows,
+        [cols, body](int begin, int end) {
+          for (int r = begin; r < end; ++r) body(r, 0, cols);
+        },
+        cols / kCopiesPerElement);
   }
 
   /// For single numbers, and for work that is serial by nature.
@@ -220,13 +225,16 @@ class Device {
       return launch_wide(
           {ALULA_ENTRY(run_sums<Body>), &body, sizeof(Body), rows, cols, sizeof(Sums)});
     }
-    on_host(cols, [rows, add, finish](int begin, int end) {
-      for (int col = begin; col < end; ++col) {
-        Sums sums{};
-        for (int row = 0; row < rows; ++row) add(row, col, sums);
-        finish(col, sums);
-      }
-    });
+    on_host(
+        cols,
+        [rows, add, finish](int begin, int end) {
+          for (int col = begin; col < end; ++col) {
+            Sums sums{};
+            for (int row = 0; row < rows; ++row) add(row, col, sums);
+            finish(col, sums);
+          }
+        },
+        rows / kCopiesPerElement);
   }
 
   /// For one column: add(item, sums) and finish(sums).
@@ -292,13 +300,15 @@ class Device {
   ~Device() = default;
 
  private:
+  static constexpr int kCopiesPerElement = 8;  // or additions, beside a formula
+
   template <class Body>
-  void on_host(int items, const Body& body) {
+  void on_host(int items, const Body& body, int elements_per_item = 1) {
     const auto run = [](const void* closure, int begin, int end) {
       const Body local = *static_cast<const Body*>(closure);  // which stores cannot change
       local(begin, end);
     };
-    launch(items, {run, &body});
+    launch(items, {run, &body, elements_per_item});
   }
 
   bool is_wide_;

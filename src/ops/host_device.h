@@ -16,7 +16,7 @@ class OnHost : public Base {
     upload(from, bytes, host);
   }
   int count_or_bound(const int* count, int /*bound*/) final { return *count; }
-  void launch(int items, Device::Kernel kernel) final { kernel.body(kernel.closure, 0, items); }
+  void launch(int items, Device::Kernel kernel) override { kernel.body(kernel.closure, 0, items); }
   void run_tasks(int count, Device::Task task, const void* closure) override {
     for (int index = 0; index < count; ++index) task(closure, index);
   }

@@ -120,11 +120,7 @@ std::span<const float> Collection::own_rewards(int group) const {
 
 void Collection::set_difficulty(int group, std::int64_t steps) const {
   if (learner_.problem.derivatives.empty()) return;
-  const Settings& settings = learner_.settings;
-  const double rising = settings.curriculum_share * static_cast<double>(settings.steps);
-  const auto done = static_cast<double>(steps);
-  learner_.problem.derivatives[group]->set_difficulty(
-      done < rising ? static_cast<float>(done / rising) : 1);
+  learner_.problem.derivatives[group]->set_difficulty(learner_.settings.difficulty_after(steps));
 }
 
 void Collection::start_episodes() {

@@ -12,7 +12,7 @@ namespace alula::trace {
 using math::Traced;
 
 /// The operands are a, b, x, y, and the constants c and d. A flag is 0 or 1.
-enum class Op : std::uint8_t {
+enum class Op : std::int32_t {
   kTerms,  // c a b + d x y, where an absent operand is 1
   // The same in a program, by which operands there are.
   kConstant,

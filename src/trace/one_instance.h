@@ -54,7 +54,7 @@ constexpr float wave(Word hash, float side) {
 }
 
 // clang-format off
-ALULA_ON_DEVICE inline float compute(Op op, float a, float b, float x, float y, float c, float d) {
+ALULA_ON_DEVICE __attribute__((always_inline)) inline float compute(Op op, float a, float b, float x, float y, float c, float d) {
   switch (op) {
     case Op::kAffine: return c * a + d;
     case Op::kSum: return c * a + d * x;
@@ -105,11 +105,25 @@ ALULA_ON_DEVICE void run_instance(const ProgramView& program, float* slots, std:
   }
   const Program::Instruction* next = program.instructions.data();
   for (const Program::Run run : program.runs) {
-    for (const Program::Instruction* end = next + run.count; next != end; ++next) {
-      const std::uint64_t packed = next->slots;
-      slot(packed) = scalar::compute(run.op, slot(packed >> 16U), slot(packed >> 32U),
-                                     slot(packed >> 48U), slot(next->y), next->c, next->d);
+    const auto sweep = [&](Op op) __attribute__((always_inline)) {
+      for (const Program::Instruction* end = next + run.count; next != end; ++next) {
+        const std::uint64_t packed = next->slots;
+        slot(packed) = scalar::compute(op, slot(packed >> 16U), slot(packed >> 32U),
+                                       slot(packed >> 48U), slot(next->y), next->c, next->d);
+      }
+    };
+    // The commonest get loops of their own, which load only the operands that they have.
+    // clang-format off
+    switch (run.op) {
+      case Op::kAffine: sweep(Op::kAffine); break;
+      case Op::kSum: sweep(Op::kSum); break;
+      case Op::kProduct: sweep(Op::kProduct); break;
+      case Op::kProductSum: sweep(Op::kProductSum); break;
+      case Op::kAccumulate: sweep(Op::kAccumulate); break;
+      case Op::kTerms: sweep(Op::kTerms); break;
+      default: sweep(run.op);
     }
+    // clang-format on
   }
   for (int port = 0; port < 4; ++port) {
     for (const Program::Move move : program.stores[port]) store(port, move.row, slot(move.slot));

@@ -92,7 +92,7 @@ Program::Program(const Graph& graph) {
       continue;
     }
     instructions.push_back({to | in[0] << 16U | in[1] << 32U | in[2] << 48U, node.c, node.d,
-                            static_cast<std::uint16_t>(in[3])});
+                            static_cast<std::uint32_t>(in[3])});
     const Op op = instruction_for(node);
     if (runs.empty() || runs.back().op != op) runs.push_back({op, 0});
     ++runs.back().count;

@@ -28,7 +28,7 @@ struct Program {
     std::uint64_t slots;  // 16 bits each, from the lowest: the result, a, b and x
     float c;
     float d;
-    std::uint16_t y;
+    std::uint32_t y;
   };
 #pragma pack(pop)
   struct Move {

@@ -12,11 +12,13 @@ enum PortName { kState, kInput, kOutput, kStateGradient };
 
 /// The rows of kState: the task's fields, and then three that hold the bits of integers.
 struct StateRows {
+  static constexpr int kOwnRows = 3;
+
   std::vector<int> fields;  // where each lies in the task's struct; its other numbers stay 0
 
   int keys() const { return static_cast<int>(fields.size()); }  // two, of the episode's noise
   int steps() const { return keys() + 2; }
-  int count() const { return keys() + 3; }
+  int count() const { return keys() + kOwnRows; }
 };
 
 enum StepOutput { kReward, kTerminated, kTruncated, kStepOutputs };

@@ -18,11 +18,12 @@ RESTS_ON = {
     "formats": ["os"],
     "config": ["formats"],
     "trace": ["ops"],
+    "mcu": ["algorithms", "trace"],
     "tasks": ["config", "trace"],
     "policy": ["model", "formats"],
     "run": ["algorithms", "tasks", "policy"],
     "deploy": ["tasks", "policy"],
-    "experiment": ["run", "deploy"],
+    "experiment": ["run", "deploy", "mcu"],
     "flight": ["tasks", "deploy"],
 }
 LEARNER = ["core", "ops/portable", "model", "experience", "algorithms"]
@@ -85,7 +86,7 @@ def test_only_the_list_of_tasks_names_flight():
 
 def test_public_headers_include_only_the_standard_library_and_each_other():
     foreign = {name for _, name in includes("include") if not re.fullmatch(r"alula/.*|\w+", name)}
-    assert foreign == set()
+    assert foreign == {"stddef.h", "stdint.h"}  # for the one that is C
 
 
 @pytest.mark.parametrize("folder", ["cli", "python/bindings"])

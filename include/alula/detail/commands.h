@@ -119,6 +119,15 @@ std::vector<std::string> export_format_names();
 /// A usual name for the format's one file; empty if it fills a folder. Throws ConfigError.
 std::string exported_file_name(const std::string& format);
 
+struct RecipeSizes {
+  std::int64_t buffer_bytes;
+  std::int64_t recipe_bytes;
+};
+
+/// For <alula/learner.h>, as a C header. With an empty path it only measures.
+RecipeSizes write_recipe(const std::string& source, const Config& flags, const std::string& path,
+                         const Hooks& hooks);
+
 /// The task that `policy` was trained on, with instances enough for that many episodes.
 std::unique_ptr<Env> make_task_of(const Policy& policy, int episodes, const Parameters& changes,
                                   const Hooks& hooks);

@@ -121,7 +121,7 @@ class CudaDevice final : public KernelDevice {
                                      stride(c),
                                      c.rows,
                                      c.cols,
-                                     a.is_transposed ? a.matrix.rows : a.matrix.cols,
+                                     a.cols(),
                                      adds,
                                      by == Multiplier::kBf16}});
   }

@@ -45,6 +45,12 @@ class KernelDevice : public Device {
   struct Factor {
     ConstMatrix matrix;
     bool is_transposed = false;
+
+    int cols() const { return is_transposed ? matrix.rows : matrix.cols; }
+    Factor block(int row, int rows, int col, int cols) const {
+      if (is_transposed) return {matrix.row_range(col, cols).col_range(row, rows), true};
+      return {matrix.row_range(row, rows).col_range(col, cols)};
+    }
   };
 
   explicit constexpr KernelDevice(bool is_wide = false) : Device(is_wide) {}

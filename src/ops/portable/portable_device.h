@@ -6,7 +6,12 @@
 namespace alula {
 
 /// The back end in plain C++, on one thread, for any processor. It always multiplies in fp32.
-class PortableDevice final : public OnHost<KernelDevice> {
+class PortableDevice
+    : public OnHost<KernelDevice> {  // NOLINT(*-virtual-class-destructor): for an arena
+ public:
+  static constexpr int kTileRows = 4;
+
+ protected:
   void multiply(Factor a, Factor b, Matrix c, bool adds, Multiplier by) override;
 };
 
