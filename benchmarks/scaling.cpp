@@ -93,7 +93,7 @@ Timing train(Config config, int shards, int cores, Peers* peers = nullptr) {
   static CpuDevice device({ImaginedTeam::run, nullptr});
   config.shards = shards;
   config.threads = 1;
-  Trainer::Impl trainer({.config = config, .backend = {&device}});
+  Trainer::Impl trainer({.config = config, .backend = Backend{&device, allocate_zeroed}});
   trainer.learner->shards.peers = peers;
   ImaginedTeam::form(cores);
   const double start = now();

@@ -13,7 +13,8 @@ function(alula_add_learner target)
 
   target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE ${src})
   target_include_directories(${target} SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/xxhash)
-  target_compile_definitions(${target} PRIVATE ALULA_FREESTANDING NDEBUG)
+  target_compile_definitions(${target} PRIVATE ALULA_FREESTANDING NDEBUG
+                             ALULA_VERSION="${PROJECT_VERSION}")
   target_compile_options(${target} PRIVATE -O2 -fno-exceptions -fno-rtti -fno-threadsafe-statics
                          -ffunction-sections -fdata-sections -ffp-contract=off -fno-math-errno
                          -Wall -Wextra $<$<BOOL:${ALULA_WERROR}>:-Werror>

@@ -13,7 +13,7 @@ add_custom_command(
   VERBATIM)
 set_source_files_properties(${PROJECT_BINARY_DIR}/embedded.cpp PROPERTIES
                             COMPILE_OPTIONS -Wno-overlength-strings)
-set_source_files_properties(src/core/version.cpp PROPERTIES
+set_source_files_properties(src/core/version.cpp src/mcu/recipe.cpp PROPERTIES
                             COMPILE_DEFINITIONS ALULA_VERSION="${PROJECT_VERSION}")
 
 file(GLOB_RECURSE alula_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*.cpp)

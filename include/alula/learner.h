@@ -53,7 +53,8 @@ alula_status alula_learner_update(alula_learner* learner, void (*between_slices)
 /** The steps that it has learnt from, summed over instances. */
 int64_t alula_learner_steps(const alula_learner* learner);
 
-/** Gives `write` the bytes of a policy file, in their order, some hundred at a time. */
+/** Gives `write` the bytes of a policy file, in their order, some hundred at a time.
+ * `write` must not call the learner, whose state the checksum already covers. */
 void alula_learner_write_policy(const alula_learner* learner,
                                 void (*write)(void* context, const void* bytes, size_t count),
                                 void* context);

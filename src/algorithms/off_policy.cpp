@@ -184,11 +184,11 @@ int OffPolicy::updates_beside_step() const {
 
 void OffPolicy::update_from(Draws& draws) {
   const std::int64_t number = ++updates;
-  const InStage acting(stage_listener, Stage::kActor);  // all of it but what others claim
+  pending_updates_ = std::max(0, pending_updates_ - 1);  // first, as a round may end meanwhile
+  const InStage acting(stage_listener, Stage::kActor);   // all of it but what others claim
   learn({has_started(settings.critic_learning_starts),
          has_started(settings.actor_learning_starts) && number % settings.policy_delay == 0, draws,
          number});
-  pending_updates_ = std::max(0, pending_updates_ - 1);
 }
 
 void OffPolicy::sample(Shard& shard, const Step& step) {

@@ -47,6 +47,8 @@ ALULA_ON_DEVICE void ReplayBuffer::add_lane(const Transition& transition, int la
   if (outcome == Outcome::kSkipped) return;
   if (before.actor.starts[lane] != 0 || newest_[lane] < 0) {
     push(lane, before.actor.observation.row(lane), before.critic.observation.row(lane), 0, used);
+  } else {  // a robot may have looked again since its last step ended
+    show(newest(lane), before.actor.observation.row(lane), before.critic.observation.row(lane));
   }
   const std::size_t at = index(newest(lane));
   float* step = record(newest(lane)) + action_offset_;
@@ -64,8 +66,7 @@ ALULA_ON_DEVICE void ReplayBuffer::push(int lane, const float* actor_observation
   const Position next = after(newest(lane));
   newest_[lane] = next.slot;
   used += {next.slot + 1};
-  copy_row(actor_observation, critic_offset_, record(next));
-  copy_row(critic_observation, problem_.critic_observation, record(next) + critic_offset_);
+  show(next, actor_observation, critic_observation);
   if (goals().count > 0) record(next)[reward_offset() + 1] = 0;
   kind_[index(next)] = kNoStep;
   age_[index(next)] = age;

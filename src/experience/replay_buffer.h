@@ -84,6 +84,10 @@ class ReplayBuffer {
   }
   constexpr float* record(Position at) const { return records_.data + index(at) * records_.cols; }
   constexpr int reward_offset() const { return action_offset_ + problem_.action; }
+  constexpr void show(Position at, const float* to_actor, const float* to_critic) const {
+    copy_row(to_actor, critic_offset_, record(at));
+    copy_row(to_critic, problem_.critic_observation, record(at) + critic_offset_);
+  }
   ALULA_ON_DEVICE Position append_episode(int lane, const ReplayBuffer& other, Position at) const;
   ALULA_ON_DEVICE void add_lane(const Transition& transition, int lane, Used& used) const;
   ALULA_ON_DEVICE void push(int lane, const float* actor_observation,

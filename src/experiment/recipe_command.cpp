@@ -37,7 +37,7 @@ std::string header_of(std::span<const std::uint32_t> words, const mcu::Recipe& r
 
 detail::RecipeSizes detail::write_recipe(const std::string& source, const Config& flags,
                                          const std::string& path, const Hooks& hooks) {
-  const ConfigFile file = resolve_config(source, flags, hooks);
+  const ConfigFile file = resolve_config(source, for_microcontroller(flags), hooks);
   try {
     const Config config = for_microcontroller(file.config);
     const std::vector<std::uint32_t> words =

@@ -11,7 +11,7 @@ static_assert(std::endian::native == std::endian::little);
 
 std::uint32_t Recipe::layout() {
   constexpr std::uint64_t kHash = [] {
-    std::uint64_t hash = 1;  // raise it when a field other than a key changes
+    std::uint64_t hash = Random(0, ALULA_VERSION).bits();
 #define ALULA_KEY(type, name, used_by, fallback, allowed, help) \
   hash = Random(hash, #type #name).bits();
 #include "alula/config_keys.h"

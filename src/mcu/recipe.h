@@ -47,7 +47,7 @@ struct Recipe {
   /// Nothing if the words are not of this version.
   static std::optional<Recipe> read(const std::uint32_t* words);
 
-  /// Differs between versions whose fields do.
+  /// Of the version and its keys.
   static std::uint32_t layout();
 
   /// visit(field) for each, in their stored order.

@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include <thread>
+
 #include "train/probe.h"
 
 namespace alula::probe {
@@ -23,20 +25,26 @@ TEST(StandIn, WithoutAGpuOrItsMemoryTheErrorSaysSo) {
   EXPECT_THAT(refusal_with("STAND_IN_MEGABYTES", "50"), HasSubstr("the GPU is out of memory"));
 }
 
-TEST(StandIn, ARunOnAnotherGpuLeavesNothingBehind) {
-  const auto resources =
-      reinterpret_cast<std::size_t (*)()>(dlsym(RTLD_DEFAULT, "stand_in_resources"));
-  const auto current = reinterpret_cast<int (*)(int*)>(dlsym(RTLD_DEFAULT, "cudaGetDevice"));
-  ASSERT_NE(resources, nullptr);
-  {
-    Trainer trainer(configure("sac", "task=pendulum device=cuda:1"));
-    trainer.advance(30);
-    EXPECT_GT(resources(), 0);
-  }
+template <class Function>
+Function* named(const char* name) {
+  return reinterpret_cast<Function*>(dlsym(RTLD_DEFAULT, name));
+}
+
+/// The GPU that a new thread is on after it has trained on the second.
+int gpu_after_training(bool chooses_the_first) {
   int gpu = -1;
-  current(&gpu);
-  EXPECT_EQ(gpu, 0);
-  EXPECT_EQ(resources(), 0);
+  std::thread([&] {
+    if (chooses_the_first) named<int(int)>("cudaSetDevice")(0);
+    Trainer(configure("sac", "task=pendulum device=cuda:1")).advance(30);
+    named<int(int*)>("cudaGetDevice")(&gpu);
+  }).join();
+  return gpu;
+}
+
+TEST(StandIn, ARunOpensNoOtherGpuAndLeavesNothingBehind) {
+  EXPECT_EQ(gpu_after_training(false), 1);
+  EXPECT_EQ(gpu_after_training(true), 0);
+  EXPECT_EQ(named<std::size_t()>("stand_in_resources")(), 0);
 }
 
 }  // namespace

@@ -44,6 +44,7 @@ ROLLOUT = "--set n_steps=16 --set n_epochs=1"
 
 # In this order, since the later ones read what the first wrote.
 JSON_COMMANDS = {
+    "recipe": "recipe pendulum",
     "train": f"train pendulum --algo sac --out sac {TINY} {REPLAY}",
     "train td3": f"train recall --algo td3 --out td3 {TINY} {REPLAY}",
     "train ppo": f"train pendulum --algo ppo --out ppo {TINY} {ROLLOUT} --set teacher=sac"

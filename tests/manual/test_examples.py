@@ -82,6 +82,8 @@ def run_shell(script):
             program, *words = words[words.index("alula") :]
         if "--import" in words:  # Of packages that only the benchmarks install.
             continue
+        if "device=cuda" in words:  # Which needs another build, but the keys can be checked.
+            words[0] = "config"
         if words[:1] == ["identify"]:
             supply_flights(words)
         if program in ("alula", "build/bin/alula") and ">" in words:
@@ -149,5 +151,7 @@ def test_the_cpp_examples_compile(page):
 @pages_with("c")
 def test_the_c_examples_compile(page):
     run_alula("export", ROOT / "tests/samples/quadrotor-ppo.safetensors", "--format=c", "--out=.")
+    run_alula("recipe", "pendulum", "--out=recipe.h")
     for code in blocks(page, "c"):
-        run("cc", "-std=c99", "-Wall", "-Werror", "-fsyntax-only", "-I.", "-xc", "-", input=code)
+        flags = ["-std=c99", "-Wall", "-Werror", "-fsyntax-only", "-I.", f"-I{ROOT}/include"]
+        run("cc", *flags, "-xc", "-", input=code)

@@ -185,6 +185,15 @@ TEST(Board, AnUpdateThatDivergesLeavesAPolicyThatLoads) {
   EXPECT_TRUE(board.policy().data().weights == before.data().weights);
 }
 
+TEST(Board, ARoundThatEndsWithinAnUpdateGetsItsOwn) {
+  Board board(portable_trainer(configure("sac")));
+  for (int i = 0; i < 11; ++i) board.step();
+  const auto step = [](void* own) { static_cast<Board*>(own)->step(); };
+  EXPECT_EQ(alula_learner_update(board.learner, step, &board), ALULA_OK);
+  EXPECT_EQ(alula_learner_update(board.learner, nullptr, nullptr), ALULA_OK);
+  EXPECT_EQ(alula_learner_update(board.learner, nullptr, nullptr), ALULA_IDLE);
+}
+
 TEST(Board, WhatItLacksIsRefusedOnTheHost) {
   EXPECT_THAT(error_of<ConfigError>([] { recipe_of(Trainer(Config{.task = "bottleneck"})); }),
               testing::HasSubstr("several agents"));

@@ -184,13 +184,15 @@ void expect_true_side_gradients(const NetworkShape& shape) {
     on_each_device([&](Device& device) {
       Bench ours(shape, kBatch, device);
       ours.forward();
-      const auto count = static_cast<int>(rows.size());
+      auto count = static_cast<int>(rows.size());
+      std::array<int, 6> listed{};
+      std::ranges::copy(rows, listed.begin());
       for (int k = 0; k < count; ++k) {
         std::copy_n(&bench.d_output(rows[k], 0), shape.outputs, &ours.d_output(k, 0));
       }
-      EXPECT_TRUE(
-          is_close(ours.network.side_gradient({rows.data(), &count}, ours.d_output, ours.workspace),
-                   expected, kTolerance));
+      EXPECT_TRUE(is_close(
+          ours.network.side_gradient({listed.data(), &count}, ours.d_output, ours.workspace),
+          expected, kTolerance));
     });
   }
 }

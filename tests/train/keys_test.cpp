@@ -91,6 +91,7 @@ const std::map<std::string, Entry> kEntries = {
     {"shards", {{"2"}, "task=pendulum n_envs=2", weights_on_built_in}},
     {"precision", {}},  // these three have tests in speed_keys_test.cpp
     {"blas", {}},
+    {"device", {}},
     {"profile", {}},
     {"initial_policy", {{"FILE"}, "normalize_observations=false"}},
     {"log_interval", {{"10"}, kRun, run_record}},

@@ -102,6 +102,10 @@ SweepResult lead(Plan plan, const SweepOptions& options, Scheduler& scheduler,
   if (!callbacks.on_message) callbacks.on_message = [](const std::string& /*text*/) {};
   if (options.folder.empty()) find_earlier_folder(plan);
   check_folder(plan);
+  const bool uses_gpu = std::ranges::any_of(
+      plan.settings, [](const auto& each) { return each.config.device.value_or("cpu") != "cpu"; });
+  if (fits_jobs_to_memory && uses_gpu)
+    scheduler.idle.resize(std::min<std::size_t>(1, scheduler.idle.size()));
   const std::optional<double> trial_bytes = check_settings(plan, scheduler);
   if (!trial_bytes) return {plan.folder, {}, true};
   const double room = std::max(available_memory() / *trial_bytes, 1.0);

@@ -17,6 +17,13 @@ class CudaDevice final : public KernelDevice {
     sender_.emplace();
   }
 
+  CudaDevice(const CudaDevice&) = delete;
+  CudaDevice& operator=(const CudaDevice&) = delete;
+  ~CudaDevice() {
+    const std::lock_guard lock(Sender::capturing);
+    sender_.reset();
+  }
+
   bool shares_memory() const override { return false; }
   int count_or_bound(const int* /*count*/, int bound) override { return bound; }
 
@@ -92,6 +99,7 @@ class CudaDevice final : public KernelDevice {
       const OnGpu on(index_);
       send();
       check(cudaStreamSynchronize(sender_->stream()));
+      const std::lock_guard lock(Sender::capturing);
       memory.reset();
     } catch (const std::exception&) {  // a GPU that has failed says so again at its next use
       queue_.clear();
@@ -175,7 +183,13 @@ Backend open_gpu(int index) {
   constexpr int kOldestCapability = 75;  // as cmake/cuda.cmake compiles for
   const std::string name = "cuda:" + std::to_string(index);
   int count = 0;
-  if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess) {
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status == cudaErrorInitializationError) {
+    throw ConfigError(
+        "CUDA could not start; it cannot in a process that was forked after using it, as a sweep's "
+        "trials are, so start the sweep from a new one");
+  }
+  if (status != cudaSuccess) {
     throw ConfigError("there is no GPU to train on (" + std::string(cudaGetErrorString(status)) +
                       "); install NVIDIA's driver, or set device=cpu");
   }

@@ -53,7 +53,7 @@ using Blas = Owned<cublasHandle_t, cublasDestroy>;
 class OnGpu {
  public:
   explicit OnGpu(int index) {
-    check(cudaGetDevice(&outer_));
+    if (has_context()) check(cudaGetDevice(&outer_));
     check(cudaSetDevice(index));
     if (outer_ == index) outer_ = -1;
   }
@@ -64,6 +64,17 @@ class OnGpu {
   }
 
  private:
+  /// A thread without one is said to be on GPU 0, and to go back there would take its memory.
+  static bool has_context() {
+    static void* const function = [] {
+      void* found = nullptr;
+      check(cudaGetDriverEntryPointByVersion("cuCtxGetCurrent", &found, 12000, cudaEnableDefault));
+      return found;
+    }();
+    void* context = nullptr;
+    return reinterpret_cast<int (*)(void**)>(function)(&context) == 0 && context != nullptr;
+  }
+
   int outer_ = -1;
 };
 

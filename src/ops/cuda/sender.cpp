@@ -68,6 +68,7 @@ void Sender::make_room(std::size_t capture_bytes, std::size_t scratch_bytes) {
   constexpr std::size_t kLeastBytes = 1 << 20;
   if (capture_bytes <= capture_bytes_ && scratch_bytes <= scratch_bytes_) return;
   check(cudaStreamSynchronize(stream()));
+  const std::lock_guard lock(capturing);
   graphs_.clear();  // they hold the old addresses
   capture_bytes = std::bit_ceil(std::max({capture_bytes, capture_bytes_, kLeastBytes}));
   scratch_bytes = std::bit_ceil(std::max({scratch_bytes, scratch_bytes_, kLeastBytes}));
@@ -82,7 +83,8 @@ Executable Sender::capture(const Queue& queue) {
   for (const Queue::Step& step : queue.steps) {  // loading code is not for a capture
     if (const auto* launch = std::get_if<Queue::Launch>(&step.work)) kernel_named(launch->entry);
   }
-  // Other threads, such as PyTorch's, may go on using CUDA meanwhile, and cuBLAS may set itself up.
+  const std::lock_guard lock(capturing);
+  // Other threads may go on allocating and launching meanwhile, and cuBLAS may set itself up.
   check(cudaStreamBeginCapture(stream(), cudaStreamCaptureModeRelaxed));
   cudaGraph_t graph = nullptr;
   try {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <mutex>
 #include <unordered_map>
 
 #include "ops/cuda/cuda.h"
@@ -24,6 +25,9 @@ class Sender {
 
   /// All that was sent is in this stream.
   cudaStream_t stream() const { return lanes_.front().stream.get(); }
+
+  /// Hold it to free or destroy, which waits for the whole GPU and would break another's capture.
+  static inline std::mutex capturing;
 
   Traffic traffic;
 

@@ -22,6 +22,7 @@ struct Kernel {
   bool has_barriers;
 };
 
+thread_local bool has_context = false;
 std::map<const char*, std::size_t> pinned;
 std::map<std::string, Kernel> kernels;
 
@@ -71,6 +72,18 @@ cudaError_t cudaGetDevice(int* gpu) {
 cudaError_t cudaSetDevice(int gpu) {
   if (gpu < 0 || gpu >= gpu_count()) return cudaErrorInvalidDevice;
   current_gpu = gpu;
+  has_context = true;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function,
+                                             unsigned /*version*/, unsigned long long /*flags*/,
+                                             cudaDriverEntryPointQueryResult* /*status*/) {
+  if (std::strcmp(name, "cuCtxGetCurrent") != 0) return cudaErrorInvalidValue;
+  *function = reinterpret_cast<void*>(+[](void** context) {
+    *context = has_context ? &has_context : nullptr;
+    return 0;
+  });
   return cudaSuccess;
 }
 
