@@ -20,7 +20,6 @@ from sweep_support import (
     kill,
     logged_steps,
     results,
-    running,
     wait_until,
 )
 
