@@ -18,6 +18,8 @@ static void note_longest(uint64_t* longest, uint64_t took) {
   if (took > *longest) *longest = took;
 }
 
+static bool is_done(void) { return alula_learner_steps(learner) >= RECIPE_STEPS; }
+
 static void control_step(void) {
   const uint64_t start = board_clock();
   float observation[RECIPE_OBSERVATION_SIZE] = {0};
@@ -41,7 +43,7 @@ static void between_slices(void* unused) {
   const uint64_t now = board_clock();
   note_longest(&longest_slice, now - slice_start);
   slice_start = now;
-  if (PERIOD > 0 && now >= due) control_step();
+  if (PERIOD > 0 && now >= due && !is_done()) control_step();
 }
 
 /* APG practises on the equations in its recipe, so to it the pendulum is only a load. */
@@ -55,7 +57,7 @@ int main(void) {
     note(status);
     between_slices(NULL);
     if (status != ALULA_IDLE) continue;
-    if (alula_learner_steps(learner) >= RECIPE_STEPS) break;
+    if (is_done()) break;
     control_step(); /* at once, where a robot would sleep until it is due */
   }
   if (failure != ALULA_OK) {

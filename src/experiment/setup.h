@@ -6,6 +6,7 @@
 #include "alula/detail/commands.h"
 #include "alula/run.h"
 #include "config/config_file.h"
+#include "core/settings.h"
 
 // From what a user names to a configuration and its environments, built in or not.
 

@@ -9,7 +9,7 @@ namespace {
 
 /// A row has a slice of whole cache lines for each shard.
 Matrix rows_for(const Model& model, int shards, Arena& memory) {
-  constexpr double kLine = kCacheLine / sizeof(float);
+  constexpr double kLine = double{kCacheLine} / sizeof(float);
   const double floats = static_cast<double>(model.size()) + std::tuple_size_v<Adam::Sums>;
   return memory.charge(shards > 1 ? Arena::kBatches : Arena::kNetworks)
       .matrix(shards, rows_of(std::ceil(floats / (shards * kLine)), shards * kLine));

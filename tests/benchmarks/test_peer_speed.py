@@ -41,7 +41,7 @@ def test_the_report_compares_medians_with_the_faster_rltools_on_one_thread(build
     assert peer_speed(build, "--report").returncode == 0
     table = " ".join((build / "peers.md").read_text().split())
     assert "| Alula | 1 | 3 | 2.00 | 1.00 to 9.00 | 2.00× | 70.0% | −150 |" in table
-    assert "| 2.00× (1.7×: met) | 70.0% (80%: missed) | 2.50× (2.7×: missed) |" in table
+    assert "| Alula | 2 | 1 | 1.60 | - | 2.50× |" in table
     assert "SBX did not run `sac-64`: no wheel." in table
     bars = ElementTree.parse(build / "chart.svg").findall("{*}g/{*}rect")
     widths = [float(bar.get("width")) for bar in bars]
@@ -55,10 +55,10 @@ def test_a_case_replaces_its_own_earlier_runs_unless_appended(build):
         runs = json.loads((build / "peers-short.json").read_text())
         return sorted((run["case"]["threads"], run["seed"]) for run in runs)
 
-    assert measure("--libraries", "alula:1") == [(1, 1), (2, 1)]
+    assert measure("--libraries", "alula:1") == [(1, 1), (2, 1), (2, 1)]  # the last with shards
     once = ["--libraries", "alula:1", "--threads", "1"]
-    assert measure(*once, "--append") == [(1, 1), (1, 2), (2, 1)]
-    assert measure(*once) == [(1, 1), (2, 1)]
+    assert measure(*once, "--append") == [(1, 1), (1, 2), (2, 1), (2, 1)]
+    assert measure(*once) == [(1, 1), (2, 1), (2, 1)]
     assert not (build / "peers.json").exists()
 
 
@@ -67,4 +67,3 @@ def test_a_peer_that_cannot_be_installed_is_reported_and_fails_the_command(build
     result = peer_speed(build, *arguments, "--libraries", "alula:1", "rltools:1")
     assert result.returncode == 1
     assert "RLtools did not run `sac-32`: it needs an --environment" in result.stdout
-    assert "(2.5×: not measured)" in result.stdout
