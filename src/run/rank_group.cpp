@@ -7,7 +7,6 @@
 #include <cstring>
 #include <limits>
 #include <numeric>
-#include <ranges>
 
 #include "algorithms/registry.h"
 #include "alula/errors.h"
@@ -129,8 +128,10 @@ void RankGroup::gather(StateList& state, bool only_metrics) {
   std::vector<std::byte> received(as_message_size(std::reduce(totals.begin(), totals.end())));
   ranks_->all_to_all(sent, sent_sizes, received, sizes_);
   const std::byte* next = received.data();
-  for (const std::span<std::byte> stretch : stretches | std::views::join) {
-    std::memcpy(stretch.data(), std::exchange(next, next + stretch.size()), stretch.size());
+  for (const std::vector<std::span<std::byte>>& of_rank : stretches) {
+    for (const std::span<std::byte> stretch : of_rank) {
+      std::memcpy(stretch.data(), std::exchange(next, next + stretch.size()), stretch.size());
+    }
   }
 }
 
