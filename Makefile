@@ -115,6 +115,18 @@ $(BUILD)/flights-env/installed:
 	$(@D)/bin/pip install --quiet --disable-pip-version-check --no-deps rotorpy==3.0.0
 	touch $@
 
+## Builds the manual as a site in build/site, without the C++ build. A broken link fails it.
+.PHONY: docs
+docs: $(BUILD)/docs-env/installed
+	scripts/system-packages docs
+	$(BUILD)/docs-env/bin/mkdocs build --site-dir $(abspath $(BUILD))/site
+
+$(BUILD)/docs-env/installed: requirements-docs.txt
+	scripts/system-packages python
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check -r requirements-docs.txt
+	touch $@
+
 lint: $(VENV)/installed
 	scripts/system-packages build lint
 	cmake --preset lint --log-level=WARNING $(PYTHON_OPTIONS) $(CMAKE_OPTIONS)

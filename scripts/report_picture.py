@@ -1,4 +1,4 @@
-"""Takes the README's picture of a report, with the system's Chromium. After `make demo`:
+"""Takes the manual's picture of a report, with the system's Chromium. After `make demo`:
 
 .venv/bin/python scripts/report_picture.py build/demo/report.html docs/report.png
 """

@@ -1,5 +1,6 @@
 """Runs or compiles the examples of the README and the manual, with far fewer steps."""
 
+import json
 import os
 import re
 import runpy
@@ -155,3 +156,20 @@ def test_the_c_examples_compile(page):
     for code in blocks(page, "c"):
         flags = ["-std=c99", "-Wall", "-Werror", "-fsyntax-only", "-I.", f"-I{ROOT}/include"]
         run("cc", *flags, "-xc", "-", input=code)
+
+
+@pytest.mark.parametrize("name", ["choosing.md", "troubleshooting.md"])
+def test_the_advice_names_only_keys_and_metrics_that_exist(name):
+    # A keyword of Python, and a figure that the record lacks, as its flights all crash.
+    known = {"privileged_keys", "eval/action_change"}
+    for entry, values in json.loads((ROOT / "tests/interface/released.json").read_text()).items():
+        kind, _, key = entry.partition(" ")
+        if kind == "key":
+            known.add(key)
+        elif kind == "task":
+            known.update(f"env.{value}" for value in values)
+        elif kind == "metrics" or entry == "run folder":
+            known.update(values)
+    named = set(re.findall(r"`([a-z_./]+)(?: = [^`]+)?`", (ROOT / "docs" / name).read_text()))
+    assert named
+    assert named <= known
