@@ -6,6 +6,7 @@
 
 #include "alula/errors.h"
 #include "experiment/packed_equations.h"
+#include "formats/bytes.h"
 #include "mcu/pilot.h"
 #include "policy/actor_arrays.h"
 #include "policy/policy_file.h"
@@ -123,12 +124,7 @@ std::vector<std::uint32_t> recipe_of(const Trainer& trainer) {
   const Learner& learner = *trainer.impl().learner;
   refuse_what_it_lacks(learner);
   const EnvSpec& spec = trainer.impl().env->spec();
-  const ActionBounds bounds(spec);
-  std::vector<float> rest_action(spec.rest_action.size());
-  if (!rest_action.empty()) {
-    bounds.to_unit({spec.rest_action.data(), 1, bounds.size()},
-                   {rest_action.data(), 1, bounds.size()});
-  }
+  const std::vector<float> rest_action = to_unit(spec, spec.rest_action);
 
   Recipe recipe{};
   recipe.observation_size = spec.observation_size;
@@ -153,8 +149,7 @@ std::vector<std::uint32_t> recipe_of(const Trainer& trainer) {
   }
 
   const std::string file = file_of_places(trainer);
-  std::uint64_t length = 0;
-  std::memcpy(&length, file.data(), sizeof(length));
+  const auto length = load_little_endian<std::uint64_t>(file.data());
   const std::string_view header(file.data(), sizeof(length) + length);
   const std::vector<Recipe::Stretch> tensors =
       stretches_of(std::string_view(file).substr(header.size()));

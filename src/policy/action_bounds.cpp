@@ -56,4 +56,12 @@ void ActionBounds::from_one_hot(ConstMatrix unit, Matrix action) const {
   }
 }
 
+std::vector<float> to_unit(const EnvSpec& spec, std::span<const float> action) {
+  if (action.empty()) return {};
+  const ActionBounds bounds(spec);
+  std::vector<float> unit(bounds.unit_size());
+  bounds.to_unit({action.data(), 1, bounds.size()}, {unit.data(), 1, bounds.unit_size()});
+  return unit;
+}
+
 }  // namespace alula

@@ -60,4 +60,7 @@ class ActionBounds {
   std::vector<int> ends_;
 };
 
+/// Of one agent's action, or of none.
+std::vector<float> to_unit(const EnvSpec& spec, std::span<const float> action);
+
 }  // namespace alula

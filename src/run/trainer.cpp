@@ -61,14 +61,6 @@ struct OutOfMemory : std::bad_alloc {
   const char* what() const noexcept override { return detail::kOutOfMemory; }
 };
 
-std::vector<float> to_unit(const EnvSpec& spec, std::span<const float> action) {
-  if (action.empty()) return {};
-  const ActionBounds bounds(spec);
-  std::vector<float> unit(bounds.unit_size());
-  bounds.to_unit({action.data(), 1, bounds.size()}, {unit.data(), 1, bounds.unit_size()});
-  return unit;
-}
-
 }  // namespace
 
 Trainer::Impl::Impl(TrainerParts parts) try

@@ -39,7 +39,7 @@ class BuiltInEnv final : public Simulated {
       : builder_(builder), differentiable_(std::move(differentiable)), mode_(mode), table_(given) {
     if (count < 1)
       throw ConfigError("a task needs at least 1 environment, not " + std::to_string(count));
-    env_ = builder(table_, count, mode);
+    take(builder(table_, count, mode));
     table_.refuse_unknown_keys();
     spec_ = env_->spec();
   }
@@ -60,34 +60,37 @@ class BuiltInEnv final : public Simulated {
     if (options_) changed.prepare(*options_);
     copy_state(*this, changed);
     table_ = std::move(changed.table_);
-    env_ = std::move(changed.env_);
+    take(std::move(changed.env_));
     spec_.rest_action = changed.spec_.rest_action;
   }
 
   bool prepare(const Options& options) override {
     if (differentiable_) {
       builder_ = std::exchange(differentiable_, {});
-      env_ = std::move(rebuilt({}).env_);
+      take(std::move(rebuilt({}).env_));
     }
-    if (simulated() != nullptr) options_ = options;
-    return simulated() != nullptr && simulated()->prepare(options);
+    if (simulated_ != nullptr) options_ = options;
+    return simulated_ != nullptr && simulated_->prepare(options);
   }
-  int tape_rows(int envs) const override { return simulated()->tape_rows(envs); }
-  void set_difficulty(float difficulty) override { simulated()->set_difficulty(difficulty); }
-  void record(Matrix tape) override { simulated()->record(tape); }
-  void step_back(const Step& step) override { simulated()->step_back(step); }
+  int tape_rows(int envs) const override { return simulated_->tape_rows(envs); }
+  void set_difficulty(float difficulty) override { simulated_->set_difficulty(difficulty); }
+  void record(Matrix tape) override { simulated_->record(tape); }
+  void step_back(const Step& step) override { simulated_->step_back(step); }
 
   std::shared_ptr<const Programs> programs() override {
-    return simulated() != nullptr ? simulated()->programs() : nullptr;
+    return simulated_ != nullptr ? simulated_->programs() : nullptr;
   }
-  Matrix state() const override { return simulated()->state(); }
-  int block() const override { return simulated()->block(); }
+  Matrix state() const override { return simulated_->state(); }
+  int block() const override { return simulated_->block(); }
   void replace_episode(int instance, Matrix column, std::span<float> metrics) override {
-    simulated()->replace_episode(instance, column, metrics);
+    simulated_->replace_episode(instance, column, metrics);
   }
 
  private:
-  Simulated* simulated() const { return dynamic_cast<Simulated*>(env_.get()); }
+  void take(std::unique_ptr<Env> env) {
+    env_ = std::move(env);
+    simulated_ = dynamic_cast<Simulated*>(env_.get());
+  }
 
   BuiltInEnv rebuilt(const Parameters& changes) const {
     Parameters current;
@@ -100,7 +103,8 @@ class BuiltInEnv final : public Simulated {
   TaskMode mode_;
   ParameterTable table_;
   std::unique_ptr<Env> env_;
-  EnvSpec spec_;  // a copy, so that references to it outlive a change
+  Simulated* simulated_ = nullptr;  // the same, if it has equations
+  EnvSpec spec_;                    // a copy, so that references to it outlive a change
   std::optional<Options> options_;
 };
 
