@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(alula VERSION 0.1.0 LANGUAGES CXX
+project(alula VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Deep reinforcement learning for control, in seconds on a CPU")
 
 option(ALULA_BUILD_PROGRAM "Build the command-line program" ON)

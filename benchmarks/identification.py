@@ -108,7 +108,7 @@ def errors_of(name: str, result: Result, delay: float) -> tuple[list[str], list[
 def flown(name: str, seed: int, result: Result, alula: Path) -> list[str]:
     """The position error of each flight in cm, or nothing if it is given no position."""
     vehicle = vehicle_named(name)
-    keys = {"airframe": result["file"], **result["settings"]}
+    keys = {"airframe": result["file"], **result["parameters"]}
     settings = [f"seed={seed}", *(f"env.{key}={value}" for key, value in keys.items())]
     with tempfile.TemporaryDirectory() as folder:
         library = make_library(alula, vehicle, settings, Path(folder))

@@ -82,11 +82,11 @@ int export_policy(const Call& call) {
   if (call.text("--format") == "c") {
     print_report(export_c(policy, out, call.text("--name", "policy")), as_json);
   } else {
-    const std::vector<std::string> files = export_as(policy, call.text("--format"), out);
+    const std::vector<std::string> files = export_as(policy, out, call.text("--format"));
     print_line(as_json ? json_object({{"files", json_strings(files)}})
                        : fmt::format("Wrote {}", fmt::join(files, ", ")));
   }
-  warn(crash_warning(policy));
+  warn(detail::crash_warning(policy));
   return kSuccess;
 }
 

@@ -17,7 +17,8 @@ int identify_airframe(const Call& call) {
     for (const auto& row : detail::figure_rows(result)) rows.push_back(row);
     print_table(rows);
     print_line(fmt::format("\nTo train on it: {} train multirotor --set env.airframe={}{}",
-                           call.program, shell_word(result.file), detail::setting_options(result)));
+                           call.program, shell_word(result.file),
+                           detail::parameter_options(result)));
   }
   for (const std::string& warning : result.warnings) warn(warning);
   return kSuccess;

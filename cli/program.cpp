@@ -66,7 +66,7 @@ std::vector<Command> all_commands() {
         {"--episodes", "N", "Episodes to run" + episodes},
         {"--seed", "N", "Decides the episodes; 0 by default"},
         {"--set", "env.KEY=VALUE", "Change a parameter of the task; may be repeated"},
-        {"--robustness", "", "For the quadrotor: push mass, thrust, lag, delay and wind in turn"},
+        {"--robustness", "", "For flight tasks: push mass, thrust, lag, delay and wind in turn"},
         {"--video", "FILE.mp4", "Film the first episode, in a Gymnasium environment that renders"},
         imports, json}},
       {"export", "Write a policy as plain C, as ONNX or for an autopilot", export_policy,

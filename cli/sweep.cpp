@@ -8,9 +8,9 @@
 namespace alula::cli {
 namespace {
 
-std::string figure(double value) { return std::isnan(value) ? "-" : fmt::format("{:.5g}", value); }
+std::string figure(double value) { return std::isnan(value) ? "-" : fmt::format("{:#.5g}", value); }
 
-Table to_table(const SweepResult& result) {
+Table to_table(const Sweep& result) {
   Table table = {{"RANK"}};
   for (const auto& [key, value] : result.settings.front().grid) table[0].push_back(key);
   table[0].insert(table[0].end(), {"IQM", "95% INTERVAL", "MEAN", "MIN", "MAX", "SEEDS"});
@@ -47,7 +47,7 @@ std::string json_setting(const SweepSetting& setting) {
                       {"trials", json_array(trials)}});
 }
 
-int print_result(const SweepResult& result, int episodes, double seconds, bool as_json) {
+int print_result(const Sweep& result, int episodes, double seconds, bool as_json) {
   std::size_t trials = 0;
   int finished = 0;
   int failed = 0;
@@ -109,7 +109,7 @@ int sweep(const Call& call) {
   if (callbacks.on_progress) hooks.announce = callbacks.on_message;
   detail::defer_interrupts();
   const auto start = std::chrono::steady_clock::now();
-  const std::optional<SweepResult> result =
+  const std::optional<Sweep> result =
       detail::run_sweep(call.text("TASK"), flags, options, callbacks, hooks, uses_mpi);
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
   progress.reset();

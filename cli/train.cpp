@@ -58,7 +58,7 @@ int train_and_report(Run& run, const Call& call) {
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
   const detail::Remarks remarks = detail::remarks_of(run.trainer());
   warn(remarks.result_warning);
-  if (is_finished) warn(crash_warning(run.trainer().policy()));
+  if (is_finished) warn(detail::crash_warning(run.trainer().policy()));
   note_stages(remarks, elapsed.count());
   print_run(run, elapsed.count(), call.has("--json"));
   if (is_finished) return kSuccess;

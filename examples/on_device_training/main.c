@@ -5,7 +5,7 @@
 #include "pendulum.h"
 #include "recipe.h"
 
-static unsigned char buffer[RECIPE_BYTES];
+static unsigned char buffer[RECIPE_BUFFER_BYTES];
 static alula_learner* learner;
 static alula_status failure = ALULA_OK;
 static uint64_t due, slice_start, longest_slice, longest_step;
@@ -48,7 +48,7 @@ static void between_slices(void* unused) {
 
 /* APG practises on the equations in its recipe, so to it the pendulum is only a load. */
 int main(void) {
-  _Static_assert(RECIPE_INSTANCES == 1 && RECIPE_OBSERVATION_SIZE >= 3, "there is one pendulum");
+  _Static_assert(RECIPE_N_ENVS == 1 && RECIPE_OBSERVATION_SIZE >= 3, "there is one pendulum");
   note(alula_learner_start(recipe, buffer, sizeof buffer, &learner));
   pendulum_reset();
   slice_start = board_clock();

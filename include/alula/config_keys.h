@@ -264,11 +264,11 @@ ALULA_KEY(double, imitation_max_weight, ppo, 100, above(0),
           "With a teacher: the largest weight that imitation_ratio may choose.")
 
 // APG
-ALULA_KEY(int, warmup_updates, apg, 20, at_least(0),
+ALULA_KEY(int, lr_warmup_updates, apg, 20, at_least(0),
           "Updates over which the learning rate rises from 0.")
-ALULA_KEY(double, max_action_grad, apg, 0, at_least(0),
+ALULA_KEY(double, max_action_grad_norm, apg, 0, at_least(0),
           "Scale each step's gradient by an action in [-1, 1] down to this norm; 0 for no limit.")
-ALULA_KEY(double, curriculum_share, apg, 0, between(0, 1),
+ALULA_KEY(double, curriculum_fraction, apg, 0, between(0, 1),
           "The share of the run over which the task's difficulty rises from 0 to 1.")
 
 // clang-format on

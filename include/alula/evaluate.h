@@ -43,8 +43,4 @@ std::vector<RobustnessRow> evaluate_robustness(const Policy& policy, int episode
                                                std::uint64_t seed = 0,
                                                const Parameters& changes = {});
 
-/// Where the policy's task counts an early end as a crash, plays up to 512 episodes. Returns a
-/// sentence for the user if more than 2% of them crash, and otherwise nothing.
-std::string crash_warning(const Policy& policy);
-
 }  // namespace alula

@@ -29,7 +29,7 @@ void export_onnx(const Policy& policy, const std::string& path);
 /// Writes the policy in any format of `alula export`, and returns the files. `path` is a folder or
 /// a file, as the format has it. Throws ConfigError for an unknown format or a policy that does not
 /// fit it, or WriteError.
-std::vector<std::string> export_as(const Policy& policy, const std::string& format,
-                                   const std::string& path);
+std::vector<std::string> export_as(const Policy& policy, const std::string& path,
+                                   const std::string& format);
 
 }  // namespace alula

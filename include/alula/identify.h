@@ -24,7 +24,7 @@ struct Identification {
   double airborne_seconds = 0;
   std::vector<IdentifiedFigure> figures{};
   /// `[env]` keys of the task `multirotor`, if the delay or noise exceeds what it trains for.
-  Parameters settings{};
+  Parameters parameters{};
   /// What was not determined, each reason once, and what was left out or looked wrong.
   std::vector<std::string> warnings{};
 };

@@ -15,12 +15,12 @@ typedef struct alula_learner alula_learner;
 
 typedef enum alula_status {
   ALULA_OK = 0,
-  ALULA_IDLE = 1,             /**< No update is due. */
-  ALULA_BAD_RECIPE = 2,       /**< It is none, or another version of Alula wrote it. */
-  ALULA_BUFFER_TOO_SMALL = 3, /**< alula_learner_bytes says what is needed. */
-  ALULA_OUT_OF_TURN = 4,      /**< A record without its act, or an update within an update. */
-  ALULA_NOT_FINITE = 5,       /**< A number that was given is not, and the call did nothing else. */
-  ALULA_DIVERGED = 6          /**< An action, loss or gradient is not finite, and was not used. */
+  ALULA_IDLE = 1,                   /**< No update is due. */
+  ALULA_ERROR_BAD_RECIPE = 2,       /**< It is none, or another version of Alula wrote it. */
+  ALULA_ERROR_BUFFER_TOO_SMALL = 3, /**< alula_learner_buffer_bytes says what is needed. */
+  ALULA_ERROR_OUT_OF_TURN = 4,      /**< A record without its act, or an update within an update. */
+  ALULA_ERROR_NOT_FINITE = 5, /**< A number that was given is not, and the call did nothing else. */
+  ALULA_ERROR_DIVERGED = 6    /**< An action, loss or gradient is not finite, and was not used. */
 } alula_status;
 
 /** What a step did to its episode. */
@@ -31,7 +31,7 @@ typedef enum alula_ending {
 } alula_ending;
 
 /** The size of the buffer that the recipe needs, however it is aligned; 0 if the recipe is bad. */
-size_t alula_learner_bytes(const uint32_t* recipe);
+size_t alula_learner_buffer_bytes(const uint32_t* recipe);
 
 /** Builds a learner in the buffer, which is all that it ever writes to. The recipe must stay. */
 alula_status alula_learner_start(const uint32_t* recipe, void* buffer, size_t bytes,

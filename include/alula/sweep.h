@@ -56,7 +56,7 @@ struct SweepSetting {
   double max = iqm;
 };
 
-struct SweepResult {
+struct Sweep {
   std::string folder{};
   std::vector<SweepSetting> settings{};  ///< The best first; none if stopped before any trial.
   bool is_interrupted = false;
@@ -65,7 +65,7 @@ struct SweepResult {
 /// Trains and scores each trial that the folder still lacks, each in a forked process, with the
 /// grid's values over `config`. A trial that fails or crashes stops no other. Throws ConfigError
 /// or FileError before anything is written, also for a folder with other settings; or WriteError.
-SweepResult run_sweep(const Config& config, const SweepOptions& options,
-                      const SweepCallbacks& callbacks = {});
+Sweep run_sweep(const Config& config, const SweepOptions& options,
+                const SweepCallbacks& callbacks = {});
 
 }  // namespace alula

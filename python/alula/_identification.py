@@ -36,8 +36,8 @@ class Identification:
     airborne_seconds: float
     figures: dict[str, IdentifiedFigure]
     """By name, such as "lag_up" or "inertia_x"."""
-    settings: dict[str, Any]
-    """Parameters of the task "multirotor", if the delay or noise exceeds what it trains for."""
+    parameters: dict[str, Any]
+    """Those of the task "multirotor", if the delay or noise exceeds what it trains for."""
     warnings: list[str]
 
 
@@ -66,6 +66,6 @@ def identify(logs: AnyPath | Iterable[AnyPath], airframe: AnyPath, out: AnyPath)
         page=Path(os.fsdecode(page)),
         airborne_seconds=float(result["airborne_seconds"]),
         figures={each.pop("name"): IdentifiedFigure(**each) for each in result["figures"]},
-        settings=result["settings"],
+        parameters=result["parameters"],
         warnings=result["warnings"],
     )

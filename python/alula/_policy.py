@@ -203,7 +203,7 @@ class Policy:
         if warning := _core.crash_warning(self._native):
             warnings.warn(warning, stacklevel=2)
         if name is None:
-            files = self._native.export_as(str(format), path_bytes(path))
+            files = self._native.export_as(path_bytes(path), str(format))
         elif format == "c":
             files = self._native.export_c(path_bytes(path), name)
         else:

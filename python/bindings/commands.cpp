@@ -96,7 +96,7 @@ nb::tuple sweep(const nb::bytes& source, const Config& flags, const Grid& grid, 
     on_beat();
     if (total > 0) on_progress(steps, total);
   };
-  SweepResult result;
+  Sweep result;
   with_heartbeat(beat, [&](const auto& should_stop) {
     const SweepCallbacks callbacks{
         [&](const std::string& text) { messages.push_back(text); },

@@ -82,8 +82,8 @@ void bind_policy(nb::module_& module) {
            [](const Policy& policy, const nb::bytes& folder, const std::string& name) {
              return as_paths(export_c(policy, string_of(folder), name).files);
            })
-      .def("export_as", [](const Policy& policy, const std::string& format, const nb::bytes& path) {
-        return as_paths(export_as(policy, format, string_of(path)));
+      .def("export_as", [](const Policy& policy, const nb::bytes& path, const std::string& format) {
+        return as_paths(export_as(policy, string_of(path), format));
       });
 
   nb::class_<Actor>(module, "Actor")

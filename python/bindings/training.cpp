@@ -126,7 +126,7 @@ void bind_training(nb::module_& module) {
       .def_ro("terminated_share", &Evaluation::terminated_share)
       .def_ro("metrics", &Evaluation::metrics);
   module.def("evaluate", evaluate_on);
-  module.def("crash_warning", crash_warning, nb::call_guard<nb::gil_scoped_release>());
+  module.def("crash_warning", detail::crash_warning, nb::call_guard<nb::gil_scoped_release>());
 
   using detail::CheckpointSummary;
   nb::class_<CheckpointSummary>(module, "CheckpointSummary")

@@ -139,7 +139,7 @@ class alignas(kCacheLine) Window {
     device_.for_each(
         problem_.envs,
         [d_action = d_action_, output = network_.output(step), d_output = network_.d_output(step),
-         totals = totals_, limit = static_cast<float>(learner_.settings.max_action_grad),
+         totals = totals_, limit = static_cast<float>(learner_.settings.max_action_grad_norm),
          pull = static_cast<float>(learner_.settings.bound_coef)](int env) {
           float square = 0;
           for (int c = 0; c < output.cols; ++c) square += d_action(env, c) * d_action(env, c);
@@ -216,7 +216,7 @@ class Apg final : public Learner {
     const float share = 1 / static_cast<float>(size);
     shards.each([&](int group) { windows_[group].go_back(share); });
 
-    const double warmth = std::min(1.0, (updates + 1.0) / std::max(settings.warmup_updates, 1));
+    const double warmth = std::min(1.0, (updates + 1.0) / std::max(settings.lr_warmup_updates, 1));
     const double rate = settings.actor_learning_rate * schedule(size) * warmth;
     actor_optimizer.step(actor.parameters(), fault,
                          [share, rate, logged = stats, no_derivative = kNoDerivative,

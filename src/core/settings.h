@@ -27,7 +27,7 @@ struct Settings {
 
   /// Of the episodes that begin after that many steps, from 0 to 1.
   float difficulty_after(std::int64_t done) const {
-    const double rising = curriculum_share * static_cast<double>(steps);
+    const double rising = curriculum_fraction * static_cast<double>(steps);
     return static_cast<double>(done) < rising
                ? static_cast<float>(static_cast<double>(done) / rising)
                : 1;

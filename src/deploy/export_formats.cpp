@@ -33,8 +33,8 @@ ExportFormat require_export_format(const std::string& name) {
   throw ConfigError(fmt::format("the format must be {}, not {}", choices, in_quotes(name)));
 }
 
-std::vector<std::string> export_as(const Policy& policy, const std::string& format,
-                                   const std::string& path) {
+std::vector<std::string> export_as(const Policy& policy, const std::string& path,
+                                   const std::string& format) {
   const ExportFormat chosen = require_export_format(format);
   if (!chosen.file_name.empty() && std::filesystem::path(path).extension() == ".safetensors") {
     throw ConfigError(fmt::format("{} names a policy file, which would be lost; end it in {}",

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <set>
 
+#include "alula/detail/commands.h"
 #include "alula/errors.h"
 #include "policy/policy_data.h"
 #include "run/evaluation.h"
@@ -51,7 +52,7 @@ std::vector<RobustnessRow> evaluate_robustness(const Policy& policy, int episode
   return rows;
 }
 
-std::string crash_warning(const Policy& policy) {
+std::string detail::crash_warning(const Policy& policy) {
   constexpr double kToleratedShare = 0.02;  // the tasks' default presets stay below it
   constexpr int kAffordableSteps = 256'000;
   const PolicyData& data = policy.data();

@@ -21,7 +21,7 @@ trace::ProgramView view_of(const trace::Program& program) {
 }  // namespace
 
 PackedEquations::PackedEquations(Simulated& task, const Settings& settings, bool with_privileged)
-    : easier_starts_(settings.curriculum_share > 0 ? kEasierStarts : 0) {
+    : easier_starts_(settings.curriculum_fraction > 0 ? kEasierStarts : 0) {
   const auto& [step, observe, observe_both, backward] = *task.programs();
   programs_ = {step, with_privileged ? observe_both : observe, backward};
   drop_unused_rows(task.state().rows);

@@ -11,7 +11,7 @@ const Pilot& pilot_of(const alula_learner* learner) {
 
 }  // namespace
 
-size_t alula_learner_bytes(const uint32_t* recipe) {
+size_t alula_learner_buffer_bytes(const uint32_t* recipe) {
   const std::optional<Recipe> read = Recipe::read(recipe);
   return read ? read->object_bytes + read->memory_bytes : 0;
 }
@@ -20,14 +20,14 @@ alula_status alula_learner_start(const uint32_t* recipe, void* buffer, size_t by
                                  alula_learner** learner) {
   *learner = nullptr;
   const std::optional<Recipe> read = Recipe::read(recipe);
-  if (!read) return ALULA_BAD_RECIPE;
+  if (!read) return ALULA_ERROR_BAD_RECIPE;
   const std::span block(static_cast<std::byte*>(buffer), read->object_bytes + read->memory_bytes);
-  if (buffer == nullptr || bytes < block.size()) return ALULA_BUFFER_TOO_SMALL;
+  if (buffer == nullptr || bytes < block.size()) return ALULA_ERROR_BUFFER_TOO_SMALL;
   std::ranges::fill(block, std::byte{});
   alula::Arena objects(block.first(read->object_bytes));
   alula::Arena memory(block.subspan(read->object_bytes));
   auto* pilot = objects.make<Pilot>(*read, objects, memory);
-  if (!objects.fits() || !memory.fits()) return ALULA_BAD_RECIPE;
+  if (!objects.fits() || !memory.fits()) return ALULA_ERROR_BAD_RECIPE;
   pilot->start();
   *learner = reinterpret_cast<alula_learner*>(pilot);
   return ALULA_OK;

@@ -72,7 +72,7 @@ Observations Pilot::observations() const {
 
 alula_status Pilot::act(const float* observations, float* actions) {
   const ConstMatrix given(observations, seen_.rows, seen_.cols);
-  if (!are_finite(given.flat())) return ALULA_NOT_FINITE;
+  if (!are_finite(given.flat())) return ALULA_ERROR_NOT_FINITE;
   if (turn_ == Turn::kExplored) learner_->cut_episodes(0, this->observations());
   if (turn_ != Turn::kNone) begin_episodes();
   copy(given, seen_);
@@ -93,7 +93,7 @@ alula_status Pilot::act(const float* observations, float* actions) {
   }
   has_missed_steps_ = serves;
   turn_ = serves ? Turn::kServed : Turn::kExplored;
-  if (!are_finite(action_.flat())) return ALULA_DIVERGED;
+  if (!are_finite(action_.flat())) return ALULA_ERROR_DIVERGED;
   for (std::size_t i = 0; i < action_.size(); ++i) {
     actions[i] = recipe_.to_bounds(action_.data[i], static_cast<int>(i) % action_.cols);
   }
@@ -102,11 +102,11 @@ alula_status Pilot::act(const float* observations, float* actions) {
 
 alula_status Pilot::record(const float* rewards, const float* observations,
                            const alula_ending* endings) {
-  if (turn_ == Turn::kNone) return ALULA_OUT_OF_TURN;
-  if (!are_finite(action_.flat())) return ALULA_DIVERGED;
+  if (turn_ == Turn::kNone) return ALULA_ERROR_OUT_OF_TURN;
+  if (!are_finite(action_.flat())) return ALULA_ERROR_DIVERGED;
   const ConstMatrix next(observations, seen_.rows, seen_.cols);
   const std::span reward(rewards, seen_.rows);
-  if (!are_finite(next.flat()) || !are_finite(reward)) return ALULA_NOT_FINITE;
+  if (!are_finite(next.flat()) || !are_finite(reward)) return ALULA_ERROR_NOT_FINITE;
   for (int env = 0; env < seen_.rows; ++env) {
     outcome_[env] = endings[env] == ALULA_GOES_ON ? Outcome::kRunning : Outcome::kTruncated;
     if (endings[env] == ALULA_TERMINATED) outcome_[env] = Outcome::kTerminated;
@@ -135,7 +135,7 @@ void Pilot::follow_episodes(const float* rewards) {
 }
 
 alula_status Pilot::update(SlicedDevice::Pause between_slices) {
-  if (is_updating_) return ALULA_OUT_OF_TURN;
+  if (is_updating_) return ALULA_ERROR_OUT_OF_TURN;
   const bool practises = simulator_ && learner_->steps < recipe_.settings.steps;
   if (!practises && !ends_rollout_ && !learner_->is_update_due()) return ALULA_IDLE;
   is_updating_ = true;
@@ -145,7 +145,7 @@ alula_status Pilot::update(SlicedDevice::Pause between_slices) {
   learner_->update();
   device_.between_slices = {};
   is_updating_ = false;
-  return learner_->take_fault() ? ALULA_DIVERGED : ALULA_OK;
+  return learner_->take_fault() ? ALULA_ERROR_DIVERGED : ALULA_OK;
 }
 
 }  // namespace alula::mcu

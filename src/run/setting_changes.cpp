@@ -23,7 +23,7 @@ constexpr std::string_view kSeamlessKeys =
     " policy_delay target_update_interval tau n_step n_step_starts target_entropy"
     " demonstration_fraction exploration_noise target_policy_noise target_noise_clip"
     " gae_lambda clip_range ent_coef bound_coef desired_kl normalize_advantage imitation_weight"
-    " imitation_ratio max_action_grad ";
+    " imitation_ratio max_action_grad_norm ";
 
 /// These shape the episodes and the round or rollout in progress, which therefore start again.
 constexpr std::string_view kRestartingKeys =

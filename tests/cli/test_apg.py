@@ -36,7 +36,10 @@ def test_a_sweep_ranks_it_beside_ppo_and_the_report_shows_both(alula):
         ("train recall --algo apg --out a/b", "this task has none"),
         ("sweep recall --seeds 1 --grid algorithm=ppo,apg", "this task has none"),
         ("train pendulum --algo apg --set batch_size=8", "a key of sac, td3 and ppo, not of apg"),
-        ("sweep pendulum --seeds 1 --grid algorithm=apg,ppo --set warmup_updates=1", "not of ppo"),
+        (
+            "sweep pendulum --seeds 1 --grid algorithm=apg,ppo --set lr_warmup_updates=1",
+            "not of ppo",
+        ),
         ("sweep pendulum --seeds 1 --grid algorithm=ppo,apg --grid critic_gru=4", "not of apg"),
     ],
 )

@@ -19,7 +19,7 @@ using testing::ThrowsMessage;
 void expect_refusal(const PolicyData& data, const std::string& reason) {
   const Scratch folder;
   EXPECT_THAT(
-      [&] { export_as(Policy(data), "crazyflie", folder.path()); },
+      [&] { export_as(Policy(data), folder.path(), "crazyflie"); },
       ThrowsMessage<ConfigError>(AllOf(HasSubstr(reason), HasSubstr("`alula train multirotor"))));
   EXPECT_THAT(names_in(folder.path()), testing::IsEmpty());
 }
@@ -55,7 +55,7 @@ TEST(CrazyflieExport, RefusesAPolicyThatTheAppCannotRun) {
 
 TEST(CrazyflieExport, ReplacesAnEarlierExportButKeepsTheUsersEdits) {
   const Scratch folder;
-  export_as(Policy(untrained_policy("multirotor", {})), "crazyflie", folder.path());
+  export_as(Policy(untrained_policy("multirotor", {})), folder.path(), "crazyflie");
   const std::string config = read_file(folder / "app-config") + "CONFIG_PLATFORM_CF21BL=y\n";
   const std::string makefile = "CRAZYFLIE_BASE = ..\n" + read_file(folder / "Makefile");
   write_file(folder / "app-config", config);
@@ -64,7 +64,7 @@ TEST(CrazyflieExport, ReplacesAnEarlierExportButKeepsTheUsersEdits) {
              std::regex_replace(read_file(folder / "policy.h"), std::regex("\n"), "\r\n"));
 
   const Policy next(untrained_policy("multirotor", rotors_in_order(kShuffled)));
-  EXPECT_THAT(export_as(next, "crazyflie", folder.path()),
+  EXPECT_THAT(export_as(next, folder.path(), "crazyflie"),
               testing::ElementsAre(folder / "policy.c", folder / "policy.h",
                                    folder / "alula_controller.c", folder / "Kbuild"));
   EXPECT_THAT(read_file(folder / "policy.h"), HasSubstr("ROTOR_OF_MOTOR {1, 3, 0, 2}"));
@@ -72,7 +72,7 @@ TEST(CrazyflieExport, ReplacesAnEarlierExportButKeepsTheUsersEdits) {
   EXPECT_EQ(read_file(folder / "Makefile"), makefile);
 
   write_file(folder / "policy.c", read_file(folder / "policy.c") + "int mine;\n");
-  EXPECT_THAT([&] { export_as(next, "crazyflie", folder.path()); }, is_refused("has been edited"));
+  EXPECT_THAT([&] { export_as(next, folder.path(), "crazyflie"); }, is_refused("has been edited"));
 }
 
 TEST(CrazyflieExport, WritesNothingIfAnotherProjectsFileIsInTheWay) {
@@ -80,7 +80,7 @@ TEST(CrazyflieExport, WritesNothingIfAnotherProjectsFileIsInTheWay) {
   for (const char* name : {"policy.c", "Makefile", "app-config"}) {
     const Scratch folder;
     write_file(folder / name, "mine");
-    EXPECT_THAT([&] { export_as(policy, "crazyflie", folder.path()); },
+    EXPECT_THAT([&] { export_as(policy, folder.path(), "crazyflie"); },
                 is_refused("not from an earlier export"));
     EXPECT_THAT(names_in(folder.path()), testing::ElementsAre(name));
     EXPECT_EQ(read_file(folder / name), "mine");

@@ -101,18 +101,18 @@ TEST(IdentifyFigures, TheLogsComeFirstThenTheGivenOnesAndEachReasonOnce) {
                                                     HasSubstr("delay: log faster")));
 }
 
-TEST(IdentifyFigures, SettingsOnlyWidenWhatTheTaskTrainsFor) {
-  const auto settings = [](std::vector<double> delay, std::vector<double> noise) {
+TEST(IdentifyFigures, ParametersOnlyWidenWhatTheTaskTrainsFor) {
+  const auto parameters = [](std::vector<double> delay, std::vector<double> noise) {
     Identification result;
     result.figures = {{.name = "delay", .values = std::move(delay)},
                       {.name = "gyro_noise", .values = std::move(noise)}};
-    return measured_settings(result);
+    return measured_parameters(result);
   };
-  EXPECT_EQ(settings({0.044}, {0.0812}),
+  EXPECT_EQ(parameters({0.044}, {0.0812}),
             (Parameters{{"delay_steps", Steps{0, 6}}, {"body_rate_noise", 0.081}}));
-  EXPECT_EQ(settings({0.145}, {}), (Parameters{{"delay_steps", Steps{0, 15}}}));
-  EXPECT_THAT(settings({0.024}, {0.03}), IsEmpty());
-  EXPECT_THAT(settings({}, {}), IsEmpty());
+  EXPECT_EQ(parameters({0.145}, {}), (Parameters{{"delay_steps", Steps{0, 15}}}));
+  EXPECT_THAT(parameters({0.024}, {0.03}), IsEmpty());
+  EXPECT_THAT(parameters({}, {}), IsEmpty());
 }
 
 TEST(Identify, RefusesBadArgumentsWithTheLibrarysErrors) {

@@ -18,7 +18,7 @@ class BuiltApp {
  public:
   /// `tamper` changes policy.c first.
   explicit BuiltApp(const Policy& policy, const std::function<void(std::string&)>& tamper = {}) {
-    export_as(policy, "crazyflie", folder_.path());
+    export_as(policy, folder_.path(), "crazyflie");
     if (tamper) {
       std::string source = read_file(folder_ / "policy.c");
       tamper(source);

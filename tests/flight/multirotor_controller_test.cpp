@@ -229,9 +229,9 @@ TEST(MultirotorController, LimitsEachInputAndSaysSo) {
   };
   const float speed = rules.envelope.speed;
   const std::vector<Limit> limits = {
-      {kStatusPositionError, rules.position_error_limit,
+      {kStatusPositionError, rules.position_error_clip,
        [&](float size) { return Asked{.setpoint = {along(size)}}; }},
-      {kStatusVelocityError, rules.velocity_error_limit,
+      {kStatusVelocityError, rules.velocity_error_clip,
        [&](float size) { return Asked{{.velocity = along(size)}}; }},
       {kStatusSpeed, speed,
        [&](float size) {

@@ -44,7 +44,7 @@ void expect_the_simulators_speeds(Parameters parameters, int frame,
                      {"delay_steps", 0.0},
                      {"noise_scale", 0.0},
                      {"episode_seconds", 0.1},
-                     {"velocity_error_limit", 1.5},
+                     {"velocity_error_clip", 1.5},
                      {"flip_share", 0.5},
                      {"max_body_rate", 1000.0}});
   const Policy policy(untrained_policy("multirotor", parameters));

@@ -65,8 +65,8 @@ TEST(MultirotorPx4, ActionsSpanAllSpeeds) {
 TEST(MultirotorPx4, RefusesWhatTheModuleCannotDo) {
   EXPECT_THAT([] { make_task("multirotor-px4", 1, ring_airframe(6)); },
               is_refused("one in each corner"));
-  for (const char* key : {"control_rate_hz", "action_history", "position_error_limit",
-                          "velocity_error_limit", "command_range"}) {
+  for (const char* key : {"control_rate_hz", "action_history", "position_error_clip",
+                          "velocity_error_clip", "command_range"}) {
     EXPECT_THAT([&] { make_task("multirotor-px4", 1, {{key, 2.0}}); }, is_refused("unknown key"));
   }
 }

@@ -316,7 +316,7 @@ TEST(MultirotorReference, JumpsOnceInTheStatedShareOfEpisodes) {
 }
 
 TEST(Multirotor, SeesErrorsAndItsReferenceInTheBodysFrame) {
-  const Parameters limits{{"position_error_limit", 0.5}, {"velocity_error_limit", 1.0}};
+  const Parameters limits{{"position_error_clip", 0.5}, {"velocity_error_clip", 1.0}};
   Rig rig("multirotor", 30, calm(overlay(overlay(kOnTheMove, kOffCourse), limits)));
   rig.step({0.1F, 0.2F, 0.3F, 0.4F});
   rig.step({0.5F, 0.25F, 0, -0.5F});
@@ -513,9 +513,9 @@ TEST(Multirotor, TellsCrashesFromTheTimeLimitAndScoresOnlySurvivors) {
 }
 
 TEST(Multirotor, EveryKeyHasAnEffect) {
-  const Parameters base{{"episode_seconds", 0.2},      {"settle_seconds", 0.1},
-                        {"max_position_error", 1.0},   {"max_body_rate", 10.0},
-                        {"velocity_error_limit", 1.0}, {"action_history", 2.0}};
+  const Parameters base{{"episode_seconds", 0.2},     {"settle_seconds", 0.1},
+                        {"max_position_error", 1.0},  {"max_body_rate", 10.0},
+                        {"velocity_error_clip", 1.0}, {"action_history", 2.0}};
   const Parameters special{{"action_history", 3.0},
                            {"delay_steps", 2.0},
                            {"airframe.inertia_products", List{1e-6, 0, 0}}};

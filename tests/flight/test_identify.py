@@ -228,7 +228,7 @@ def test_python_gives_what_the_command_gives_and_warns():
     paths = {"file": Path("mine.toml"), "page": Path("mine.html")}
     assert dataclasses.asdict(result) == expected | paths
     assert result.file.read_text() == text
-    agent = alula.APG("multirotor", env={"airframe": result.file, **result.settings})
+    agent = alula.APG("multirotor", env={"airframe": result.file, **result.parameters})
     assert [agent.config["env"]["airframe"]["lag_up"]] == result.figures["lag_up"].values
 
 

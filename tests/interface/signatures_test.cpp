@@ -133,15 +133,14 @@ GIVES(alula::Evaluation, alula::evaluate(some<Policy>(), some<Env&>(), 1));
 GIVES(alula::Evaluation, alula::evaluate(some<Policy>(), some<Env&>(), 1, some<uint64_t>()));
 GIVES(alula::Evaluation, alula::evaluate(some<Policy>(), 1));
 GIVES(alula::Evaluation, alula::evaluate(some<Policy>(), 1, some<uint64_t>(), some<Parameters>()));
-GIVES(string, alula::crash_warning(some<Policy>()));
 
 GIVES(vector<alula::RobustnessRow>, alula::evaluate_robustness(some<Policy>(), 1));
 GIVES(vector<alula::RobustnessRow>,
       alula::evaluate_robustness(some<Policy>(), 1, some<uint64_t>(), some<Parameters>()));
 
 static_assert(std::is_same_v<alula::Grid, vector<std::pair<string, vector<Parameter>>>>);
-GIVES(alula::SweepResult, alula::run_sweep(some<Config>(), some<alula::SweepOptions>()));
-GIVES(alula::SweepResult, alula::run_sweep(some<Config>(), {}, some<alula::SweepCallbacks>()));
+GIVES(alula::Sweep, alula::run_sweep(some<Config>(), some<alula::SweepOptions>()));
+GIVES(alula::Sweep, alula::run_sweep(some<Config>(), {}, some<alula::SweepCallbacks>()));
 GIVES(alula::ReportResult, alula::write_report(some<vector<string>>(), some<string>()));
 GIVES(alula::Identification,
       alula::identify(some<vector<string>>(), some<string>(), some<string>()));
@@ -268,7 +267,7 @@ TEST(Structs, OfExperimentsDoToo) {
       One{}, &One::grid, &One::trials, &One::rank, &One::finished, &One::failed, &One::iqm,
       &One::ci_low, &One::ci_high, &One::mean, &One::min, &One::max)));
 
-  using Sweep = alula::SweepResult;
+  using alula::Sweep;
   EXPECT_TRUE((are_in_order<string, vector<One>, bool>(Sweep{}, &Sweep::folder, &Sweep::settings,
                                                        &Sweep::is_interrupted)));
 
@@ -283,7 +282,7 @@ TEST(Structs, OfExperimentsDoToo) {
   using Found = alula::Identification;
   EXPECT_TRUE((are_in_order<string, string, double, vector<Figure>, Parameters, vector<string>>(
       Found{}, &Found::file, &Found::page, &Found::airborne_seconds, &Found::figures,
-      &Found::settings, &Found::warnings)));
+      &Found::parameters, &Found::warnings)));
 }
 
 TEST(Structs, SmallOnesCanBeFilledByPosition) {

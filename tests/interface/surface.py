@@ -44,7 +44,7 @@ ROLLOUT = "--set n_steps=16 --set n_epochs=1"
 
 # In this order, since the later ones read what the first wrote.
 JSON_COMMANDS = {
-    "recipe": "recipe pendulum",
+    "recipe": "recipe pendulum --out recipe.h",
     "train": f"train pendulum --algo sac --out sac {TINY} {REPLAY}",
     "train td3": f"train recall --algo td3 --out td3 {TINY} {REPLAY}",
     "train ppo": f"train pendulum --algo ppo --out ppo {TINY} {ROLLOUT} --set teacher=sac"
@@ -61,7 +61,7 @@ JSON_COMMANDS = {
     "config": "config pendulum --algo sac --set preset=false",
     "train team": f"train bottleneck --algo ppo --out team {TINY} {ROLLOUT}",
     "train quadrotor": f"train quadrotor --algo ppo --out quadrotor {TINY} {ROLLOUT}"
-    " --set actor_gru=2 --set sequence_length=4",
+    " --set actor_gru=2 --set sequence_length=4 --set env.settle_seconds=0",
     "eval team": "eval team --episodes 1",
     "export recurrent": "export quadrotor --format onnx --out recurrent.onnx",
     "info": "info",
@@ -152,6 +152,12 @@ def c_declarations(header):
         yield name if is_opaque else f"{name} {members}"
 
 
+def learner():
+    code = re.sub(r"/\*.*?\*/", "", (ROOT / "include/alula/learner.h").read_text(), flags=re.S)
+    declared = r"ALULA_\w+ = \d+|\w+ alula_learner_\w+\(.*?\);"
+    yield "learner.h", re.findall(declared, " ".join(code.split()))
+
+
 def outputs():
     with tempfile.TemporaryDirectory() as scratch:
         runpy.run_path(str(ROOT / "tests/flight/simulated_flight.py"))["write_inputs"](scratch)
@@ -178,10 +184,17 @@ def outputs():
         yield "score.json", json_facts((sweep / "gamma=0.9/seed-0/score.json").read_text())
         yield "sweep summary", (sweep / "summary.csv").read_text().splitlines()[0].split(",")
         yield "exported c", list(c_declarations(Path(scratch, "c/policy.h").read_text()))
+        yield "recipe", re.findall(r"#define (RECIPE_\w+)", Path(scratch, "recipe.h").read_text())
         run(f"train multirotor --algo ppo --out multirotor {TINY} {ROLLOUT}", scratch)
         run("export multirotor --format c --out multirotor-c", scratch)
         header = Path(scratch, "multirotor-c/policy.h").read_text()
         yield "exported c multirotor", list(c_declarations(header))
+        run("export multirotor --format crazyflie --out app", scratch)
+        app = next(Path(scratch, "app").rglob("alula_controller.c")).read_text()
+        yield (
+            "crazyflie app",
+            re.findall(r"^(?:PARAM|LOG)_(?:ADD|GROUP_START)\(.*\w(?=, &|\)$)", app, re.M),
+        )
 
 
 def arguments(function):
@@ -200,10 +213,11 @@ def arguments(function):
 def python():
     yield "python alula", [*alula.__all__, *({"__version__"} & set(dir(alula)))]
     yield "python Agent()", list(arguments(alula.Agent.__init__))
-    for result in (alula.Evaluation, alula.Identification, alula.IdentifiedFigure):
-        yield f"python {result.__name__} fields", [each.name for each in dataclasses.fields(result)]
+    yield "python Demonstrations()", list(arguments(alula.Demonstrations.__init__))
     for name in alula.__all__:
         value = getattr(alula, name)
+        if dataclasses.is_dataclass(value):
+            yield f"python {name} fields", [each.name for each in dataclasses.fields(value)]
         if not inspect.isclass(value):
             yield f"python {name}", list(arguments(value))
             continue
@@ -217,7 +231,7 @@ def python():
 
 
 def current():
-    parts = (keys, commands, tasks, outputs, python)
+    parts = (keys, commands, export_formats, tasks, learner, outputs, python)
     return {name: list(dict.fromkeys(facts)) for part in parts for name, facts in part()}
 
 

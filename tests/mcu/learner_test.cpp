@@ -16,7 +16,7 @@ class Board {
  public:
   explicit Board(const Trainer& trainer, const Task& task = {})
       : recipe(recipe_of(trainer)),
-        buffer_(alula_learner_bytes(recipe.data()) + 2, kGuard),
+        buffer_(alula_learner_buffer_bytes(recipe.data()) + 2, kGuard),
         env_(env_of(task)),
         shown_(*env_),
         action_(env_->size()) {
@@ -143,26 +143,26 @@ TEST(ApgOnABoard, LearnsFromTheEquationsWhateverTheControlLoopDoes) {
 
 TEST(Board, EachMistakeHasItsCode) {
   Board board(portable_trainer(configure("sac")));
-  std::vector<char> buffer(alula_learner_bytes(board.recipe.data()) - 1, 1);
+  std::vector<char> buffer(alula_learner_buffer_bytes(board.recipe.data()) - 1, 1);
   alula_learner* none = board.learner;
   EXPECT_EQ(alula_learner_start(board.recipe.data(), buffer.data(), buffer.size(), &none),
-            ALULA_BUFFER_TOO_SMALL);
+            ALULA_ERROR_BUFFER_TOO_SMALL);
   EXPECT_TRUE(none == nullptr && buffer.front() == 1);
   const std::array<std::uint32_t, 2> foreign = {1, 2};
   EXPECT_EQ(alula_learner_start(foreign.data(), buffer.data(), buffer.size(), &none),
-            ALULA_BAD_RECIPE);
-  EXPECT_EQ(alula_learner_bytes(foreign.data()), 0);
+            ALULA_ERROR_BAD_RECIPE);
+  EXPECT_EQ(alula_learner_buffer_bytes(foreign.data()), 0);
 
   const std::array<float, 4> zeros{};
   const std::array<float, 4> broken = {0, std::nanf("")};
   const std::array<alula_ending, 2> endings{};
   std::array<float, 2> action{};
   EXPECT_EQ(alula_learner_record(board.learner, zeros.data(), zeros.data(), endings.data()),
-            ALULA_OUT_OF_TURN);
-  EXPECT_EQ(alula_learner_act(board.learner, broken.data(), action.data()), ALULA_NOT_FINITE);
+            ALULA_ERROR_OUT_OF_TURN);
+  EXPECT_EQ(alula_learner_act(board.learner, broken.data(), action.data()), ALULA_ERROR_NOT_FINITE);
   EXPECT_EQ(alula_learner_act(board.learner, zeros.data(), action.data()), ALULA_OK);
   EXPECT_EQ(alula_learner_record(board.learner, broken.data(), zeros.data(), endings.data()),
-            ALULA_NOT_FINITE);
+            ALULA_ERROR_NOT_FINITE);
   EXPECT_EQ(alula_learner_steps(board.learner), 0);
 
   for (int i = 0; i < 11; ++i) board.step();
@@ -171,7 +171,7 @@ TEST(Board, EachMistakeHasItsCode) {
                 [](void* learner) {
                   EXPECT_EQ(
                       alula_learner_update(static_cast<alula_learner*>(learner), nullptr, nullptr),
-                      ALULA_OUT_OF_TURN);
+                      ALULA_ERROR_OUT_OF_TURN);
                 },
                 board.learner),
             ALULA_OK);
@@ -181,7 +181,7 @@ TEST(Board, AnUpdateThatDivergesLeavesAPolicyThatLoads) {
   Board board(portable_trainer(configure("sac", "reward_scale=1e30")));
   const Policy before = board.policy();
   for (int i = 0; i < 11; ++i) board.step();
-  EXPECT_EQ(alula_learner_update(board.learner, nullptr, nullptr), ALULA_DIVERGED);
+  EXPECT_EQ(alula_learner_update(board.learner, nullptr, nullptr), ALULA_ERROR_DIVERGED);
   EXPECT_TRUE(board.policy().data().weights == before.data().weights);
 }
 

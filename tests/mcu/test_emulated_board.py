@@ -78,4 +78,4 @@ def test_the_command_line_gives_the_size_beforehand(tmp_path):
     sizes = json.loads(run(ALULA, "recipe", EXAMPLE / "sac.toml", "--json", cwd=tmp_path))
     assert not list(tmp_path.iterdir())
     run(ALULA, "recipe", EXAMPLE / "sac.toml", "--out=recipe.h", cwd=tmp_path)
-    assert f"RECIPE_BYTES {sizes['buffer_bytes']} " in (tmp_path / "recipe.h").read_text()
+    assert f"RECIPE_BUFFER_BYTES {sizes['buffer_bytes']} " in (tmp_path / "recipe.h").read_text()

@@ -61,7 +61,7 @@ def test_what_cannot_be_read_does_not_hide_the_rest(tmp_path, out, every_task):
 
     stderr = alula("report", tmp_path, "--out", out).stderr
     data = data_in(out)
-    assert stderr.splitlines() == [f"alula: warning: {each}" for each in data["warnings"]]
+    assert stderr.splitlines() == [f"Warning: {each}" for each in data["warnings"]]
     config, policy = data["warnings"]
     assert "bad-config/config.toml:1" in config
     assert "no replay of bad-policy" in policy

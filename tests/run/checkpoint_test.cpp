@@ -105,7 +105,7 @@ TEST(Checkpoint, ApgResumesAtAnyStepOfAWindowAndAfterAChangeOfParameter) {
     Config config = small_config("apg", true);
     config.task = task;
     config.env.clear();
-    config.curriculum_share = 0.5;
+    config.curriculum_fraction = 0.5;
     const auto train = [&, key = key](bool reloads) {
       Trainer trainer(config);
       for (int step = 0; step < 30; ++step) {

@@ -32,7 +32,7 @@ class Library : public testing::Test {
 
 TEST_F(Library, ATrialIsWhatATrainerGivesAndAReportFindsIt) {
   const alula::Grid grid{{"gamma", {0.9, 0.8}}, {"actor_hidden", {std::vector<std::int64_t>{3}}}};
-  const alula::SweepResult result =
+  const alula::Sweep result =
       alula::run_sweep(config, {.grid = grid, .seeds = 2, .episodes = 3, .folder = folder});
   ASSERT_EQ(result.settings.size(), 2U);
   EXPECT_FALSE(result.is_interrupted);
@@ -59,7 +59,7 @@ TEST_F(Library, AStopLeavesACheckpointAndAFailureIsTold) {
   config.steps = 1'000'000'000;
   std::int64_t steps = 0;
   std::string messages;
-  const alula::SweepResult result = alula::run_sweep(
+  const alula::Sweep result = alula::run_sweep(
       config, {.grid = {{"learning_rate", {1e30, 1e-3}}}, .jobs = 1, .folder = folder},
       {.on_message = [&](const std::string& text) { messages += text; },
        .on_progress = [&](std::int64_t so_far, std::int64_t /*total*/) { steps = so_far; },

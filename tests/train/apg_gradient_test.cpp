@@ -193,7 +193,7 @@ TEST(ApgOnPaper, GammaDiscountsFromEachActionOn) {
 
 TEST(ApgOnPaper, MaxActionGradShortensEachStepsGradientAsAVector) {
   // The steps' gradients are (−3, −4) times 3, 2 and 1.
-  const Metrics metrics = first_window(on_line({.gains = {3, 4}}, "max_action_grad=7.5"));
+  const Metrics metrics = first_window(on_line({.gains = {3, 4}}, "max_action_grad_norm=7.5"));
   expect_steps(metrics, -4.5, -4.5, -3);
   EXPECT_NEAR(metrics.at("actor_grad_norm"), (7.5 + 7.5 + 5) / 3, 1e-5);
   EXPECT_NEAR(metrics.at("clip_fraction"), 2.0 / 3, 1e-6);
@@ -203,8 +203,8 @@ TEST(ApgOnPaper, MaxActionGradShortensEachStepsGradientAsAVector) {
 // −1, −1.5, −2. With w = −12 and the limit it gives −1, 1, −3.
 TEST(ApgOnPaper, EarlierStepsGetTheShortenedGradient) {
   expect_steps(first_window(on_line({}, "", -2)), -1, 0, -1);
-  expect_steps(first_window(on_line({}, "max_action_grad=0.25", -2)), -0.25, -0.25, -0.25);
-  expect_steps(first_window(on_line({}, "max_action_grad=0.25", -12)), -0.25, 0.25, -0.25);
+  expect_steps(first_window(on_line({}, "max_action_grad_norm=0.25", -2)), -0.25, -0.25, -0.25);
+  expect_steps(first_window(on_line({}, "max_action_grad_norm=0.25", -12)), -0.25, 0.25, -0.25);
 }
 
 TEST(ApgOnPaper, PastABoundOnlyTheBoundLossPulls) {

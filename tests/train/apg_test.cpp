@@ -42,8 +42,9 @@ TEST(Apg, AGruLearnsToKeepWhatItSawOnce) {
 }
 
 TEST(Apg, TheRateWarmsUpAndFollowsTheScheduleFromEachWindowsStart) {
-  Trainer trainer(configure("apg", "steps=80 lr_schedule=linear warmup_updates=4 learning_rate=1"),
-                  env_of({}));
+  Trainer trainer(
+      configure("apg", "steps=80 lr_schedule=linear lr_warmup_updates=4 learning_rate=1"),
+      env_of({}));
   for (const double rate : {0.25 * 1, 0.5 * 0.8, 0.75 * 0.6, 0.4, 0.2}) {
     trainer.advance(16);
     EXPECT_NEAR(trainer.take_metrics().at("actor_learning_rate"), rate, 1e-9);
@@ -59,7 +60,7 @@ TEST(Apg, DifficultyRisesInAStraightLineAndEvaluationHasItInFull) {
     return log;
   };
   const std::vector<Step> full = goals_with("");
-  const std::vector<Step> rising = goals_with("curriculum_share=0.5");
+  const std::vector<Step> rising = goals_with("curriculum_fraction=0.5");
   ASSERT_EQ(rising.size(), 21U);
   for (int i = 0; i <= 20; ++i) {  // each episode is drawn in the step before it
     EXPECT_NEAR(rising[i].place.goal / full[i].place.goal, std::clamp(i - 1, 0, 10) / 10.0, 1e-6);

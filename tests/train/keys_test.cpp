@@ -200,9 +200,9 @@ const std::map<std::string, Entry> kEntries = {
     {"imitation_weight", {{"5"}, kTeacher}},
     {"imitation_ratio", {{"1", "2"}, kTeacher}},
     {"imitation_max_weight", {{"0.1"}, kTeacher + "imitation_ratio=1"}},
-    {"warmup_updates", {{"2", "3"}}},
-    {"max_action_grad", {{"0.1"}}},
-    {"curriculum_share", {{"0.5", "1"}, "steps=64"}},
+    {"lr_warmup_updates", {{"2", "3"}}},
+    {"max_action_grad_norm", {{"0.1"}}},
+    {"curriculum_fraction", {{"0.5", "1"}, "steps=64"}},
 };
 
 class Keys : public LearnerTest {

@@ -213,7 +213,7 @@ inline Config configure(const std::string& learner, const std::string& changes =
   keys += "device=" + test::kTestDevice + " ";
   if (learner.ends_with("_gru")) keys += "actor_gru=8 ";
   if (algorithm == "apg") {
-    keys += "n_steps=8 lr_schedule=constant warmup_updates=0 ";
+    keys += "n_steps=8 lr_schedule=constant lr_warmup_updates=0 ";
   } else {
     keys += "critic_hidden=16 batch_size=16 ";
     keys += algorithm == "ppo" ? "n_steps=16 n_epochs=2 " : "learning_starts=20 buffer_size=5000 ";
@@ -275,7 +275,8 @@ class LearnerTest : public testing::TestWithParam<std::string> {
     std::string keys =
         "normalize_observations=true activation=gelu weight_decay=0.1 max_grad_norm=1 ";
     if (is_apg()) {
-      return config(keys + "actor_encoder=6 max_action_grad=0.5 curriculum_share=0.001 " + changes);
+      return config(keys + "actor_encoder=6 max_action_grad_norm=0.5 curriculum_fraction=0.001 " +
+                    changes);
     }
     keys += "normalize_rewards=true critic_layer_norm=true critic_encoder=6 noise_correlation=0.5 ";
     keys += is_ppo() ? "lr_schedule=kl bound_coef=1 "

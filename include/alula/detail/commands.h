@@ -111,6 +111,10 @@ struct Remarks {
 };
 Remarks remarks_of(const Trainer& trainer);
 
+/// Where the policy's task counts an early end as a crash, plays up to 512 episodes. Returns a
+/// sentence for the user if more than 2% of them crash, and otherwise nothing.
+std::string crash_warning(const Policy& policy);
+
 /// A policy file, or a run folder's latest policy. Throws FileError.
 Policy load_policy(const std::string& run_or_policy);
 
@@ -141,8 +145,8 @@ std::string to_json(const Identification& identification);
 /// Each figure's name, unit, source, and values with their uncertainties, in words.
 std::vector<std::vector<std::string>> figure_rows(const Identification& identification);
 
-/// The settings as options of `train`, each after a space, and quoted for a shell.
-std::string setting_options(const Identification& identification);
+/// The parameters as options of `train`, each after a space, and quoted for a shell.
+std::string parameter_options(const Identification& identification);
 
 /// From each "KEY=V1,V2". Throws ConfigError, also for a key that `flags` sets.
 Grid parse_grid(const std::vector<std::string>& axes, const Config& flags);
@@ -170,8 +174,8 @@ bool is_mpi_rank(const Hooks& hooks);
 
 /// As the public call, with `flags` over `source`, which is a task's name or a file. With
 /// `uses_mpi`, every rank calls it and runs trials, and only rank 0 gets a result.
-std::optional<SweepResult> run_sweep(const std::string& source, const Config& flags,
-                                     const SweepOptions& options, const SweepCallbacks& callbacks,
-                                     const Hooks& hooks, bool uses_mpi);
+std::optional<Sweep> run_sweep(const std::string& source, const Config& flags,
+                               const SweepOptions& options, const SweepCallbacks& callbacks,
+                               const Hooks& hooks, bool uses_mpi);
 
 }  // namespace alula::detail

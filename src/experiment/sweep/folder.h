@@ -20,6 +20,6 @@ OpenFolder open_folder(Plan& plan);
 
 /// Fills in each setting's figures and rank from its trials, puts the best first, and writes them
 /// to the summary, in which no text is a formula to a spreadsheet.
-void write_summary(const OpenFolder& folder, SweepResult& result);
+void write_summary(const OpenFolder& folder, Sweep& result);
 
 }  // namespace alula::sweep

@@ -59,7 +59,7 @@ void rank_settings(std::vector<SweepSetting>& settings) {
 
 }  // namespace
 
-void write_summary(const OpenFolder& folder, SweepResult& result) {
+void write_summary(const OpenFolder& folder, Sweep& result) {
   rank_settings(result.settings);
   std::string csv = "rank";
   for (const auto& [key, value] : result.settings.front().grid) csv += "," + text_cell(key);

@@ -97,8 +97,8 @@ bool run_missing_trials(const Plan& plan, int episodes, const OpenFolder& folder
   return scheduler.run({count, make, on_result, on_tick});
 }
 
-SweepResult lead(Plan plan, const SweepOptions& options, Scheduler& scheduler,
-                 SweepCallbacks callbacks, const detail::Hooks& hooks, bool fits_jobs_to_memory) {
+Sweep lead(Plan plan, const SweepOptions& options, Scheduler& scheduler, SweepCallbacks callbacks,
+           const detail::Hooks& hooks, bool fits_jobs_to_memory) {
   if (!callbacks.on_message) callbacks.on_message = [](const std::string& /*text*/) {};
   if (options.folder.empty()) find_earlier_folder(plan);
   check_folder(plan);
@@ -115,7 +115,7 @@ SweepResult lead(Plan plan, const SweepOptions& options, Scheduler& scheduler,
 
   const OpenFolder folder = open_folder(plan);
   if (!plan.remark.empty()) callbacks.on_message(plan.remark);
-  SweepResult result{plan.folder, stored_results(plan, options.episodes)};
+  Sweep result{plan.folder, stored_results(plan, options.episodes)};
   result.is_interrupted = !run_missing_trials(plan, options.episodes, folder, scheduler, callbacks,
                                               hooks, result.settings);
   if (!folder.is_in_place()) {
@@ -146,10 +146,9 @@ std::string identity_of(const Setting& first, const SweepOptions& options) {
 
 bool detail::is_mpi_rank(const Hooks& hooks) { return is_one_of_several_ranks(hooks.mpi_module); }
 
-std::optional<SweepResult> detail::run_sweep(const std::string& source, const Config& flags,
-                                             const SweepOptions& options,
-                                             const SweepCallbacks& callbacks, const Hooks& hooks,
-                                             bool uses_mpi) {
+std::optional<Sweep> detail::run_sweep(const std::string& source, const Config& flags,
+                                       const SweepOptions& options, const SweepCallbacks& callbacks,
+                                       const Hooks& hooks, bool uses_mpi) {
   const int trials = sweep::count_trials(options);
   const sweep::Setting first =
       sweep::resolve_setting(source, flags, sweep::point_at(options.grid, 0), hooks);
@@ -173,8 +172,8 @@ std::optional<SweepResult> detail::run_sweep(const std::string& source, const Co
                      hooks, options.jobs == 0 && !ranks);
 }
 
-SweepResult run_sweep(const Config& config, const SweepOptions& options,
-                      const SweepCallbacks& callbacks) {
+Sweep run_sweep(const Config& config, const SweepOptions& options,
+                const SweepCallbacks& callbacks) {
   return detail::run_sweep("", config, options, callbacks, {}, false).value();
 }
 

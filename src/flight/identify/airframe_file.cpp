@@ -66,8 +66,8 @@ std::string closing_lines(const Identification& result) {
     const std::string amount = values_in_words(figure) + " " + figure.unit;
     text += fmt::format("# Measured {}: {}\n", figure.name, trimmed(amount));
   }
-  if (!result.settings.empty()) {
-    text += fmt::format("# To train with these:{}\n", detail::setting_options(result));
+  if (!result.parameters.empty()) {
+    text += fmt::format("# To train with these:{}\n", detail::parameter_options(result));
   }
   for (const std::string& reason : reasons_in_words(result)) text += fmt::format("# {}\n", reason);
   return text;

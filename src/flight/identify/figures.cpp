@@ -64,22 +64,22 @@ bool is_needed(const IdentifiedFigure& figure) {
 }
 
 // Never less than the task's own: a policy also waits for an estimator, which no log has timed.
-Parameters measured_settings(const Identification& result) {
+Parameters measured_parameters(const Identification& result) {
   ParameterTable table(Parameters{});
   const multirotor::Rules usual = multirotor::read_rules(table);
-  Parameters settings;
+  Parameters parameters;
   if (const auto& delay = figure_named(result, "delay").values; !delay.empty()) {
     const double steps = std::ceil(delay[0] * usual.control_rate_hz) + 1;
     if (steps > usual.delay_steps.high) {
       const double most = std::min<double>(steps, multirotor::kMostDelaySteps);
-      settings["delay_steps"] = std::vector<std::int64_t>{0, static_cast<std::int64_t>(most)};
+      parameters["delay_steps"] = std::vector<std::int64_t>{0, static_cast<std::int64_t>(most)};
     }
   }
   if (const auto& noise = figure_named(result, "gyro_noise").values;
       !noise.empty() && noise[0] > usual.body_rate_noise) {
-    settings["body_rate_noise"] = to_digits(noise[0], 2);
+    parameters["body_rate_noise"] = to_digits(noise[0], 2);
   }
-  return settings;
+  return parameters;
 }
 
 }  // namespace alula::identification

@@ -126,7 +126,7 @@ alula::Identification alula::identify(const std::vector<std::string>& logs,
                         .page = page_beside(path),
                         .airborne_seconds = fit.airborne_seconds,
                         .figures = merge_figures(fit, given.figures)};
-  result.settings = measured_settings(result);
+  result.parameters = measured_parameters(result);
   gather_warnings(result, about_rotors, flights, fit);
   doubt_mass(result, mass, rotors);
   if (!fit.contradiction.empty()) {

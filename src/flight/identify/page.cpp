@@ -51,7 +51,7 @@ std::string page_text(const Identification& result, const std::vector<flight::Fi
   const web::Json data = web::object({{"version", web::text(version())},
                                       {"result", detail::to_json(result)},
                                       {"rows", web::list(detail::figure_rows(result), texts_json)},
-                                      {"options", web::text(detail::setting_options(result))},
+                                      {"options", web::text(detail::parameter_options(result))},
                                       {"plots", web::list(plots, plot_json)}});
   return web::page(kPageKind, data, {"src/flight/identify/templates/fit_page.js"});
 }
@@ -64,6 +64,6 @@ std::string alula::detail::to_json(const Identification& identification) {
                       {"page", web::text(identification.page)},
                       {"airborne_seconds", json_number(identification.airborne_seconds)},
                       {"figures", web::list(identification.figures, figure_json)},
-                      {"settings", web::object(identification.settings, json_parameter)},
+                      {"parameters", web::object(identification.parameters, json_parameter)},
                       {"warnings", texts_json(identification.warnings)}});
 }

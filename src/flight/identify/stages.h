@@ -43,7 +43,7 @@ const IdentifiedFigure& figure_named(const Identification& result, std::string_v
 /// Whether an airframe file must have it.
 bool is_needed(const IdentifiedFigure& figure);
 
-Parameters measured_settings(const Identification& result);
+Parameters measured_parameters(const Identification& result);
 
 // words.cpp
 

@@ -66,9 +66,9 @@ std::vector<std::vector<std::string>> detail::figure_rows(const Identification& 
   return rows;
 }
 
-std::string detail::setting_options(const Identification& identification) {
+std::string detail::parameter_options(const Identification& identification) {
   std::string options;
-  for (const auto& [key, value] : identification.settings) {
+  for (const auto& [key, value] : identification.parameters) {
     const std::string setting = fmt::format("env.{}={}", key, to_toml(value));
     options += " --set " + (setting.ends_with(']') ? "'" + setting + "'" : setting);
   }

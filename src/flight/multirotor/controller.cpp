@@ -37,9 +37,9 @@ void add_commands(const multirotor::Rules& rules, Controller& controller) {
 
 void add_envelope(const multirotor::Rules& rules, Controller& controller) {
   const multirotor::Envelope& envelope = rules.envelope;
-  add_limit(controller, "position_limit", rules.position_error_limit);
-  add_limit(controller, "drift_limit", std::min(kLongestDrift, rules.position_error_limit));
-  add_limit(controller, "velocity_limit", rules.velocity_error_limit);
+  add_limit(controller, "position_limit", rules.position_error_clip);
+  add_limit(controller, "drift_limit", std::min(kLongestDrift, rules.position_error_clip));
+  add_limit(controller, "velocity_limit", rules.velocity_error_clip);
   add_limit(controller, "speed_limit", envelope.speed);
   add_limit(controller, "acceleration_limit", envelope.acceleration);
   add_limit(controller, "yaw_rate_limit", envelope.yaw_rate);

@@ -202,10 +202,10 @@ struct Multirotor {
       const auto [x, y, z] = back.rotation().times(in_world);
       for (const T& axis : {x, y, z}) row.put(math::clamp(axis, -limit, limit));
     };
-    put_error(body.position - s.reference.position, p.position_error_limit);
+    put_error(body.position - s.reference.position, p.position_error_clip);
     const Matrix3x3<T> rotation = (back * body.attitude).rotation();
     for (const Vector<T>& line : {rotation.x, rotation.y, rotation.z}) row.put(line);
-    put_error(body.velocity - s.reference.velocity, p.velocity_error_limit);
+    put_error(body.velocity - s.reference.velocity, p.velocity_error_clip);
     row.put(body.rate);
   }
 
@@ -219,8 +219,8 @@ struct Multirotor {
     const T cos = math::cos(s.yaw / 2), sin = math::sin(s.yaw / 2);
     const Matrix3x3<T> rotation = body.attitude.rotation();
     for (const Vector<T>& in_world :
-         {shortened(body.position - s.reference.position, p.position_error_limit),
-          shortened(body.velocity - s.reference.velocity, p.velocity_error_limit),
+         {shortened(body.position - s.reference.position, p.position_error_clip),
+          shortened(body.velocity - s.reference.velocity, p.velocity_error_clip),
           s.reference.acceleration, s.reference.velocity, Vector<T>{0, 0, 1},
           Vector<T>{cos * cos - sin * sin, 2 * sin * cos, 0}}) {
       row.put(rotation.transposed_times(in_world));

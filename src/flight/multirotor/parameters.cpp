@@ -23,18 +23,18 @@ Bounds read_host(ParameterTable& table, Rules& p) {
   if (p.host == Host::kPx4) {  // the module's firmware fixes them all
     p.control_rate_hz = 100;
     p.action_history = 1;
-    p.position_error_limit = 0.5F;
-    p.velocity_error_limit = 1;
+    p.position_error_clip = 0.5F;
+    p.velocity_error_clip = 1;
     return {0, HUGE_VAL};
   }
   p.control_rate_hz = table.number("control_rate_hz", 100, {10, 10'000},
                                    "Actions, and integration steps, per second");
   p.action_history = table.integer("action_history", 2, {0, kMostActionHistory},
                                    "How many of its last actions the policy sees");
-  p.position_error_limit = table.single("position_error_limit", 0.5, {0.01, 1000},
-                                        "The policy sees no longer a position error [m]");
-  p.velocity_error_limit = table.single("velocity_error_limit", 4, {0.01, 1000},
-                                        "The policy sees no longer a velocity error [m/s]");
+  p.position_error_clip = table.single("position_error_clip", 0.5, {0.01, 1000},
+                                       "The policy sees no longer a position error [m]");
+  p.velocity_error_clip = table.single("velocity_error_clip", 4, {0.01, 1000},
+                                       "The policy sees no longer a velocity error [m/s]");
   const Bounds command_range =
       table.interval("command_range", {0.3, 1.7}, {0, 100},
                      "The rotor speeds that actions span, up to full speed [hover speeds]");

@@ -14,8 +14,8 @@ constexpr double kMostWind = 100;
 /// Where each part of the observation starts. Vectors are in the body frame, and errors are actual
 /// minus reference.
 namespace seen {
-constexpr int kPositionError = 0;  // shortened to position_error_limit
-constexpr int kVelocityError = 3;  // shortened to velocity_error_limit
+constexpr int kPositionError = 0;  // shortened to position_error_clip
+constexpr int kVelocityError = 3;  // shortened to velocity_error_clip
 constexpr int kReferenceAcceleration = 6;
 constexpr int kReferenceVelocity = 9;
 constexpr int kUp = 12;
@@ -59,8 +59,8 @@ struct Rules {
   Host host = Host::kOwn;
   double control_rate_hz = 0;
   int action_history = 0;
-  float position_error_limit = 0;
-  float velocity_error_limit = 0;
+  float position_error_clip = 0;
+  float velocity_error_clip = 0;
   float max_body_rate = 0;
   float max_position_error = 0;
   int episode_steps = 0;
