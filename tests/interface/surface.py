@@ -61,7 +61,8 @@ JSON_COMMANDS = {
     "config": "config pendulum --algo sac --set preset=false",
     "train team": f"train bottleneck --algo ppo --out team {TINY} {ROLLOUT}",
     "train quadrotor": f"train quadrotor --algo ppo --out quadrotor {TINY} {ROLLOUT}"
-    " --set actor_gru=2 --set sequence_length=4 --set env.settle_seconds=0",
+    " --set actor_gru=2 --set sequence_length=4 --set env.settle_seconds=0"
+    " --set env.episode_seconds=0.1",
     "eval team": "eval team --episodes 1",
     "export recurrent": "export quadrotor --format onnx --out recurrent.onnx",
     "info": "info",
@@ -191,10 +192,8 @@ def outputs():
         yield "exported c multirotor", list(c_declarations(header))
         run("export multirotor --format crazyflie --out app", scratch)
         app = next(Path(scratch, "app").rglob("alula_controller.c")).read_text()
-        yield (
-            "crazyflie app",
-            re.findall(r"^(?:PARAM|LOG)_(?:ADD|GROUP_START)\(.*\w(?=, &|\)$)", app, re.M),
-        )
+        names = re.findall(r"^(PARAM|LOG)_(?:GROUP_START\(|ADD\(\w+, )(\w+)", app, re.M)
+        yield "crazyflie app", [" ".join(name) for name in names]
 
 
 def arguments(function):
