@@ -4,7 +4,7 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete
-from toy_envs import Counter, same_weights, small
+from toy_envs import Counter, Quiz, same_weights, small
 
 import alula
 
@@ -14,28 +14,6 @@ SPACES = [
     MultiBinary(3),
 ]
 QUICK = {"n_envs": 8, "batch_size": 64, "learning_rate": 0.01, "n_epochs": 4, "ent_coef": 0.01}
-
-
-class Quiz(gymnasium.Env):
-    """Shows one of four cues, and after `delay` blank steps pays for each element of its answer."""
-
-    observation_space = Discrete(5)
-
-    def __init__(self, space, delay=0):
-        self.action_space, self.delay = space, delay
-        space.seed(1)
-        self.answers = [space.sample() for _ in range(4)]
-
-    def reset(self, *, seed=None, options=None):
-        super().reset(seed=seed)
-        self.cue, self.time = int(self.np_random.integers(4)), 0
-        return self.cue, {}
-
-    def step(self, action):
-        assert self.action_space.contains(action) and action.dtype == self.action_space.dtype
-        self.time += 1
-        ends = self.time > self.delay
-        return 4, ends * np.mean(action == self.answers[self.cue]), ends, False, {}
 
 
 @pytest.mark.parametrize("space", SPACES, ids=str)

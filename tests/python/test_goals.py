@@ -3,40 +3,12 @@
 import gymnasium
 import numpy as np
 import pytest
-from gymnasium.spaces import Box, Dict
 from safetensors.numpy import load_file
-from toy_envs import Counter, same_weights, small
+from toy_envs import Counter, Reach, same_weights, small
 
 import alula
 
-LENGTH = 10
-
-
-class Reach(gymnasium.Env):
-    """A point that earns −1 until it is near its goal, which moving at random seldom finds."""
-
-    observation_space = Dict(
-        dict.fromkeys(["achieved_goal", "desired_goal", "observation"], Box(-9, 9, (4,)))
-    )
-    action_space = Box(-1, 1, (4,))
-
-    def reset(self, *, seed=None, options=None):
-        super().reset(seed=seed)
-        self.place, self.goal = self.np_random.uniform(-1, 1, (2, 4)).astype(np.float32)
-        self.time = 0
-        return self.observe(), {}
-
-    def observe(self):
-        return {"achieved_goal": self.place, "desired_goal": self.goal, "observation": self.place}
-
-    def step(self, action):
-        self.place, self.time = self.place + 0.3 * action, self.time + 1
-        reward = self.compute_reward(self.place, self.goal, {"time": self.time})
-        info = {"is_success": reward == 0, "time": self.time}
-        return self.observe(), reward, False, self.time == LENGTH, info
-
-    def compute_reward(self, achieved, desired, info):
-        return -1.0 * (np.linalg.norm(achieved - desired, axis=-1) > 0.25)
+LENGTH = Reach.length
 
 
 class OneAtATime(Reach):

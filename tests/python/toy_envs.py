@@ -132,6 +132,56 @@ class Target(gymnasium.Env):
         return self.seen, reward, True, False, {}
 
 
+class Reach(gymnasium.Env):
+    """A point that earns −1 until it is near its goal, which moving at random seldom finds."""
+
+    observation_space = Dict(
+        dict.fromkeys(["achieved_goal", "desired_goal", "observation"], Box(-9, 9, (4,)))
+    )
+    action_space = Box(-1, 1, (4,))
+    length = 10
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.place, self.goal = self.np_random.uniform(-1, 1, (2, 4)).astype(np.float32)
+        self.time = 0
+        return self.observe(), {}
+
+    def observe(self):
+        return {"achieved_goal": self.place, "desired_goal": self.goal, "observation": self.place}
+
+    def step(self, action):
+        self.place, self.time = self.place + 0.3 * action, self.time + 1
+        reward = self.compute_reward(self.place, self.goal, {"time": self.time})
+        info = {"is_success": reward == 0, "time": self.time}
+        return self.observe(), reward, False, self.time == self.length, info
+
+    def compute_reward(self, achieved, desired, info):
+        return -1.0 * (np.linalg.norm(achieved - desired, axis=-1) > 0.25)
+
+
+class Quiz(gymnasium.Env):
+    """Shows one of four cues, and after `delay` blank steps pays for each element of its answer."""
+
+    observation_space = Discrete(5)
+
+    def __init__(self, space, delay=0):
+        self.action_space, self.delay = space, delay
+        space.seed(1)
+        self.answers = [space.sample() for _ in range(4)]
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.cue, self.time = int(self.np_random.integers(4)), 0
+        return self.cue, {}
+
+    def step(self, action):
+        assert self.action_space.contains(action) and action.dtype == self.action_space.dtype
+        self.time += 1
+        ends = self.time > self.delay
+        return 4, ends * np.mean(action == self.answers[self.cue]), ends, False, {}
+
+
 class Fading(Counter):
     """Its picture, of an odd size, brightens with each step."""
 

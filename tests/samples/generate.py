@@ -18,9 +18,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import MultiDiscrete
 from safetensors import safe_open
 from scipy.special import ndtr
-from toy_envs import Target
+from toy_envs import Quiz, Reach, Target
 
 import alula
 
@@ -34,6 +35,9 @@ MEMORY = ["actor_encoder=[2]", "actor_gru=[2]", "critic_gru=[2]", "sequence_leng
 MEMORY += ["env.episode_steps=7", "env.wait_steps=2"]
 
 QUADROTOR = ["env.episode_seconds=0.1", "env.settle_seconds=0", "env.action_history=1"]
+GROWING = ["shards=2", "curriculum_fraction=0.9", "max_action_grad_norm=1"]
+PER_SECOND = ["critic_atoms=5", "overlap=true", "recent_steps=30", "observation_epsilon=1"]
+PER_SECOND += ["n_step=2", "n_step_starts=40", "eager_steps=30"]
 PRIVILEGED = ["actor_observation=privileged"]
 
 # The first keeps its whole folder. A teacher comes before its student.
@@ -94,8 +98,19 @@ SAMPLES = {
     "apg": ("pendulum", ["algorithm=apg", "n_steps=7"]),  # It ends within a window.
     "apg-gru": ("pendulum-position", ["algorithm=apg", "n_steps=7", "actor_gru=[2]"]),
     "multirotor-px4": ("multirotor-px4", ["algorithm=apg", "n_steps=6", *QUADROTOR[:2]]),
-    "multirotor": ("multirotor", ["algorithm=apg", "n_steps=6", *QUADROTOR]),
+    "multirotor": ("multirotor", ["algorithm=apg", "n_steps=6", *QUADROTOR, *GROWING]),
+    "sac-atoms": ("pendulum", ["algorithm=sac", *REPLAY, *NORMALIZED, *PER_SECOND]),
+    "td3-anchor": (
+        "pendulum",
+        ["algorithm=td3", *REPLAY, "initial_policy=td3", "anchor_steps=100", "shards=2"],
+    ),
+    "ppo-shards": ("pendulum", ["algorithm=ppo", *ROLLOUT, *NORMALIZED, "shards=2", "squash=tanh"]),
+    "changed": ("pendulum", ["algorithm=sac", *REPLAY]),
 }
+CHANGES = ["--steps=100", "--set=n_envs=4", "--set=gamma=0.9", "--set=env.g=12"]
+
+PYTHON = {"preset": False, "n_envs": 2, "batch_size": 8, "activation": "tanh"}
+PYTHON |= {"actor_hidden": [3], "critic_hidden": [3]}
 
 ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
     "relu": lambda x: np.maximum(x, 0),
@@ -115,7 +130,7 @@ class ReferencePolicy:
             names = file.keys()
             self.tensors = {name: file.get_tensor(name).astype(np.float64) for name in names}
         self.states = {name: self.tensors[f"{name}.initial_state"] for name in self.layers("gru")}
-        self.unit_action = np.zeros_like(self.tensors["action_low"])
+        self.unit_action = np.zeros_like(self.tensors["output.bias"])
         first = next(itertools.chain(*map(self.layers, ("encoder", "gru", "hidden"))))
         weight = f"{first}.weight_ih" if first.startswith("gru") else f"{first}.weight"
         self.observation_size = self.tensors[weight].shape[1]
@@ -154,8 +169,12 @@ class ReferencePolicy:
         for layer in self.layers("hidden"):
             x = activate(self.linear(layer, x))
         x = self.linear("output", x)
-        self.unit_action = np.tanh(x) if self.metadata["squash"] == "tanh" else np.clip(x, -1, 1)
         low, high = self.tensors["action_low"], self.tensors["action_high"]
+        if self.metadata["squash"] == "argmax":
+            groups = np.split(x, np.cumsum(high - low + 1).astype(int)[:-1])
+            self.unit_action = np.concatenate([np.eye(len(g))[g.argmax()] for g in groups])
+            return low + [group.argmax() for group in groups]
+        self.unit_action = np.tanh(x) if self.metadata["squash"] == "tanh" else np.clip(x, -1, 1)
         return (high + low) / 2 + self.unit_action * (high - low) / 2
 
 
@@ -166,26 +185,61 @@ def write_actions(run: Path) -> None:
     (run / "actions.json").write_text(json.dumps(steps) + "\n")
 
 
-def write_python_sample(folder: Path) -> None:
+def store(agent: alula.Agent, folder: Path, inputs: list[tuple[Any, Any]]) -> None:
+    """`inputs` has each observation of an episode, with the numbers that the network gets."""
+    folder.mkdir(exist_ok=True)
+    agent.save(folder / "agent.safetensors")
+    agent.policy.save(folder / "policy.safetensors")
+    policy = ReferencePolicy(folder / "policy.safetensors")
+    steps = [{"observation": seen, "action": policy.act(flat).tolist()} for seen, flat in inputs]
+    (folder / "actions.json").write_text(json.dumps(steps) + "\n")
+
+
+def write_dict_sample(folder: Path) -> None:
     """Dict observations, a privileged key, a changed parameter and a function as teacher."""
-    settings: dict[str, Any] = {"preset": False, "n_envs": 2, "n_steps": 4, "batch_size": 8}
-    settings |= {"actor_hidden": [3], "critic_hidden": [3], "activation": "tanh"}
     agent = alula.PPO(
         type("Labelled", (Target,), {"level": 0}),
         privileged_keys=["secret"],
         teacher=lambda observations, *_: observations["goal"],
-        **settings,
+        n_steps=4,
+        **PYTHON,
     )
     agent.set_env_parameter("level", 2)
     agent.learn(20, progress=False)
-    folder.mkdir()
-    agent.save(folder / "agent.safetensors")
-    agent.policy.save(folder / "policy.safetensors")
     # In the order of the space, with the Discrete as one-hot.
     observation = {"goal": [3.5], "noise": [[[1, 0], [1, 1]], 3]}
-    action = ReferencePolicy(folder / "policy.safetensors").act([3.5, 1, 0, 1, 1, 0, 0, 1])
-    steps = [{"observation": observation, "action": action.tolist()}]
-    (folder / "actions.json").write_text(json.dumps(steps) + "\n")
+    store(agent, folder, [(observation, [3.5, 1, 0, 1, 1, 0, 0, 1])])
+
+
+def write_discrete_sample(folder: Path) -> None:
+    """Discrete actions, which a GRU is given back."""
+    space = MultiDiscrete([2, 3], start=[0, -1])
+    memory = {"actor_gru": [3], "sequence_length": 2, "learning_rate": 0.1}
+    agent = alula.PPO(lambda: Quiz(space, 2), n_steps=4, **memory, **PYTHON)
+    agent.learn(20, progress=False)
+    store(agent, folder, [(cue, np.eye(5)[cue]) for cue in (0, 4, 4, 1, 2, 3)])
+
+
+def write_goals_sample(folder: Path) -> None:
+    """Hindsight and demonstrations, in the checkpoint and as a file."""
+    shown = alula.record(lambda seen: np.sign(seen["desired_goal"]) / 2, Reach, episodes=1)
+    shown.save(folder / "demonstrations.npz")
+    replay = {"buffer_size": 64, "learning_starts": 12, "n_sampled_goal": 1}
+    agent = alula.SAC(Reach, demonstrations=shown, **replay, **PYTHON)
+    agent.learn(26, progress=False)
+    flat = np.arange(12) / 10
+    store(
+        agent,
+        folder,
+        [(dict(zip(Reach.observation_space, flat.reshape(3, 4).tolist(), strict=True)), flat)],
+    )
+
+
+PYTHON_SAMPLES = {
+    "python-dict": write_dict_sample,
+    "python-discrete": write_discrete_sample,
+    "python-goals": write_goals_sample,
+}
 
 
 def main() -> None:
@@ -198,14 +252,18 @@ def main() -> None:
             command = [arguments.program.resolve(), "train", task, "--quiet", "--out", name]
             command += [f"--set={setting}" for setting in COMMON + settings]
             subprocess.run(command, cwd=scratch, check=True)
+            if name == "changed":
+                resume = [command[0], "resume", name, "--quiet", *CHANGES]
+                subprocess.run(resume, cwd=scratch, check=True)
             run = Path(scratch, name)
             write_actions(run)
             unwanted = [".lock"] if index == 0 else [".lock", "config*", "metrics*", "ev*", "best*"]
             ignore = shutil.ignore_patterns(*unwanted)
             if not (arguments.folder / name).exists():
                 shutil.copytree(run, arguments.folder / name, ignore=ignore)
-    if not (arguments.folder / "python-dict").exists():
-        write_python_sample(arguments.folder / "python-dict")
+    for name, write in PYTHON_SAMPLES.items():
+        if not (arguments.folder / name).exists():
+            write(arguments.folder / name)
 
 
 if __name__ == "__main__":

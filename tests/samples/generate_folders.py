@@ -7,6 +7,7 @@ tests/interface/test_stored_folders.py goes on with them.
 
 import json
 import os
+import runpy
 import subprocess
 import sys
 import time
@@ -14,6 +15,7 @@ from pathlib import Path
 
 import alula
 
+FLIGHT = str(Path(__file__).resolve().parents[1] / "flight/simulated_flight.py")
 SMALL = "--set=actor_hidden=3 --set=critic_hidden=3 --set=eval_episodes=1 --set=n_envs=2"
 SAC = f"{SMALL} --steps=20000 --set=log_interval=5000 --set=eval_interval=5000"
 SAC += " --set=buffer_size=64 --set=batch_size=8"
@@ -41,6 +43,14 @@ critic_learning_rate = 3e-3
 [env]
 airframe = "frame.toml"
 mass_scale = [0.9, 1.1]
+"""
+DRONE = """task = "multirotor"
+algorithm = "apg"
+preset = false
+
+[env]
+airframe = "identified.toml"
+delay_steps = [0, 6]
 """
 AIRFRAME = """mass = 0.5
 inertia = [0.003, 0.003, 0.005]
@@ -74,6 +84,14 @@ def main() -> None:
     Path("frame.toml").write_text(AIRFRAME)
     resolved = subprocess.check_output([program, "config", "user.toml", "--json"])
     Path("user-resolved.json").write_bytes(resolved)
+
+    runpy.run_path(FLIGHT)["write_inputs"](".")
+    alula.identify("flight.csv", "bare.toml", "identified.toml")
+    for name in ("flight.csv", "bare.toml", "identified.html"):
+        Path(name).unlink()
+    Path("drone.toml").write_text(DRONE)
+    resolved = subprocess.check_output([program, "config", "drone.toml", "--json"])
+    Path("drone-resolved.json").write_bytes(resolved)
 
     with alula.SAC(
         "Pendulum-v1",
