@@ -13,13 +13,20 @@ from pathlib import Path
 
 from harness import add_common_options, output_of, print_table
 
-COMMON = ["preset=false", "steps=6000", "n_envs=2", "batch_size=32", "checkpoint_interval=500"]
-COMMON += ["actor_hidden=[32]", "critic_hidden=[32]", "eval_interval=400", "lr_schedule=linear"]
-MEMORY = ["actor_gru=[8]", "critic_gru=[8]", "sequence_length=4"]
+COMMON = "preset=false n_envs=2 actor_hidden=32 lr_schedule=linear"
+CRITIC = "steps=6000 checkpoint_interval=500 eval_interval=400 batch_size=32 critic_hidden=32"
+MEMORY = "actor_gru=8 critic_gru=8 sequence_length=4"
+APG = "algorithm=apg steps=60000 checkpoint_interval=5000 eval_interval=4000 n_steps=24"
+# Each kind's task and settings.
 KINDS = {
-    f"{algorithm}{suffix}": [f"algorithm={algorithm}", *COMMON, *extra]
+    f"{algorithm}{suffix}": ("recall", f"algorithm={algorithm} {CRITIC} {extra}")
     for algorithm in ("sac", "td3", "ppo")
-    for suffix, extra in (("", []), ("-gru", MEMORY))
+    for suffix, extra in (("", ""), ("-gru", MEMORY))
+} | {
+    "sac-overlap": ("pendulum", f"algorithm=sac {CRITIC} overlap=true critic_atoms=16 threads=2"),
+    "ppo-shards": ("quadrotor", f"algorithm=ppo {CRITIC} shards=2 threads=2"),
+    "apg": ("pendulum", APG),
+    "apg-gru-shards": ("multirotor", f"{APG} actor_gru=8 curriculum_fraction=0.5 shards=2"),
 }
 
 
@@ -64,9 +71,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         run = Path(scratch, "run")
         kinds = []
-        for settings in KINDS.values():
-            options = (f"--set={setting}" for setting in settings + arguments.set)
-            kind = Kind([program, "train", "recall", "--quiet", "--json", *options])
+        for task, own in KINDS.values():
+            settings = [*COMMON.split(), *own.split(), *arguments.set]
+            options = (f"--set={setting}" for setting in settings)
+            kind = Kind([program, "train", task, "--quiet", "--json", *options])
             kind.seconds = json.loads(output_of([*kind.command, "--out", run]))["seconds"]
             kind.expected = outcome(run)
             shutil.rmtree(run)
