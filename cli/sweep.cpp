@@ -8,7 +8,11 @@
 namespace alula::cli {
 namespace {
 
-std::string figure(double value) { return std::isnan(value) ? "-" : fmt::format("{:#.5g}", value); }
+/// With trailing zeros, so that a column's digits line up.
+std::string figure(double value) {
+  if (std::isnan(value)) return "-";
+  return std::abs(value) < 9999.5 ? fmt::format("{:#.5g}", value) : fmt::format("{:.0f}", value);
+}
 
 Table to_table(const Sweep& result) {
   Table table = {{"RANK"}};
