@@ -23,6 +23,7 @@ from collections.abc import Sequence
 from concurrent.futures import Executor, ProcessPoolExecutor
 from pathlib import Path
 
+import flights_chart
 import harness
 from flights_pilots import Exported, Raptor, Se3, Vehicle, make_library, make_raptor_file
 from flights_plan import FLIGHTS
@@ -40,6 +41,8 @@ COLUMNS = {
 }
 RIVAL_COLUMNS = ("Position, cm", "Velocity, cm/s")
 
+Flown = dict[str, list[Score | None]]  # by flight: each seed's score, and then each rival's
+
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
@@ -55,6 +58,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--px4", action="store_true", help="fly multirotor-px4 in PX4's module")
     parser.add_argument("--beside", type=Path, metavar="FILE.tar", help="fly this in it too")
     parser.add_argument("--jobs", type=harness.positive, help="flights at once; one for each core")
+    parser.add_argument("--svg", type=Path, metavar="FILE", help="draw the position errors")
     options = parser.parse_args()
     matches = {word: [f for f in FLIGHTS if word.lower() in f.lower()] for word in options.only}
     for word, names in matches.items():
@@ -91,7 +95,12 @@ def median_error(scores: Sequence[Score | None]) -> str:
     return f"{100 * statistics.median(errors):.1f}".replace("inf", "crash") if errors else ""
 
 
-def table(name: str, options: argparse.Namespace, pool: Executor, folder: Path) -> list[list[str]]:
+def rivals_of(options: argparse.Namespace) -> dict[str, Path | None]:
+    rivals: dict[str, Path | None] = {"SE3": None} if options.se3 else {}
+    return rivals | ({options.beside.name: options.beside} if options.beside else {})
+
+
+def fly_all(name: str, options: argparse.Namespace, pool: Executor, folder: Path) -> Flown:
     vehicle = importlib.import_module(f"rotorpy.vehicles.{name}_params").quad_params
     pilots: list[tuple[Path | None, int]] = []
     make = make_raptor_file if options.px4 else make_library
@@ -99,38 +108,50 @@ def table(name: str, options: argparse.Namespace, pool: Executor, folder: Path) 
         own = Path(tempfile.mkdtemp(dir=folder))
         settings = [f"seed={seed}", *options.set]
         pilots.append((make(options.build / "bin/alula", vehicle, settings, own), seed))
-    rivals: dict[str, Path | None] = {"SE3": None} if options.se3 else {}
-    if options.beside:
-        rivals[options.beside.name] = options.beside
-    pilots += [(file, options.seeds[0]) for file in rivals.values()]
+    pilots += [(file, options.seeds[0]) for file in rivals_of(options).values()]
     flown = {
         flight: [pool.submit(fly_by_name, vehicle, each, flight, seed) for each, seed in pilots]
         for flight in options.flights
     }
+    return {flight: [each.result() for each in futures] for flight, futures in flown.items()}
 
+
+def position_errors(flown: Flown, options: argparse.Namespace) -> flights_chart.Errors:
+    errors: dict[str, dict[str, float]] = {pilot: {} for pilot in ["Alula", *rivals_of(options)]}
+    for flight, scores in flown.items():
+        each = [math.inf if score is None else score.position for score in scores]
+        ours, theirs = each[: len(options.seeds)], each[len(options.seeds) :]
+        largest = math.inf if math.inf in ours else max(ours)  # max would not pass a NaN
+        for own, error in zip(errors.values(), [largest, *theirs], strict=True):
+            own[flight] = error
+    return errors
+
+
+def table(name: str, flown: Flown, options: argparse.Namespace) -> list[list[str]]:
     first, *others = COLUMNS
+    rivals = rivals_of(options)
     beside = [f"{rival}: {column.lower()}" for rival in rivals for column in RIVAL_COLUMNS]
     rows = [[name.capitalize(), *COLUMNS, *beside]]
-    for flight, futures in flown.items():
-        scores = [future.result() for future in futures]
+    for flight, scores in flown.items():
         ours, theirs = scores[: len(options.seeds)], scores[len(options.seeds) :]
         row = [flight, " / ".join(filter(None, (worst([score], first) for score in ours)))]
         row += [worst(ours, column) for column in others]
         rows.append(row + [worst([score], column) for score in theirs for column in RIVAL_COLUMNS])
-    medians = [
-        median_error([future.result() for future in futures])
-        for futures in zip(*flown.values(), strict=True)
-    ]
+    medians = [median_error(scores) for scores in zip(*flown.values(), strict=True)]
     row = ["Median", " / ".join(filter(None, medians[: len(options.seeds)])), *[""] * len(others)]
     return [*rows, row + [cell for each in medians[len(options.seeds) :] for cell in (each, "")]]
 
 
 def main() -> None:
     options = parse_arguments()
+    errors = {}
     with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(options.jobs) as pool:
         for name in options.vehicles:
-            rows = table(name, options, pool, Path(folder))
-            print(harness.markdown_table(rows), end="\n\n", flush=True)
+            flown = fly_all(name, options, pool, Path(folder))
+            print(harness.markdown_table(table(name, flown, options)), end="\n\n", flush=True)
+            errors[name.capitalize()] = position_errors(flown, options)
+    if options.svg:
+        options.svg.write_text(flights_chart.svg(errors))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,5 @@
 #include "mcu/simulator.h"
 
-#include "trace/task_programs.h"
-
 namespace alula::mcu {
 
 Simulator::Simulator(const Recipe& recipe, SlicedDevice& device, Arena& memory)
@@ -94,19 +92,10 @@ void Simulator::step(Learner& learner) {
 
 void Simulator::step_back(const Step& step) {
   for (int env = 0; env < state_.rows; ++env) {
-    const float* state = step.tape.data + env * state_.stride;
-    float* d_state = step.d_state.data + env * state_.stride;
-    const bool goes_on = !step.d_observation.empty() && step.next_starts[env] == 0;
-    const auto load = [&](int port, int row) -> float {
-      if (port == trace::kState) return state[row];
-      if (port == trace::kInput && row < step.action.cols) return step.action(env, row);
-      if (!goes_on) return 0;
-      return port == trace::kInput ? step.d_observation(env, row - step.action.cols) : d_state[row];
+    const auto at = [first = env * state_.stride](auto tape, int row) -> auto& {
+      return tape.data[first + row];
     };
-    trace::run_instance(equations_.backward, slots_.data(), 1, load,
-                        [&](int port, int row, float value) {
-                          (port == trace::kOutput ? step.d_action.row(env) : d_state)[row] = value;
-                        });
+    trace::step_instance_back(equations_.backward, slots_.data(), 1, step, env, at);
     device_.pause();
   }
 }

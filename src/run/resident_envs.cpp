@@ -215,19 +215,10 @@ void ResidentEnvs::record(Matrix tape) {
 void ResidentEnvs::step_back(const Step& step) {
   device_.for_each(state_.cols, [step, program = code_.backward, slots = code_.slots,
                                  rows = state_.rows, block = task_.block()](int env) {
-    const bool goes_on = !step.d_observation.empty() && step.next_starts[env] == 0;
-    const auto load = [&](int port, int row) -> float {
-      if (port == trace::kState) return on_tape(step.tape, rows, block, row, env);
-      if (port == trace::kInput && row < step.action.cols) return step.action(env, row);
-      if (!goes_on) return 0;
-      return port == trace::kInput ? step.d_observation(env, row - step.action.cols)
-                                   : on_tape(step.d_state, rows, block, row, env);
+    const auto at = [&](auto tape, int row) -> auto& {
+      return on_tape(tape, rows, block, row, env);
     };
-    const auto store = [&](int port, int row, float value) {
-      (port == trace::kOutput ? step.d_action(env, row)
-                              : on_tape(step.d_state, rows, block, row, env)) = value;
-    };
-    trace::run_instance(program, slots.data + env, slots.stride, load, store);
+    trace::step_instance_back(program, slots.data + env, slots.stride, step, env, at);
   });
 }
 

@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "core/on_device.h"
-#include "trace/program.h"
+#include "trace/task_programs.h"
 
 namespace alula::trace {
 
@@ -128,6 +128,23 @@ ALULA_ON_DEVICE void run_instance(const ProgramView& program, float* slots, std:
   for (int port = 0; port < 4; ++port) {
     for (const Program::Move move : program.stores[port]) store(port, move.row, slot(move.slot));
   }
+}
+
+/// Runs a task's backward program. at(tape, row) is the instance's number in the layout of a tape.
+template <class At>
+ALULA_ON_DEVICE void step_instance_back(const ProgramView& program, float* slots,
+                                        std::ptrdiff_t stride, const Derivative::Step& step,
+                                        int env, const At& at) {
+  const bool goes_on = !step.d_observation.empty() && step.next_starts[env] == 0;
+  const auto load = [&](int port, int row) -> float {
+    if (port == kState) return at(step.tape, row);
+    if (port == kInput && row < step.action.cols) return step.action(env, row);
+    if (!goes_on) return 0;
+    return port == kInput ? step.d_observation(env, row - step.action.cols) : at(step.d_state, row);
+  };
+  run_instance(program, slots, stride, load, [&](int port, int row, float value) {
+    (port == kOutput ? step.d_action(env, row) : at(step.d_state, row)) = value;
+  });
 }
 
 }  // namespace alula::trace
