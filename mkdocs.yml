@@ -102,6 +102,7 @@ nav:
           - td3.md
           - ppo.md
           - apg.md
+          - gymnasium-presets.md
       - Tasks:
           - tasks.md
           - multirotor.md
@@ -109,7 +110,10 @@ nav:
           - identify-method.md
       - Measurements:
           - performance.md
-          - returns.md
+          - benchmarks.md
           - peers.md
-      - interface.md
-      - architecture.md
+      - The code:
+          - interface.md
+          - architecture.md
+          - back-ends.md
+          - extending.md

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Compares the returns that are reached in equal wall time. See docs/returns.md.
+"""Compares the returns that are reached in equal wall time. See docs/benchmarks.md.
 
     make bench-returns
     make bench-returns BENCH_OPTIONS="Ant-v5 --contenders sac sbx-tqc --seeds 1 --yardsticks 50"

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Flies the exported multirotor controller in RotorPy. See docs/flight-controller.md.
+"""Flies the exported multirotor controller in RotorPy. See docs/benchmarks.md.
 
     make bench-flights BENCH_OPTIONS="--seeds 1 2 3 --se3"
     make bench-flights BENCH_OPTIONS="--vehicles crazyflie --only trefoil gusts"

@@ -1,4 +1,4 @@
-// Predicts what shards give on more cores than this machine has. docs/performance.md has the
+// Predicts what shards give on more cores than this machine has. docs/benchmarks.md has the
 // method.
 //
 //   bench_scaling SHARDS TASK|FILE.toml [KEY=VALUE]...

@@ -226,6 +226,20 @@ std::string describe_default(const Key& key) {
   return first + others;
 }
 
+/// Shorter than in a message.
+std::string describe_values(const Key& key) {
+  if (key.type == KeyType::kBool) return "boolean";
+  if (key.type == KeyType::kWidths) return "widths";
+  const Allowed& range = key.allowed;
+  if (key.type == KeyType::kText) return key.describe_values();
+  const std::string type = key.type == KeyType::kInteger ? "integer" : "number";
+  if (std::isinf(range.low)) return type;
+  if (std::isinf(range.high) || range.high == std::numeric_limits<int>::max()) {
+    return fmt::format("{} {}{}", type, range.excludes_low ? ">" : "≥", range.low);
+  }
+  return fmt::format("{} {}…{}{}", type, range.low, range.excludes_high ? "<" : "", range.high);
+}
+
 std::string key_reference() {
   std::string text;
   for (const char* group : {"sac, td3, ppo and apg", "sac, td3 and ppo", "sac and td3",
@@ -235,7 +249,7 @@ std::string key_reference() {
     for (const Key& key : all_keys()) {
       if (key.describe_algorithms() != group) continue;
       text += fmt::format("| `{}` | {} | {} | {} |\n", key.name, describe_default(key),
-                          key.describe_values(), key.help);
+                          describe_values(key), key.help);
     }
   }
   return text;
