@@ -93,13 +93,16 @@ std::string describe_foreign_character(std::string_view rest) {
   return "a character other than ASCII, outside quotes and comments";
 }
 
+std::ptrdiff_t line_number_at(std::string_view text, std::size_t position) {
+  return std::ranges::count(text.substr(0, position), '\n') + 1;
+}
+
 void check_structure(std::string_view text, const std::string& source) {
   int depth = 0;
   int dots = 0;
   for (std::size_t at = 0; at < text.size(); ++at) {
     const auto fail = [&](const std::string& cause) {
-      const auto line = std::ranges::count(text.substr(0, at), '\n') + 1;
-      throw ConfigError(fmt::format("{}:{}: {}", source, line, cause));
+      throw ConfigError(fmt::format("{}:{}: {}", source, line_number_at(text, at), cause));
     };
     const char letter = text[at];
     if (static_cast<unsigned char>(letter) >= 0x80)
@@ -159,7 +162,12 @@ std::string to_plain_text(std::string_view bytes, const std::string& source) {
   }
   std::string text = with_line_feeds(to_utf8(std::string(bytes), source));
   if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
-  if (text.find('\0') != kNowhere) throw ConfigError(source + ": binary data, not a TOML file");
+  if (const std::size_t zero = text.find('\0'); zero != kNowhere) {
+    // Windows PowerShell's >> appends UTF-16 to a file of any encoding.
+    throw ConfigError(
+        fmt::format("{}:{}: binary data, or text in another encoding; use UTF-8 throughout", source,
+                    line_number_at(text, zero)));
+  }
   check_structure(text, source);
   return text;
 }

@@ -146,6 +146,7 @@ TEST(Reading, MistakesAreNamedWithTheirLine) {
       {"gamma: 0.9", "key = value"},
       {"gamma =", "missing"},
       {"algorithm = \"td3\"", "twice"},
+      {utf16_bytes(u"seed = 1\r\n", false), "another encoding"},
       {"teacher = \"C:\\Users\\p\"", "single quotes"},
       {"task = \"gr\xf6\xdf"
        "e\"",
