@@ -55,15 +55,26 @@ Config with_own_keys_only(const ConfigFile& file) {
   return file.config;
 }
 
-void count_paths_from(const std::filesystem::path& folder, Config& config) {
-  const auto rebase = [&](std::string& path) {
+void count_paths_from(const std::filesystem::path& folder, ConfigFile& file) {
+  const auto rebase = [&](const std::string& key, std::string& path) {
+    // To TOML, "runs\teacher" holds a tab.
+    if (path.find_first_of("\b\t\n\f\r") != std::string::npos) {
+      throw file.locate(KeyError(
+          {key}, fmt::format("'{}' has a backslash that double quotes make an escape; write the "
+                             "path with forward slashes",
+                             key)));
+    }
+    std::ranges::replace(path, '\\', '/');
     if (!path.empty()) path = (folder / path).string();
   };
-  if (config.initial_policy) rebase(*config.initial_policy);
-  if (config.teacher) rebase(*config.teacher);
+  Config& config = file.config;
+  if (config.initial_policy) rebase("initial_policy", *config.initial_policy);
+  if (config.teacher) rebase("teacher", *config.teacher);
   for (auto& [key, value] : config.env) {
     auto* text = std::get_if<std::string>(&value);
-    if (is_file_key(key) && text && lower_case(*text).ends_with(".toml")) rebase(*text);
+    if (is_file_key(key) && text && lower_case(*text).ends_with(".toml")) {
+      rebase("env." + key, *text);
+    }
   }
 }
 
@@ -71,7 +82,7 @@ void count_paths_from(const std::filesystem::path& folder, Config& config) {
 
 ConfigFile ConfigFile::load(const std::string& path) {
   ConfigFile file = parse_file(read_toml_file(path), path);
-  count_paths_from(std::filesystem::path(path).parent_path(), file.config);
+  count_paths_from(std::filesystem::path(path).parent_path(), file);
   return file;
 }
 

@@ -15,7 +15,8 @@ struct ConfigFile {
   std::string source;
   std::map<std::string, int> lines;  // by key; a task parameter is "env.NAME"
 
-  /// Checks each key alone. Relative paths in the file count from its folder.
+  /// Checks each key alone. Relative paths in the file count from its folder, and may have
+  /// the backslashes of Windows.
   static ConfigFile load(const std::string& path);
 
   /// With the line of the first key at fault that the file sets, unless it has a place already.

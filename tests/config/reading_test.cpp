@@ -234,6 +234,24 @@ TEST(Files, PathsCountFromTheFilesFolder) {
   EXPECT_EQ(config.env, (Parameters{{"airframe", scratch / "a.toml"}, {"path", std::string("x")}}));
 }
 
+TEST(Files, PathsMayHaveBackslashes) {
+  const Scratch scratch;
+  const Config config = Config::load(written(scratch / "run.toml", R"(teacher = 'runs\teacher'
+                                       env.airframe = "frames\\new.toml")"));
+  EXPECT_EQ(config.teacher, scratch / "runs/teacher");
+  EXPECT_EQ(config.env, (Parameters{{"airframe", scratch / "frames/new.toml"}}));
+}
+
+TEST(Files, ABackslashThatBecameAnEscapeIsRefused) {
+  const Scratch scratch;
+  for (const std::string line : {R"(teacher = "runs\teacher")", R"(initial_policy = "runs\best")",
+                                 R"(env.airframe = "frames\new.toml")"}) {
+    const std::string path = written(scratch / "run.toml", "seed = 1\n" + line);
+    EXPECT_THAT(refusal([&] { Config::load(path); }),
+                AllOf(StartsWith(path + ":2: "), HasSubstr("forward slashes")));
+  }
+}
+
 TEST(Files, AMissingFileOrAFolderIsAFileError) {
   const Scratch scratch;
   EXPECT_THROW(Config::load(scratch / "missing.toml"), FileError);
