@@ -32,6 +32,11 @@ def with_cell(line, column, cell):
     return "".join(",".join(cells) + "\n" for cells in lines)
 
 
+def with_units(time="s", gyro="rad/s", accel="m/s^2", form="{} [{}]"):
+    units = [time, *["0..1"] * 4, *[gyro] * 3, *[accel] * 3]
+    return TEXT.replace(CSV_HEADER, ",".join(map(form.format, CSV_HEADER.split(","), units)))
+
+
 def by_numpy():
     file = io.StringIO()
     np.savetxt(file, ROWS, header=CSV_HEADER.replace(",", " "))
@@ -51,6 +56,13 @@ SPELLINGS = {
     "spaces": TEXT.replace(",", " ,  "),
     "numpy": by_numpy(),
     "title": "Flight 3, with time_s in seconds\n,,,\n\n" + TEXT,
+    "comments that name columns": "# Has time_s, gyro_x, gyro_y, gyro_z\n"
+    "# gyro_x gyro_y gyro_z gyro_x are in rad/s\n" + TEXT,
+    "units": with_units(),
+    "units in words": with_units("seconds", "Rad/sec", "m/s²", form="{}({})"),
+    "the same column in another unit": each_line(with_units(), lambda line: "7," + line).replace(
+        "7", "gyro_x [deg/s]", 1
+    ),
     "empty rows and columns": each_line(TEXT, lambda line: f",{line},,\n,,,"),
     "other order": each_line(TEXT, lambda line: ",".join(line.split(",")[::-1])),
     "more columns": each_line(TEXT, lambda line: f'"say ""a,b""\nand more",{line},x'),
@@ -78,6 +90,16 @@ def test_characters_and_line_ends_may_straddle_the_pieces_that_are_read(encoding
 
 def test_other_columns_may_be_in_a_windows_code_page():
     assert_has_rows(read(each_line(TEXT, lambda line: line + ",Höhe").encode("cp1252")), ROWS)
+
+
+def test_units_may_be_in_a_windows_code_page():
+    assert_has_rows(read(with_units(accel="m/s²").encode("cp1252")), ROWS)
+
+
+@pytest.mark.parametrize("unit", ["deg/s", "[DPS]", "°/s"])
+def test_a_row_of_units_gives_away_slow_turns_in_degrees(unit):
+    text = TEXT.replace("\n", f"\ns,,,,,{unit},{unit},{unit},m/s2,m/s2,m/s2\n", 1)
+    assert f"log0:2: column 6 (gyro_x): the unit is '{unit}'" in refusal(text.encode())
 
 
 def test_commands_may_be_formatted_as_percentages():
@@ -144,7 +166,12 @@ REFUSALS = {
     "log0:1: the header lacks gyro_z; a log needs": TEXT.replace("gyro_z", "yaw"),
     "the header lacks motor_0": TEXT.replace("motor_0", "motor_4"),
     "2 columns are named motor_1": TEXT.replace("motor_2", "motor_1"),
+    "log0:2: the header lacks gyro_z": "gyro_x gyro_y gyro_z\n" + TEXT.replace("gyro_z", "yaw"),
+    "(gyro_x): the unit is 'deg/s'; convert the column to rad/s": with_units(gyro="deg/s"),
+    "log0:1: column 1 (time_s): the unit is 'µs'": with_units(time="µs"),
+    "(accel_x): the unit is 'ft/s^2'": with_units(accel="ft/s^2"),
     "no complete row of numbers follows": CSV_HEADER,
+    "log0:2: the row has only 1 of the header's 11 cells": by_numpy().replace(" ", ",", 11)[2:],
     "log0:9: column 7 (gyro_y): '#DIV/0!' is not a number": with_cell(9, 7, "#DIV/0!"),
     "log0:9: a quote is never closed": with_cell(9, 7, '"1'),
     "decimal commas need semicolons": TEXT.replace(".", ","),

@@ -22,13 +22,16 @@ struct CsvRange {
   double low;
   double high;
   std::string_view rule;
+  std::string_view unit;  // none for commands, whose range shows a wrong scale
 };
 
-constexpr CsvRange kCsvTimes{-1e19, 1e19, "times are in seconds"};
+constexpr CsvRange kCsvTimes{-1e19, 1e19, "times are in seconds", "s"};
 constexpr CsvRange kCsvCommands{
-    -0.001, 1.001, "commands go from 0 to 1; scale pulse widths, percentages or counts to that"};
-constexpr CsvRange kCsvRates{-70, 70, "no gyro reads that many rad/s; convert degrees to radians"};
-constexpr CsvRange kCsvAccelerations{-2000, 2000, "accelerations are in m/s^2"};
+    -0.001, 1.001, "commands go from 0 to 1; scale pulse widths, percentages or counts to that",
+    ""};
+constexpr CsvRange kCsvRates{-70, 70, "no gyro reads that many rad/s; convert degrees to radians",
+                             "rad/s"};
+constexpr CsvRange kCsvAccelerations{-2000, 2000, "accelerations are in m/s^2", "m/s^2"};
 
 /// A crash may give a few rows that are out of range. More than that is another unit.
 constexpr std::size_t kRowsPerWildRow = 100;
@@ -44,6 +47,28 @@ struct CsvColumn {
 constexpr std::size_t kGyroColumns = 1;
 constexpr std::size_t kAccelerometerColumns = 4;
 constexpr std::size_t kMotorColumns = 7;
+
+bool is_known_name(const std::string& name) {
+  return name == "time_s" ||
+         (name.size() <= 8 &&
+          (name.starts_with("motor_") || name.starts_with("gyro_") || name.starts_with("accel_")));
+}
+
+/// A log may hold "gyro_x (deg/s)" or "gyro_x (raw)" beside the column that is meant.
+std::vector<std::size_t> best_places(const std::vector<Heading>& headings, std::string_view name,
+                                     std::string_view unit) {
+  std::vector<std::size_t> bare;
+  std::vector<std::size_t> in_unit;
+  std::vector<std::size_t> others;
+  for (std::size_t place = 0; place < headings.size(); ++place) {
+    const Heading& heading = headings[place];
+    if (heading.name != name) continue;
+    auto& labelled = is_same_unit(heading.unit, unit) ? in_unit : others;
+    (heading.unit.empty() ? bare : labelled).push_back(place);
+  }
+  if (!bare.empty()) return bare;
+  return in_unit.empty() ? others : in_unit;
+}
 
 class CsvReader {
  public:
@@ -103,9 +128,20 @@ class CsvReader {
     throw FileError(at(line, column, cause));
   }
 
-  /// Titles and comments may stand above it.
+  [[noreturn]] void fail_unit(std::size_t line, const CsvColumn& column,
+                              std::string_view unit) const {
+    fail(line, column,
+         fmt::format("the unit is {}; convert the column to {}", in_quotes(unit),
+                     column.range.unit));
+  }
+
+  /// Titles and comments may stand above it, and may name some of the columns.
   void find_header() {
     constexpr std::size_t kLatestHeader = 200;
+    std::string refusal = fmt::format(
+        "{}: not a PX4 ULog, a Crazyflie micro-SD log, or CSV with a header that names {}", name_,
+        kCsvColumns);
+    std::ptrdiff_t most_known = 0;
     std::size_t searched = 0;
     while (lines_.next(row_) && lines_.number() <= kLatestHeader) {
       searched += row_.size();
@@ -115,40 +151,47 @@ class CsvReader {
         std::string_view row = row_;
         if (row.starts_with("# ")) row.remove_prefix(2);
         split_cells(row, separator, cells_);
-        std::vector<std::string> names(cells_.size());
-        std::ranges::transform(cells_, names.begin(), column_name);
+        std::vector<Heading> headings(cells_.size());
+        std::ranges::transform(cells_, headings.begin(), read_heading);
+        const auto known = std::ranges::count_if(headings, is_known_name, &Heading::name);
         // A sentence about the columns may have one of their names between spaces or commas.
-        const auto known = std::ranges::count_if(names, [](const std::string& name) {
-          return name == "time_s" ||
-                 (name.size() <= 8 && (name.starts_with("motor_") || name.starts_with("gyro_") ||
-                                       name.starts_with("accel_")));
-        });
-        if (known >= 3) return find_columns(names);
+        if (known < 3) continue;
+        try {
+          return find_columns(headings);
+        } catch (const FileError& error) {
+          if (known > most_known) refusal = error.what();
+          most_known = std::max(most_known, known);
+          break;
+        }
       }
     }
-    throw FileError(fmt::format(
-        "{}: not a PX4 ULog, a Crazyflie micro-SD log, or CSV with a header that names {}", name_,
-        kCsvColumns));
+    throw FileError(refusal);
   }
 
-  void find_columns(const std::vector<std::string>& names) {
+  void find_columns(const std::vector<Heading>& headings) {
     header_line_ = lines_.number();
-    header_cells_ = names.size();
+    header_cells_ = headings.size();
+    columns_.clear();
+    needed_cells_ = 0;
     std::vector<std::string> missing;
     const auto require = [&](const std::string& name, const CsvRange& range) {
-      const auto count = std::ranges::count(names, name);
-      if (count > 1) fail(header_line_, fmt::format("{} columns are named {}", count, name));
-      if (count == 0) missing.push_back(name);
-      const auto index = static_cast<std::size_t>(std::ranges::find(names, name) - names.begin());
-      columns_.push_back({name, index, range});
-      needed_cells_ = std::max(needed_cells_, index + 1);
+      const std::vector<std::size_t> places = best_places(headings, name, range.unit);
+      if (places.empty()) return missing.push_back(name);
+      if (places.size() > 1)
+        fail(header_line_, fmt::format("{} columns are named {}", places.size(), name));
+      columns_.push_back({name, places[0], range});
+      needed_cells_ = std::max(needed_cells_, places[0] + 1);
+      const std::string& unit = headings[places[0]].unit;
+      if (!unit.empty() && !range.unit.empty() && !is_same_unit(unit, range.unit)) {
+        fail_unit(header_line_, columns_.back(), unit);
+      }
     };
     require("time_s", kCsvTimes);
     for (const char* name : {"gyro_x", "gyro_y", "gyro_z"}) require(name, kCsvRates);
     for (const char* name : {"accel_x", "accel_y", "accel_z"}) require(name, kCsvAccelerations);
     const auto motor = [](int index) { return fmt::format("motor_{}", index); };
     int last = kMaxRotors;
-    while (last > 0 && std::ranges::count(names, motor(last)) == 0) --last;
+    while (last > 0 && std::ranges::count(headings, motor(last), &Heading::name) == 0) --last;
     if (last == kMaxRotors) fail(header_line_, fmt::format("more than {} motors", kMaxRotors));
     for (int index = 0; index <= last; ++index) require(motor(index), kCsvCommands);
     if (!missing.empty()) {
@@ -175,7 +218,10 @@ class CsvReader {
   }
 
   bool skip_row() {
-    if (skipped_rows_++ == 0) first_skipped_line_ = line_;
+    if (skipped_rows_++ == 0) {
+      first_skipped_line_ = line_;
+      first_skipped_cells_ = cells_.size();
+    }
     return false;
   }
 
@@ -206,6 +252,7 @@ class CsvReader {
       numbers_[k] = number.value_or(NAN);
       has_number |= !std::isnan(numbers_[k]);
     }
+    if (!has_number && rows_ == 0) check_row_of_units();
     if (!has_number || is_cut_in_a_number()) return skip_row();
     if (cells_.size() > header_cells_) {
       fail(line_,
@@ -219,6 +266,16 @@ class CsvReader {
     if (is_wild()) return false;
     take_row();
     return true;
+  }
+
+  /// Degrees are the one usual unit that the numbers may not give away.
+  void check_row_of_units() const {
+    for (const CsvColumn& column : std::span(columns_).subspan(kGyroColumns, 3)) {
+      const std::string unit = lower_case(cells_[column.index]);
+      for (const char* degrees : {"deg", "dps", "\xb0/"}) {  // ° ends so in UTF-8 and Windows-1252
+        if (unit.find(degrees) != std::string::npos) fail_unit(line_, column, cells_[column.index]);
+      }
+    }
   }
 
   bool is_wild() {
@@ -250,6 +307,12 @@ class CsvReader {
   }
 
   void check_filled() const {
+    if (rows_ == 0 && skipped_rows_ > 1 && first_skipped_cells_ < needed_cells_) {
+      fail(first_skipped_line_,
+           fmt::format(
+               "the row has only {} of the header's {} cells; separate the cells of both alike",
+               first_skipped_cells_, header_cells_));
+    }
     if (rows_ == 0) fail(header_line_, "no complete row of numbers follows the header");
     for (const CsvColumn& column : columns_) {
       if (!column.has_numbers) fail(header_line_, column, "it holds no numbers");
@@ -312,6 +375,7 @@ class CsvReader {
   std::size_t rows_ = 0;
   std::size_t skipped_rows_ = 0;
   std::size_t first_skipped_line_ = 0;
+  std::size_t first_skipped_cells_ = 0;
   std::size_t wild_rows_ = 0;
   std::string first_wild_cell_;
   std::size_t shortest_last_cell_ = 0;

@@ -35,6 +35,18 @@ std::string without_typography(std::string_view cell) {
   return std::string(trimmed(plain));
 }
 
+std::string plain_unit(std::string_view unit) {
+  std::string plain = lower_case(unit);
+  const auto respell = [&](std::string_view from, std::string_view to) {
+    const std::size_t at = plain.find(from);
+    if (at != kNotFound) plain.replace(at, from.size(), to);
+  };
+  for (const char* second : {"seconds", "sec"}) respell(second, "s");
+  // "\xb2" is the ² of Windows-1252.
+  for (const char* squared : {"s²", "s\xb2", "s^2", "s**2", "s/s"}) respell(squared, "s2");
+  return plain;
+}
+
 std::optional<double> plain_number(std::string_view text) {
   const std::optional<Value> number = parse_number(text);
   if (!number) return std::nullopt;
@@ -60,12 +72,22 @@ bool split_cells(std::string_view row, char separator, std::vector<std::string_v
   return true;
 }
 
-std::string column_name(std::string_view cell) {
+Heading read_heading(std::string_view cell) {
   if (cell.starts_with('#')) cell.remove_prefix(1);  // as NumPy writes a header
+  std::string_view unit;
+  const std::size_t bracket = cell.find_first_of("([");
+  if (bracket != kNotFound && (cell.ends_with(')') || cell.ends_with(']'))) {
+    unit = trimmed(cell.substr(bracket + 1, cell.size() - bracket - 2));
+    cell = cell.substr(0, bracket);
+  }
   std::string name = lower_case(without_typography(cell));
   std::ranges::replace_if(
       name, [](char letter) { return letter == ' ' || letter == '-'; }, '_');
-  return name;
+  return {name, std::string(unit)};
+}
+
+bool is_same_unit(std::string_view one, std::string_view other) {
+  return plain_unit(one) == plain_unit(other);
 }
 
 std::optional<double> cell_number(std::string_view cell) {

@@ -12,8 +12,15 @@ namespace alula::flight::log_reading {
 /// Returns false if the last cell's quote is still open.
 bool split_cells(std::string_view row, char separator, std::vector<std::string_view>& cells);
 
-/// In lower case, with underscores between its words.
-std::string column_name(std::string_view cell);
+struct Heading {
+  std::string name;  // in lower case, with underscores between its words
+  std::string unit;  // what follows the name in brackets, if anything
+};
+
+Heading read_heading(std::string_view cell);
+
+/// In any usual spelling: "m/s^2" is "m/sec²".
+bool is_same_unit(std::string_view one, std::string_view other);
 
 /// With a decimal point or comma. NaN for a cell that is blank or says so; nothing for other text.
 std::optional<double> cell_number(std::string_view cell);
