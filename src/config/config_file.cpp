@@ -57,14 +57,16 @@ Config with_own_keys_only(const ConfigFile& file) {
 
 void count_paths_from(const std::filesystem::path& folder, ConfigFile& file) {
   const auto rebase = [&](const std::string& key, std::string& path) {
+    std::error_code ignored;
+    const bool is_as_meant = std::filesystem::exists(folder / path, ignored);
     // To TOML, "runs\teacher" holds a tab.
-    if (path.find_first_of("\b\t\n\f\r") != std::string::npos) {
+    if (!is_as_meant && path.find_first_of("\b\t\n\f\r") != std::string::npos) {
       throw file.locate(KeyError(
           {key}, fmt::format("'{}' has a backslash that double quotes make an escape; write the "
                              "path with forward slashes",
                              key)));
     }
-    std::ranges::replace(path, '\\', '/');
+    if (!is_as_meant) std::ranges::replace(path, '\\', '/');
     if (!path.empty()) path = (folder / path).string();
   };
   Config& config = file.config;

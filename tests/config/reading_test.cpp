@@ -242,6 +242,12 @@ TEST(Files, PathsMayHaveBackslashes) {
   EXPECT_EQ(config.env, (Parameters{{"airframe", scratch / "frames/new.toml"}}));
 }
 
+TEST(Files, AFileWithABackslashInItsNameIsStillFound) {
+  const Scratch scratch;
+  const std::string odd = written(scratch / R"(a\b)", "");
+  EXPECT_EQ(Config::load(written(scratch / "run.toml", R"(teacher = 'a\b')")).teacher, odd);
+}
+
 TEST(Files, ABackslashThatBecameAnEscapeIsRefused) {
   const Scratch scratch;
   for (const std::string line : {R"(teacher = "runs\teacher")", R"(initial_policy = "runs\best")",

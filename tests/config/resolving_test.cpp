@@ -153,7 +153,7 @@ TEST(Resolving, BadCombinationsAreRefused) {
       {"n_epochs = 1", "key of ppo"},
       {"algorithm = 'apg'\nlr_schedule = 'kl'", "only for ppo"},
       {"algorithm = 'apg'\nbatch_size = 8", "key of sac, td3 and ppo, not of apg"},
-      {"algorithm = 'ppo'\nmax_action_grad = 1", "key of apg, not of ppo"},
+      {"algorithm = 'ppo'\nmax_action_grad_norm = 1", "key of apg, not of ppo"},
       {"[env]\nactor_learning_rate = 1", "goes above [env]"},
       {"algorithm = 'ppo'\nlr_schedule = 'kl'", "(nothing was thrown)"},
       {"burn_in = 4\nsequence_length = 4\nactor_encoder = [8]", "(nothing was thrown)"},
