@@ -92,7 +92,9 @@ def test_table_csv_and_json_rank_by_the_interquartile_mean(alula):
     expected = [("1", "0.6", "-1.5"), ("2", "0.5", "-2.5"), ("2", "0.7", "-2.5")]
 
     table = alula.run(*command, "--seeds=4").stdout.splitlines()
-    assert [tuple(line.split()[:3]) for line in table[2:]] == expected
+    assert [tuple(line.split()[:3]) for line in table[2:]] == [
+        (rank, gamma, f"{iqm}000") for rank, gamma, iqm in expected
+    ]
     lines = rows(alula.folder / "out")
     assert [(row["rank"], row["gamma"], row["iqm"]) for row in lines] == expected
     for row, setting in zip(lines, alula.json(*command, "--seeds=4")["settings"], strict=True):

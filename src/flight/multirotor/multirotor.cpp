@@ -117,7 +117,8 @@ Task multirotor_task() {
 }
 
 Task multirotor_px4_task() {
-  return task_for(Host::kPx4, "multirotor-px4", "The same on 4 rotors, for PX4's module mc_raptor");
+  return task_for(Host::kPx4, "multirotor-px4",
+                  "Fly 4 rotors along any path, for PX4's module mc_raptor");
 }
 
 }  // namespace alula

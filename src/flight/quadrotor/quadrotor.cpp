@@ -93,7 +93,7 @@ Task quadrotor_task() {
 }
 
 Task quadrotor_x500_task() {
-  return task_of("quadrotor-x500", "x500", "The same with a 2 kg airframe");
+  return task_of("quadrotor-x500", "x500", "Fly a figure eight with a 2 kg airframe");
 }
 
 }  // namespace alula
