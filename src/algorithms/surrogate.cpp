@@ -4,10 +4,9 @@
 #include <cmath>
 
 namespace alula {
+namespace {
 
 using Sample = Minibatches::Sample;
-
-namespace {
 
 enum SurrogateSum { kObjectiveSum, kClippedSum, kKlSum, kEntropySum, kBoundLoss };
 
