@@ -64,8 +64,13 @@ inline bool try_policy(std::string_view bytes) {
     std::vector<float> action(policy.action_size());
     PolicyState state(policy);
     Random random;
-    policy.act(observation, action, state);
-    policy.sample(observation, action, state, random);
+    try {
+      policy.act(observation, action, state);
+      policy.sample(observation, action, state, random);
+    } catch (const ConfigError& error) {
+      // Finite weights may be so large that any observation overflows.
+      if (std::string_view(error.what()).find("overflows") == std::string_view::npos) throw;
+    }
     const std::string again = policy_to_bytes(policy);
     if (policy_to_bytes(policy_from_bytes(again, "again")) != again) {
       throw std::logic_error("the policy changed in being saved and loaded");
