@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times `alula identify` on long logs of each format. See docs/flight-logs.md.
+"""Times `alula identify` on long logs of each format.
 
     benchmarks/flight_logs.py --megabytes 50 125 500
 
