@@ -60,6 +60,8 @@ SPELLINGS = {
     "# gyro_x gyro_y gyro_z gyro_x are in rad/s\n" + TEXT,
     "units": with_units(),
     "units in words": with_units("seconds", "Rad/sec", "m/s²", form="{}({})"),
+    "units in whole words": with_units("second", "radians / second", "m/second^2"),
+    "units with negative powers": with_units("secs", "rad s^-1", "m s-2"),
     "the same column in another unit": each_line(with_units(), lambda line: "7," + line).replace(
         "7", "gyro_x [deg/s]", 1
     ),

@@ -41,7 +41,12 @@ std::string plain_unit(std::string_view unit) {
     const std::size_t at = plain.find(from);
     if (at != kNotFound) plain.replace(at, from.size(), to);
   };
-  for (const char* second : {"seconds", "sec"}) respell(second, "s");
+  std::erase(plain, ' ');
+  for (const char* second : {"seconds", "second", "secs", "sec"}) respell(second, "s");
+  for (const char* radian : {"radians", "radian"}) respell(radian, "rad");
+  respell("^-", "-");
+  respell("s-1", "/s");
+  respell("s-2", "/s2");
   // "\xb2" is the ² of Windows-1252.
   for (const char* squared : {"s²", "s\xb2", "s^2", "s**2", "s/s"}) respell(squared, "s2");
   return plain;
