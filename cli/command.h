@@ -19,7 +19,9 @@ struct Call {
   detail::Hooks hooks;
   std::map<std::string, std::vector<std::string>> given{};  // by the option's name
 
-  bool has(const std::string& name) const { return !given.at(name).empty(); }
+  bool has(const std::string& name) const {
+    return given.contains(name) && !given.at(name).empty();
+  }
 
   /// The last value.
   std::string text(const std::string& name, const std::string& fallback = {}) const {

@@ -9,7 +9,7 @@ namespace alula::cli {
 
 int report(const Call& call) {
   const std::string out = call.text("--out");
-  const ReportResult made = detail::write_report(call.given.at("RUN"), out, call.hooks);
+  const Report made = detail::write_report(call.given.at("RUN"), out, call.hooks);
   for (const std::string& warning : made.warnings) warn(warning);
   if (call.has("--json")) {
     print_line(json_object({{"file", to_json(out)}, {"runs", std::to_string(made.runs)}}));

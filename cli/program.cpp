@@ -76,7 +76,7 @@ std::vector<Command> all_commands() {
         {"--name", "NAME", "For c: names the files and starts every identifier; policy by default"},
         json}},
       {"recipe", "Size a learner for a microcontroller, and write its header", write_recipe,
-       {task, algo, seed, steps, {"--threads", "N", "Ignored, so that any train command fits"}, set,
+       {task, algo, seed, steps, set,
         {"--out", "FILE.h", "The header to write; without it, only the sizes are printed"},
         imports, json}},
       {"sweep", "Train several seeds of a grid of settings, and rank them", sweep,
@@ -147,7 +147,7 @@ void refuse_leftovers(const CLI::App& parser, const auto& choices) {
 }
 
 void import_modules(const Call& call) {
-  if (!call.given.contains("--import") || !call.has("--import")) return;
+  if (!call.has("--import")) return;
   if (!call.hooks.import_module) {
     throw ConfigError("--import needs the alula program that the Python package installs");
   }

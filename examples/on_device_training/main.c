@@ -48,7 +48,7 @@ static void between_slices(void* unused) {
 
 /* APG practises on the equations in its recipe, so to it the pendulum is only a load. */
 int main(void) {
-  _Static_assert(RECIPE_N_ENVS == 1 && RECIPE_OBSERVATION_SIZE >= 3, "there is one pendulum");
+  _Static_assert(RECIPE_INSTANCES == 1 && RECIPE_OBSERVATION_SIZE >= 3, "there is one pendulum");
   note(alula_learner_start(recipe, buffer, sizeof buffer, &learner));
   pendulum_reset();
   slice_start = board_clock();

@@ -31,7 +31,7 @@ Evaluation evaluate(const Policy& policy, int episodes, std::uint64_t seed = 0,
 /// How a policy does with one parameter of its task pinned, and the others drawn as in training.
 struct RobustnessRow {
   std::string quantity;   ///< For people, such as "mass".
-  std::string parameter;  ///< Such as "mass_scale".
+  std::string parameter;  ///< Such as "mass_scale", whose key is "env.mass_scale".
   double value = 0;
   bool in_trained_range = false;
   Evaluation evaluation;  ///< With all of the task's metrics: NaN where no episode gave one.

@@ -5,13 +5,13 @@
 
 namespace alula {
 
-struct ReportResult {
+struct Report {
   int runs = 0;
   std::vector<std::string> warnings{};  ///< What was left out, and why. The page has them too.
 };
 
 /// Writes one HTML page on every run in or below `folders`, which it only reads. Throws ConfigError
 /// unless `path` ends in .html, FileError for a folder without a run, or WriteError.
-ReportResult write_report(const std::vector<std::string>& folders, const std::string& path);
+Report write_report(const std::vector<std::string>& folders, const std::string& path);
 
 }  // namespace alula

@@ -25,7 +25,8 @@ class SweepTrial:
     """One seed of one setting. With neither a return nor an error, it is still to do."""
 
     seed: int
-    run_folder: Path
+    run: Path
+    """Its folder."""
     mean_return: float | None
     error: str | None
 

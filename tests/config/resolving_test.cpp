@@ -232,7 +232,7 @@ std::string describe_values(const Key& key) {
   if (key.type == KeyType::kWidths) return "widths";
   const Allowed& range = key.allowed;
   if (key.type == KeyType::kText) return key.describe_values();
-  const std::string type = key.type == KeyType::kInteger ? "integer" : "number";
+  const char* const type = key.type == KeyType::kInteger ? "integer" : "number";
   if (std::isinf(range.low)) return type;
   if (std::isinf(range.high) || range.high == std::numeric_limits<int>::max()) {
     return fmt::format("{} {}{}", type, range.excludes_low ? ">" : "≥", range.low);

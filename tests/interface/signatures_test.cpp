@@ -141,7 +141,7 @@ GIVES(vector<alula::RobustnessRow>,
 static_assert(std::is_same_v<alula::Grid, vector<std::pair<string, vector<Parameter>>>>);
 GIVES(alula::Sweep, alula::run_sweep(some<Config>(), some<alula::SweepOptions>()));
 GIVES(alula::Sweep, alula::run_sweep(some<Config>(), {}, some<alula::SweepCallbacks>()));
-GIVES(alula::ReportResult, alula::write_report(some<vector<string>>(), some<string>()));
+GIVES(alula::Report, alula::write_report(some<vector<string>>(), some<string>()));
 GIVES(alula::Identification,
       alula::identify(some<vector<string>>(), some<string>(), some<string>()));
 
@@ -271,7 +271,7 @@ TEST(Structs, OfExperimentsDoToo) {
   EXPECT_TRUE((are_in_order<string, vector<One>, bool>(Sweep{}, &Sweep::folder, &Sweep::settings,
                                                        &Sweep::is_interrupted)));
 
-  using Report = alula::ReportResult;
+  using alula::Report;
   EXPECT_TRUE((are_in_order<int, vector<string>>(Report{}, &Report::runs, &Report::warnings)));
 
   using Figure = alula::IdentifiedFigure;
@@ -363,6 +363,13 @@ TEST(MakeEnv, CallsEveryMemberOfATask) {
   std::remove(path.c_str());
   EXPECT_EQ(called, (std::set<string>{"reset", "step", "observe", "observe_privileged", "metrics",
                                       "time_limit", "is_active", "set_parameter", "list_state"}));
+}
+
+TEST(ExportAs, TakesThePathBeforeTheFormat) {
+  const string path = testing::TempDir() + "alula-export-" + std::to_string(getpid());
+  const Policy policy = Trainer({.task = "pendulum"}).policy();
+  EXPECT_EQ(alula::export_as(policy, path, "onnx"), vector<string>{path});
+  std::remove(path.c_str());
 }
 
 namespace math = alula::math;

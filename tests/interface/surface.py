@@ -122,6 +122,8 @@ def tasks():
 def fields(value, path=""):
     """The path of each value, with its type unless it is null."""
     if isinstance(value, dict):
+        if path and not path.endswith("[]"):
+            yield f"{path}: object"
         for name, inner in value.items():
             yield from fields(inner, f"{path}.{name}".lstrip("."))
     elif isinstance(value, list):
@@ -179,6 +181,11 @@ def outputs():
         failing = f"sweep pendulum --seeds 1 --set learning_rate=1e30 {TINY} {REPLAY} --json"
         yield "json failed sweep", json_facts(run(failing, scratch, status=1))
         yield "run folder", sorted(path.name for path in Path(scratch, "sac").glob("[a-z]*"))
+        run("resume sac --quiet --steps 700 --set gamma=0.9", scratch)
+        yield (
+            "changes.jsonl",
+            list(json.loads(Path(scratch, "sac/changes.jsonl").read_text().splitlines()[-1])),
+        )
         sweep = Path(scratch, "sweep")
         yield "sweep folder", sorted(str(path.relative_to(sweep)) for path in sweep.rglob("s*"))
         yield "sweep.json", list(json.loads((sweep / "sweep.json").read_text()))
@@ -193,6 +200,8 @@ def outputs():
         run("export multirotor --format crazyflie --out app", scratch)
         app = next(Path(scratch, "app").rglob("alula_controller.c")).read_text()
         names = re.findall(r"^(PARAM|LOG)_(?:GROUP_START\(|ADD\(\w+, )(\w+)", app, re.M)
+        header = Path(scratch, "app/policy.h").read_text()
+        yield "crazyflie header", re.findall(r"#define (POLICY_HOVER_DUTY)", header)
         yield "crazyflie app", [" ".join(name) for name in names]
 
 

@@ -134,7 +134,7 @@ def test_rewards_in_hindsight_follow_an_environment_that_was_made_anew(tmp_path)
 def test_a_sweep_finds_the_goals_of_an_id_that_a_function_makes(tmp_path):
     with pytest.warns(UserWarning, match="^no update was made"):
         result = alula.sweep("Priced-v0", 1, folder=tmp_path, steps=20, episodes=1, progress=False)
-    assert alula.load(result.settings[0].trials[0].run_folder).config["n_sampled_goal"] == 4
+    assert alula.load(result.settings[0].trials[0].run).config["n_sampled_goal"] == 4
 
 
 def test_what_cannot_use_it():

@@ -62,7 +62,7 @@ def test_a_sweep_ranks_settings_and_its_report_shows_itself(tmp_path):
     ]
     trial = result.settings[0].trials[1]
     assert (trial.seed, trial.mean_return, trial.error) == (1, 5, None)
-    assert alula.load(trial.run_folder).config["seed"] == 1
+    assert alula.load(trial.run).config["seed"] == 1
 
     report = alula.report(result, tmp_path / "report.html")
     (page,) = re.findall(r'srcdoc="([^"]*)"', report._repr_html_())

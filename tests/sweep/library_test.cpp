@@ -48,7 +48,7 @@ TEST_F(Library, ATrialIsWhatATrainerGivesAndAReportFindsIt) {
     EXPECT_EQ(setting.trials[1].mean_return, alula::evaluate(trainer.policy(), 3).mean_return);
   }
 
-  const alula::ReportResult report = alula::write_report({folder}, folder + "/page.html");
+  const alula::Report report = alula::write_report({folder}, folder + "/page.html");
   EXPECT_EQ(report.runs, 4);
   EXPECT_THAT(report.warnings, testing::IsEmpty());
   EXPECT_GT(fs::file_size(folder + "/page.html"), 10'000U);

@@ -96,8 +96,8 @@ void dismiss_ranks(const Hooks& hooks);
 void follow_rank_0(const Hooks& hooks);
 
 /// As the public call, with videos of Gymnasium environments.
-ReportResult write_report(const std::vector<std::string>& folders, const std::string& path,
-                          const Hooks& hooks);
+Report write_report(const std::vector<std::string>& folders, const std::string& path,
+                    const Hooks& hooks);
 
 /// The first episode of `alula eval`. Throws ConfigError or WriteError.
 void write_video(const Policy& policy, const Parameters& changes, std::uint64_t seed,

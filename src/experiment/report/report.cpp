@@ -45,12 +45,12 @@ std::vector<std::string> page_scripts() {
 
 }  // namespace
 
-ReportResult write_report(const std::vector<std::string>& folders, const std::string& path) {
+Report write_report(const std::vector<std::string>& folders, const std::string& path) {
   return detail::write_report(folders, path, {});
 }
 
-ReportResult detail::write_report(const std::vector<std::string>& folders, const std::string& path,
-                                  const Hooks& hooks) {
+Report detail::write_report(const std::vector<std::string>& folders, const std::string& path,
+                            const Hooks& hooks) {
   check_path(path);
   if (folders.empty()) throw ConfigError("a report needs the folder of a run or a sweep");
   std::vector<std::string> warnings;

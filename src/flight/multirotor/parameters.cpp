@@ -32,9 +32,9 @@ Bounds read_host(ParameterTable& table, Rules& p) {
   p.action_history = table.integer("action_history", 2, {0, kMostActionHistory},
                                    "How many of its last actions the policy sees");
   p.position_error_clip = table.single("position_error_clip", 0.5, {0.01, 1000},
-                                       "The policy sees no longer a position error [m]");
-  p.velocity_error_clip = table.single("velocity_error_clip", 4, {0.01, 1000},
-                                       "The policy sees no longer a velocity error [m/s]");
+                                       "The longest position error that the policy sees [m]");
+  p.velocity_error_clip =
+      table.single("velocity_error_clip", 4, {0.01, 1000}, "The same for velocity [m/s]");
   const Bounds command_range =
       table.interval("command_range", {0.3, 1.7}, {0, 100},
                      "The rotor speeds that actions span, up to full speed [hover speeds]");
