@@ -88,10 +88,13 @@ def worst(scores: Sequence[Score | None], column: str) -> str:
     return "" if math.isnan(value) else f"{factor * value:.{decimals}f}"
 
 
+def position_error(score: Score | None) -> float:
+    return math.inf if score is None else score.position
+
+
 def median_error(scores: Sequence[Score | None]) -> str:
     """Of the flights that are given a position. A crash counts as the largest."""
-    errors = [math.inf if score is None else score.position for score in scores]
-    errors = [error for error in errors if not math.isnan(error)]
+    errors = [error for error in map(position_error, scores) if not math.isnan(error)]
     return f"{100 * statistics.median(errors):.1f}".replace("inf", "crash") if errors else ""
 
 
@@ -119,7 +122,7 @@ def fly_all(name: str, options: argparse.Namespace, pool: Executor, folder: Path
 def position_errors(flown: Flown, options: argparse.Namespace) -> flights_chart.Errors:
     errors: dict[str, dict[str, float]] = {pilot: {} for pilot in ["Alula", *rivals_of(options)]}
     for flight, scores in flown.items():
-        each = [math.inf if score is None else score.position for score in scores]
+        each = list(map(position_error, scores))
         ours, theirs = each[: len(options.seeds)], each[len(options.seeds) :]
         largest = math.inf if math.inf in ours else max(ours)  # max would not pass a NaN
         for own, error in zip(errors.values(), [largest, *theirs], strict=True):
