@@ -1,6 +1,5 @@
 """Videos, and sweeps and reports from Python."""
 
-import base64
 import html
 import re
 
@@ -43,7 +42,7 @@ def test_what_cannot_be_filmed_says_why(tmp_path):
 def test_a_report_films_the_run_unless_that_has_a_video(tmp_path):
     def shown():
         (digits,) = re.findall(r'"video":\s*"([^"]*)"', alula.report(agent).html)
-        (tmp_path / "shown.mp4").write_bytes(base64.b64decode(digits.replace("\\/", "/")))
+        (tmp_path / "shown.mp4").write_bytes(bytes.fromhex(digits))
         return brightness(tmp_path / "shown.mp4")
 
     agent = small(alula.SAC, "Brightening-v0", run_folder=tmp_path / "run").learn(

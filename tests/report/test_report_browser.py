@@ -38,7 +38,8 @@ def visit(browser):
         pages.append(page)
         page.on("console", lambda message: problems.append(message.text))
         page.on("pageerror", lambda error: problems.append(error.stack))
-        page.on("request", lambda r: r.url.startswith(file.as_uri()) or problems.append(r.url))
+        own = (file.as_uri(), "blob:")  # A blob is the page's own memory.
+        page.on("request", lambda r: r.url.startswith(own) or problems.append(r.url))
         page.goto(f"{file.as_uri()}#{task}")
         return page
 

@@ -1,9 +1,11 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <set>
+#include <span>
 
 #include "alula/detail/commands.h"
 #include "alula/version.h"
@@ -46,17 +48,9 @@ Json five_digits(double value) {
 
 Json three_decimals(double value) { return rounded(value, 1000); }
 
-std::string base64(std::string_view bytes) {
-  constexpr std::string_view kDigits =
-      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string digits;
-  for (std::size_t bit = 0; bit < 8 * bytes.size(); bit += 6) {
-    const auto byte = [&](std::size_t i) {
-      return i < bytes.size() ? static_cast<unsigned char>(bytes[i]) : 0U;
-    };
-    digits += kDigits[(byte(bit / 8) << 8U | byte(bit / 8 + 1)) >> (10 - bit % 8) & 63U];
-  }
-  return digits.append(-digits.size() % 4, '=');
+Json hex_digits(std::string_view bytes) {
+  const std::span view(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+  return text(fmt::format("{:02x}", fmt::join(view, "")));
 }
 
 Json numbers(const std::vector<double>& values) { return list(values, five_digits); }
@@ -129,7 +123,7 @@ Json group_json(const Group& group, const Comparison& comparison, std::size_t po
                                          {"values", list(group.scores, number)}}));
   }
   if (group.replay) fields.emplace_back("replay", replay_json(*group.replay, *group.played));
-  if (!group.video.empty()) fields.emplace_back("video", text(base64(group.video)));
+  if (!group.video.empty()) fields.emplace_back("video", hex_digits(group.video));
   if (!group.robustness.empty()) {
     const std::size_t episodes = group.robustness.front().evaluation.returns.size();
     fields.emplace_back("robustness", object({{"run", text(group.played->name)},

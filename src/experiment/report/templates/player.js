@@ -117,13 +117,19 @@ class Player {
   }
 }
 
+function videoAddress(hexDigits) {
+  const byte = (_, i) => parseInt(hexDigits.slice(2 * i, 2 * i + 2), 16);
+  const bytes = new Uint8Array(hexDigits.length / 2).map(byte);
+  return URL.createObjectURL(new Blob([bytes], {type: 'video/mp4'}));
+}
+
 function replayCard(task) {
   const groups = task.groups.filter(group => group.replay);
   const view = group => new Player(group.replay).elements;
   if (groups.length) return groupCard('replay', 'Replay', groups, view);
   const filmed = task.groups.filter(group => group.video);
   const video = group => html('video', {
-    src: `data:video/mp4;base64,${group.video}`,
+    src: videoAddress(group.video),
     controls: '',
     loop: '',
     style: {width: '100%', 'max-height': '420px'},
