@@ -50,7 +50,7 @@ Json three_decimals(double value) { return rounded(value, 1000); }
 
 Json hex_digits(std::string_view bytes) {
   const std::span view(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
-  return text(fmt::format("{:02x}", fmt::join(view, "")));
+  return fmt::format("\"{:02x}\"", fmt::join(view, ""));
 }
 
 Json numbers(const std::vector<double>& values) { return list(values, five_digits); }
