@@ -81,8 +81,10 @@ std::unique_ptr<Env> make_outside_env(const std::string& task, int count,
   try {
     return hooks.make_env(task, count, keywords, trained, seed);
   } catch (const ConfigError&) {
-    // A misspelt built-in task is better explained as one.
-    if (!looks_like_gymnasium_id(task) && nearest(task, detail::task_names())) require_task(task);
+    // A misspelt built-in task is better explained as one. Python names an Env without an id
+    // "CLASS object".
+    const bool is_from_python = looks_like_gymnasium_id(task) || task.ends_with(" object");
+    if (!is_from_python && nearest(task, detail::task_names())) require_task(task);
     throw;
   }
 }

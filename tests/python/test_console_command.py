@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from gymnasium.envs.classic_control import PendulumEnv
 from toy_envs import Counter, same_weights, small
 
 import alula
@@ -108,6 +109,8 @@ def test_failures_have_their_status_and_reason(start, tmp_path):
     small(alula.SAC, Counter).policy.save(tmp_path / "own")
     assert "use ppo" in finish(start("train", "CartPole-v1", "--algo=sac"), 2)
     assert "only the script" in finish(start("eval", "own"), 2)
+    small(alula.SAC, PendulumEnv).policy.save(tmp_path / "like-a-task")
+    assert "only the script" in finish(start("eval", "like-a-task"), 2)
     errors = finish(start("train", "my_envs:Broken-v0", *FLAGS), 1)
     assert "lost in the simulator" in errors and "my_envs.py" in errors
 
