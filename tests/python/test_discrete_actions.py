@@ -20,10 +20,17 @@ QUICK = {"n_envs": 8, "batch_size": 64, "learning_rate": 0.01, "n_epochs": 4, "e
 @pytest.mark.parametrize("delay", [0, 2])
 def test_ppo_finds_the_answers_and_with_a_gru_remembers_the_cue(space, delay, tmp_path):
     memory = {"actor_gru": [16], "critic_gru": [16], "sequence_length": 8} if delay else {}
-    agent = small(alula.PPO, lambda: Quiz(space, delay), **QUICK, **memory)
-    agent.learn(20_000 if delay else 6000, progress=False).policy.save(tmp_path / "policy")
+    # With less entropy, some seeds settle on one answer for two cues.
+    exploring = QUICK | {"learning_rate": 0.003, "ent_coef": 0.2}
+    agent = small(alula.PPO, lambda: Quiz(space, delay), **exploring, **memory)
+    for _ in range(10):
+        agent.learn(4000, progress=False)
+        if alula.evaluate(agent.policy, Quiz(space, delay), 100).mean_return == 1:
+            break
+    agent.policy.save(tmp_path / "policy")
     policy = alula.Policy.load(tmp_path / "policy")
-    assert alula.evaluate(policy, Quiz(space, delay), 100).mean_return > 0.85
+    # Ignoring the cue earns up to 0.9, so only full marks show memory.
+    assert alula.evaluate(policy, Quiz(space, delay), 100).mean_return == 1
     assert space.contains(policy.predict(0)[0])
     assert policy.predict([0, 1])[0].shape == (2, *space.shape)
 
